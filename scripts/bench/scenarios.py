@@ -1,0 +1,122 @@
+"""What is measured. Each scenario gives rows of results by contender."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import hatpin_jobs
+import peer_jobs
+import synthetic
+from archives import FOUR, GOOSE, Spec, Tool, real
+from arena import INSTALLERS, Arena
+from measure import Job, Result, race, sprint
+from server import FULL_SPEED, LIMITED
+
+Rows = dict[str, dict[str, Result]]
+Scenario = Callable[[Arena], Rows]
+
+NOOP_RUNS_FACTOR = 20
+
+
+def _four(arena: Arena) -> list[Tool]:
+    return [real(spec, arena.www) for spec in FOUR]
+
+
+def _row(arena: Arena, label: str, jobs: dict[str, Job]) -> Rows:
+    return {label: race(label, jobs, arena.runs)} if jobs else {}
+
+
+def _cold(label: str, specs: tuple[Spec, ...], base: str) -> Scenario:
+    def scenario(arena: Arena) -> Rows:
+        tools = [real(spec, arena.www) for spec in specs]
+        return _row(arena, label, arena.installs([*INSTALLERS, "curl"], tools, base))
+
+    return scenario
+
+
+def _noop(arena: Arena) -> Rows:
+    label = "Four tools, nothing to do"
+    names = [name for name in ("hatpin", "mise") if name in arena.contenders]
+    jobs = {name: arena.installed(name, _four(arena)) for name in names}
+    with arena.without_requests():
+        runs = arena.runs * NOOP_RUNS_FACTOR
+        return {label: sprint(label, jobs, runs)} if jobs else {}
+
+
+def _warm(arena: Arena) -> Rows:
+    rows: Rows = {}
+    if "hatpin" in arena.contenders:
+        four = _four(arena)
+        for label, tools in (("Goose", four[:1]), ("Four tools", four)):
+            job = replace(arena.installed("hatpin", tools), resets="out/bin")
+            with arena.without_requests():
+                rows |= _row(arena, f"{label}, warm cache", {"hatpin": job})
+    return rows
+
+
+def _verify(arena: Arena) -> Rows:
+    tools, jobs = _four(arena), {}
+    if "hatpin" in arena.contenders:
+        jobs["hatpin"] = hatpin_jobs.verify(arena.installed("hatpin", tools))
+    if "openssl" in arena.contenders:
+        jobs["openssl"] = peer_jobs.openssl(tools, arena.installed("shell", tools))
+    with arena.without_requests():
+        return _row(arena, "Four tools, verify", jobs)
+
+
+def _bzip2(arena: Arena) -> Rows:
+    if {"hatpin", "lbzip2"}.isdisjoint(arena.contenders):
+        return {}
+    tool = synthetic.bzip2_goose(arena.www)
+    jobs = arena.installs(["hatpin"], [tool])
+    if "lbzip2" in arena.contenders:
+        jobs["lbzip2"] = peer_jobs.lbzip2(tool, arena.directory("lbzip2"))
+    return _row(arena, "Goose as tar.bz2", jobs)
+
+
+def _scale(label: str, tools: Callable[[Arena, int], list[Tool]]) -> Scenario:
+    def scenario(arena: Arena) -> Rows:
+        if "hatpin" not in arena.contenders:
+            return {}
+        jobs = {
+            # Each size needs its own directory, since the two are interleaved.
+            f"{factor}x": replace(arena, scratch=arena.scratch / f"{factor}x").install(
+                "hatpin", tools(arena, factor)
+            )
+            for factor in (1, 10)
+        }
+        return _row(arena, label, jobs)
+
+    return scenario
+
+
+def _big_executable(arena: Arena, factor: int) -> list[Tool]:
+    return [synthetic.repeated_goose(factor, arena.www)]
+
+
+def _many_files(arena: Arena, factor: int) -> list[Tool]:
+    count = 10_000 * factor
+    return [synthetic.script(f"files-{count}", arena.www, count)]
+
+
+def _many_tools(arena: Arena, factor: int) -> list[Tool]:
+    return [synthetic.script(f"tool-{n}", arena.www) for n in range(20 * factor)]
+
+
+# One table a group. `--only` takes the names of groups and of scenarios.
+GROUPS: dict[str, dict[str, Scenario]] = {
+    "cold": {
+        "goose-fast": _cold("Goose, full speed", (GOOSE,), FULL_SPEED),
+        "goose-slow": _cold("Goose, 50 MB/s", (GOOSE,), LIMITED),
+        "four-fast": _cold("Four tools, full speed", FOUR, FULL_SPEED),
+        "four-slow": _cold("Four tools, 50 MB/s each", FOUR, LIMITED),
+    },
+    "noop": {"noop": _noop},
+    "warm": {"warm": _warm},
+    "verify": {"verify": _verify},
+    "bz2": {"bz2": _bzip2},
+    "scale": {
+        "scale-bytes": _scale("An executable of 315 MB and 3.1 GB", _big_executable),
+        "scale-files": _scale("10,000 and 100,000 files", _many_files),
+        "scale-tools": _scale("20 and 200 tools", _many_tools),
+    },
+}
