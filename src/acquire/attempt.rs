@@ -1,0 +1,251 @@
+//! One try at one place, and the verdict on its bytes.
+
+use std::io::{self, Read};
+
+use super::{
+    Acquired, Acquirer, Consumer,
+    stream::{Seen, Stream},
+};
+use crate::{
+    cache::{Partial, Witness},
+    http::{Failure, Patience},
+    model::{Code, Download, Error, Expected, Reporter, Result, Source, limits},
+};
+
+pub struct Attempt<'a, 'c, T> {
+    pub acquirer: &'a Acquirer<'a>,
+    pub reporter: Reporter<'a>,
+    pub consume: Consumer<'c, T>,
+}
+
+pub enum Miss {
+    Unreachable(Failure),
+    WrongBytes(Error),
+    /// No other source would do better.
+    Fatal(Error),
+}
+
+/// A finished download that has not been judged yet.
+struct Received<T> {
+    seen: Seen,
+    consumed: Result<T>,
+    spliced: bool,
+}
+
+impl<'a, T> Attempt<'a, '_, T> {
+    pub fn cached(&mut self, index: usize, download: &Download) -> Result<Option<Acquired<T>>> {
+        let Ok(cache) = self.acquirer.cache else {
+            return Ok(None);
+        };
+        // An entry can vanish between the look and the opening: `cache prune` may be running.
+        let Some((sha256, Ok(mut file))) = cache.find(download).map(|sha256| (sha256, cache.open(sha256))) else {
+            return Ok(None);
+        };
+        self.reporter.step(format!("reading {} from the cache", download.source));
+        let total = Some(file.metadata()?.len());
+        let stream = Stream {
+            source: &mut file,
+            total,
+            limit: limits::DOWNLOAD_BYTES,
+            copy: &mut |_, _| {},
+            reporter: self.reporter,
+        };
+        let (seen, consumed) = stream.run(|bytes| (self.consume)(index, bytes))?;
+        if seen.sha256 == sha256 {
+            return Ok(Some(Acquired { index, sha256, size: seen.size, cached: true, value: consumed? }));
+        }
+        let fate = if cache.discard(sha256).is_ok() { "dropped" } else { "ignored" };
+        self.reporter.warn(format!("the cache entry {sha256} is corrupt, and was {fate}"));
+        Ok(None)
+    }
+
+    pub fn upstream(&mut self, index: usize, download: &Download, patience: Patience) -> Result<Acquired<T>, Miss> {
+        let Download { source, expected } = download;
+        let mut partial = self.partial(source)?;
+        // Whoever held the lock before us may have fetched it.
+        if partial.is_some()
+            && let Some(acquired) = self.cached(index, download)?
+        {
+            return Ok(acquired);
+        }
+        let mut received = self.receive(index, source, expected.size(), patience, &mut partial)?;
+        if received.spliced && !matches(expected, &received.seen) {
+            self.reporter.step("the resumed download does not match; starting from zero");
+            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            received = self.receive(index, source, expected.size(), Patience::Full, &mut partial)?;
+        }
+        if !matches(expected, &received.seen) {
+            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            return Err(Miss::WrongBytes(mismatch(source, expected, &received.seen)));
+        }
+        Ok(self.keep(index, source, Witness::Source, partial, received)?)
+    }
+
+    pub fn unknown(&mut self, source: &Source, patience: Patience) -> Result<Acquired<T>, Miss> {
+        let mut partial = self.partial(source)?;
+        // With no digest to check against, pieces of different answers cannot be trusted to fit.
+        for _ in 0..3 {
+            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            let received = self.receive(0, source, None, patience, &mut partial)?;
+            if received.seen.is_html {
+                partial.as_mut().map_or(Ok(()), Partial::clear)?;
+                let error = Code::Unreachable.because(format!("{source}: got an HTML page, not a download"));
+                return Err(error.hint(HTML_HINT).into());
+            }
+            if !received.spliced {
+                return Ok(self.keep(0, source, Witness::Source, partial, received)?);
+            }
+        }
+        Err(Code::Unreachable
+            .because(format!("{source}: the transfer keeps breaking off"))
+            .hint("try again later")
+            .into())
+    }
+
+    fn partial(&self, source: &Source) -> Result<Option<Partial<'a>>> {
+        match self.acquirer.cache.map(|cache| cache.partial(source, self.reporter)) {
+            Ok(Ok(partial)) => Ok(Some(partial)),
+            Ok(Err(error)) => self.do_without_cache(error).map(|()| None),
+            Err(why) => {
+                self.reporter.detail(format!("not caching: {why}"));
+                Ok(None)
+            }
+        }
+    }
+
+    fn do_without_cache(&self, error: Error) -> Result<()> {
+        if self.acquirer.must_cache || error.code == Code::Interrupted {
+            return Err(error);
+        }
+        self.reporter.warn(format!("not caching: {error}; --cache-dir chooses another place"));
+        Ok(())
+    }
+
+    /// Streams what `partial` holds, and then the rest from the source.
+    fn receive(
+        &mut self,
+        index: usize,
+        source: &Source,
+        size: Option<u64>,
+        patience: Patience,
+        partial: &mut Option<Partial>,
+    ) -> Result<Received<T>, Miss> {
+        let held = partial.as_ref().map_or(Ok(0), Partial::held)?;
+        self.reporter.step(match held {
+            0 => format!("downloading {source}"),
+            _ => format!("resuming {source} at byte {held}"),
+        });
+        let mut transfer = self.acquirer.open(source, held, patience, self.reporter)?;
+        transfer.total = transfer.total.or(size);
+        let total = transfer.total;
+        let before: Box<dyn Read + Send> = match partial {
+            Some(partial) => Box::new(partial.reread()?),
+            None => Box::new(io::empty()),
+        };
+        let (seen, consumed) = self.stream(index, &mut before.chain(&mut transfer), held, total, size, partial)?;
+        Ok(Received { seen, consumed, spliced: transfer.spliced })
+    }
+
+    /// Runs the stream, adding to `partial` all that comes after its first `held` bytes.
+    fn stream(
+        &mut self,
+        index: usize,
+        source: &mut (dyn Read + Send),
+        held: u64,
+        total: Option<u64>,
+        size: Option<u64>,
+        partial: &mut Option<Partial>,
+    ) -> Result<(Seen, Result<T>), Miss> {
+        if total.is_some_and(|total| total > limits::DOWNLOAD_BYTES) {
+            return Err(too_large().into());
+        }
+        let mut write_error = None;
+        let mut copy = |offset, bytes: &[u8]| {
+            if let Some(file) = partial.as_mut().filter(|_| offset >= held)
+                && let Err(error) = file.append(bytes)
+            {
+                // On a full disk, the install needs the room more than the cache does.
+                let _ = file.clear();
+                (*partial, write_error) = (None, Some(error));
+            }
+        };
+        let limit = size.unwrap_or(u64::MAX).min(limits::DOWNLOAD_BYTES);
+        let stream = Stream { source, total, limit, copy: &mut copy, reporter: self.reporter };
+        let (seen, consumed) = stream.run(|bytes| (self.consume)(index, bytes))?;
+        if seen.size > limits::DOWNLOAD_BYTES {
+            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            return Err(too_large().into());
+        }
+        write_error.map_or(Ok(()), |error| self.do_without_cache(error.into()))?;
+        Ok((seen, consumed))
+    }
+
+    fn keep(
+        &self,
+        index: usize,
+        source: &Source,
+        witness: Witness,
+        partial: Option<Partial>,
+        received: Received<T>,
+    ) -> Result<Acquired<T>> {
+        let Seen { sha256, size, .. } = received.seen;
+        if let Some(Err(error)) = partial.map(|partial| partial.store(sha256, source, witness)) {
+            self.do_without_cache(error.into())?;
+        }
+        Ok(Acquired { index, sha256, size, cached: false, value: received.consumed? })
+    }
+}
+
+const HTML_HINT: &str = "a proxy or a login page may be in the way, or the URL may be a page about the file";
+
+fn matches(expected: &Expected, seen: &Seen) -> bool {
+    !seen.overflowed && expected.digests().contains(&seen.sha256)
+}
+
+fn mismatch(source: &Source, expected: &Expected, seen: &Seen) -> Error {
+    let wanted: Vec<_> = expected.digests().iter().map(ToString::to_string).collect();
+    let page = if seen.is_html { "got an HTML page; " } else { "" };
+    let actual = match expected.size() {
+        Some(size) if seen.overflowed => format!("is longer than the pinned {size} bytes"),
+        _ => format!("has {}", seen.sha256),
+    };
+    let error = Code::DigestMismatch
+        .because(format!("{source}: {page}expected SHA-256 {}, but the download {actual}", wanted.join(" or ")));
+    if seen.is_html { error.hint(HTML_HINT) } else { error }
+}
+
+fn too_large() -> Error {
+    Code::TooLarge
+        .because(format!("the download is past hatpin's limit of {} GiB", limits::DOWNLOAD_BYTES / limits::GIB))
+        .hint("check that the pin names the right file")
+}
+
+impl From<Failure> for Miss {
+    fn from(failure: Failure) -> Self {
+        match failure.error.code {
+            Code::Unreachable | Code::NotCached => Self::Unreachable(failure),
+            _ => Self::Fatal(failure.error),
+        }
+    }
+}
+
+impl From<Error> for Miss {
+    fn from(error: Error) -> Self {
+        Failure::from(error).into()
+    }
+}
+
+impl From<io::Error> for Miss {
+    fn from(error: io::Error) -> Self {
+        Error::from(error).into()
+    }
+}
+
+impl From<Miss> for Error {
+    fn from(miss: Miss) -> Self {
+        match miss {
+            Miss::Unreachable(failure) => failure.error,
+            Miss::WrongBytes(error) | Miss::Fatal(error) => error,
+        }
+    }
+}

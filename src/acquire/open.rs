@@ -1,0 +1,34 @@
+//! From a source to an open transfer.
+
+use super::Acquirer;
+use crate::{
+    http::{Failure, Patience, Request, Transfer},
+    model::{Reporter, Source},
+};
+
+impl<'a> Acquirer<'a> {
+    /// Asks for the plain address first, so that a public file costs one request and no API call.
+    pub(super) fn open(
+        &self,
+        source: &Source,
+        offset: u64,
+        patience: Patience,
+        reporter: Reporter<'a>,
+    ) -> Result<Transfer<'a>, Failure> {
+        let open = |request| Transfer::open(self.http, Request { patience, ..request }, offset, reporter);
+        let plain = match source {
+            Source::Url(url) => self.http.request(url)?,
+            Source::Npm { package, version } => self.npm.usual_tarball(package, version)?,
+        };
+        let asked = plain.url.clone();
+        let not_found = match open(plain) {
+            Err(failure) if failure.status() == Some(404) => failure,
+            opened => return opened,
+        };
+        let detour = match source {
+            Source::Url(url) => self.http.private_asset(url, reporter)?,
+            Source::Npm { package, version } => Some(self.npm.listed_tarball(package, version, reporter)?),
+        };
+        detour.filter(|request| request.url != asked).map_or(Err(not_found), open)
+    }
+}

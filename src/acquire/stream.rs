@@ -1,0 +1,74 @@
+//! The first stage of the stream: one thread reads, hashes and caches while the consumer works.
+
+use std::{
+    io::Read,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use sha2::{Digest as _, Sha256};
+
+use crate::{
+    model::{Code, Digest, Event, Reporter, Result},
+    sys::{
+        self, interrupt,
+        pipe::{Inlet, Outlet, pipe},
+    },
+};
+
+/// What went by.
+pub struct Seen {
+    pub sha256: Digest,
+    pub size: u64,
+    pub is_html: bool,
+    /// Reading stopped at the limit, so the digest is of a part only.
+    pub overflowed: bool,
+}
+
+pub struct Stream<'a> {
+    pub source: &'a mut (dyn Read + Send),
+    pub total: Option<u64>,
+    pub limit: u64,
+    /// Gets each piece with its offset.
+    pub copy: &'a mut (dyn FnMut(u64, &[u8]) + Send),
+    pub reporter: Reporter<'a>,
+}
+
+impl Stream<'_> {
+    /// The outer error is the source's. The consumer's counts only once the digest has matched,
+    /// because wrong bytes explain a broken archive better than a decoder can.
+    pub fn run<T>(mut self, consume: impl FnOnce(Outlet) -> Result<T>) -> Result<(Seen, Result<T>)> {
+        let (inlet, outlet) = pipe();
+        let pointless = AtomicBool::new(false);
+        let (seen, consumed) = sys::both(
+            || self.feed(inlet, &pointless),
+            || consume(outlet).inspect_err(|error| pointless.store(error.code == Code::DiskFull, Ordering::Relaxed)),
+        );
+        match consumed {
+            Err(error) if error.code == Code::DiskFull => Err(error),
+            consumed => Ok((seen?, consumed)),
+        }
+    }
+
+    fn feed(&mut self, mut inlet: Inlet, pointless: &AtomicBool) -> Result<Seen> {
+        let (mut hasher, mut size, mut start) = (Sha256::new(), 0, Vec::new());
+        while size <= self.limit && !pointless.load(Ordering::Relaxed) {
+            interrupt::check()?;
+            let bytes = inlet.fill_from(self.source)?;
+            if bytes.is_empty() {
+                break;
+            }
+            hasher.update(bytes);
+            (self.copy)(size, bytes);
+            start.extend(bytes.iter().take(1024 - start.len()));
+            size += bytes.len() as u64;
+            self.reporter.send(Event::Bytes { done: size, total: self.total });
+        }
+        Ok(Seen { sha256: hasher.into(), size, is_html: is_html(&start), overflowed: size > self.limit })
+    }
+}
+
+fn is_html(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start).to_lowercase();
+    text.trim_start_matches('\u{feff}').trim_start().starts_with('<')
+        && ["<!doctype html", "<html", "<head", "<body"].iter().any(|tag| text.contains(tag))
+}

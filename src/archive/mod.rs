@@ -1,0 +1,130 @@
+//! Turns a download into a directory tree. The input is not yet verified, so nothing here trusts it.
+
+mod commands;
+mod decode;
+mod sparse;
+mod tar;
+mod tree_writer;
+mod zip;
+
+use std::{
+    io::{self, BufRead},
+    path::Path,
+};
+
+use fs_err as fs;
+use tempfile::TempDir;
+
+use self::tree_writer::TreeWriter;
+use crate::{
+    model::{Code, CommandName, Commands, Compression, Error, Format, InnerPath, Layout, Result, ToolName, Tree},
+    sys::{
+        self,
+        pipe::{Outlet, pipe},
+    },
+};
+
+/// A tree on disk, with its commands found and made executable.
+pub struct Unpacked {
+    pub tree: Tree,
+    pub commands: Commands,
+}
+
+/// What the stream left on disk. Call `finish` only once the digest has matched.
+pub struct Pending {
+    writer: TreeWriter,
+    content: Content,
+}
+
+enum Content {
+    Tree,
+    OneFile(InnerPath),
+    /// A zip's index is at its end, so it waits whole in this directory.
+    Zip(TempDir),
+}
+
+const SPOOL: &str = "download.zip";
+
+/// Unpacks `input` into the new directory `dir`, decompressing on a thread of its own.
+pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -> Result<Pending> {
+    let mut writer = TreeWriter::create(dir, layout.root.clone())?;
+    let start = input.fill_buf()?;
+    if layout.format.map_or_else(|| is_zip(start), |format| format == Format::Zip) {
+        let spool = tempfile::tempdir_in(dir.parent().unwrap_or(dir))?;
+        io::copy(&mut input, &mut fs::File::create(spool.path().join(SPOOL))?)?;
+        return Ok(Pending { writer, content: Content::Zip(spool) });
+    }
+    let compression = layout.format.map_or_else(|| compression_of(start), Format::compression);
+
+    let mut write = |mut plain: Outlet| -> Result<Content> {
+        let start = plain.fill_buf()?;
+        if layout.format.map_or_else(|| tar::starts_archive(start), Format::is_tar) {
+            tar::unpack(&mut plain, &mut writer)?;
+            return Ok(Content::Tree);
+        }
+        let command = layout.bin.iter().flat_map(Commands::keys).next().cloned();
+        let path = InnerPath::from(&command.unwrap_or_else(|| CommandName::from(tool)));
+        writer.lone_file(path.clone(), &mut plain)?;
+        Ok(Content::OneFile(path))
+    };
+    let content = match compression {
+        None => write(input)?,
+        Some(compression) => {
+            let (inlet, plain) = pipe();
+            let (decoded, written) = sys::both(|| decode::decode(compression, input, inlet), || write(plain));
+            // A failed decoder looks like a short archive to the writer, so it speaks first.
+            decoded?;
+            written?
+        }
+    };
+    Ok(Pending { writer, content })
+}
+
+impl Pending {
+    pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
+        if let Content::Zip(spool) = &self.content {
+            zip::unpack(&spool.path().join(SPOOL), &mut self.writer)?;
+        }
+        let (dir, mut tree) = self.writer.finish()?;
+        let commands = match (self.content, &layout.bin) {
+            (Content::OneFile(path), Some(bin)) => bin.keys().map(|name| (name.clone(), path.clone())).collect(),
+            (_, Some(bin)) => bin.clone(),
+            (_, None) => commands::named_as(tool, &tree)?,
+        };
+        commands::make_executable(&commands, &dir, &mut tree)?;
+        Ok(Unpacked { tree, commands })
+    }
+}
+
+fn is_zip(start: &[u8]) -> bool {
+    matches!(start, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..])
+}
+
+fn compression_of(start: &[u8]) -> Option<Compression> {
+    match start {
+        [0x1f, 0x8b, ..] => Some(Compression::Gzip),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Compression::Bzip2),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Compression::Xz),
+        // The second form is a skippable frame, which pzstd writes first.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Compression::Zstd),
+        _ => None,
+    }
+}
+
+fn unreadable(why: impl std::fmt::Display) -> Error {
+    Code::BadArchive
+        .because(format!("the archive cannot be read: {why}"))
+        .hint("check `format` in the manifest, or pin another of the release's files")
+}
+
+fn unsafe_archive(why: impl std::fmt::Display) -> Error {
+    Code::UnsafeArchive
+        .because(format!("the archive is unsafe: {why}"))
+        .hint("tell its publisher, and pin another of the release's files")
+}
+
+fn too_large(what: impl std::fmt::Display) -> Error {
+    Code::TooLarge
+        .because(format!("the archive is past hatpin's limit of {what}"))
+        .hint("check that the pin names the right file")
+}

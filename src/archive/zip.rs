@@ -1,0 +1,58 @@
+use std::{
+    io::{BufRead, BufReader},
+    path::Path,
+};
+
+use fs_err as fs;
+use zip::ZipArchive;
+
+use super::{
+    too_large,
+    tree_writer::{Member, TreeWriter},
+    unreadable, unsafe_archive,
+};
+use crate::{
+    model::{Result, limits},
+    sys::files,
+};
+
+const KIND_BITS: u32 = 0o170_000;
+const DIRECTORY: u32 = 0o040_000;
+const REGULAR: u32 = 0o100_000;
+const SYMLINK: u32 = 0o120_000;
+
+pub fn unpack(path: &Path, writer: &mut TreeWriter) -> Result<()> {
+    let mut archive = ZipArchive::new(BufReader::new(fs::File::open(path)?)).map_err(unreadable)?;
+    if archive.len() > limits::ENTRIES {
+        return Err(too_large(format!("{} entries", limits::ENTRIES)));
+    }
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(unreadable)?;
+        // Some Windows zippers write backslashes.
+        let name = entry.name().map_err(unreadable)?.replace('\\', "/");
+        if matches!(name.as_bytes(), [_, b':', b'/', ..]) {
+            return Err(unsafe_archive(format!("the path {name:?} does not stay inside the archive")));
+        }
+        // Finder keeps resource forks there.
+        if name.starts_with("__MACOSX/") {
+            continue;
+        }
+        let (mode, size) = (entry.unix_mode().unwrap_or(0), entry.size());
+        let mut body = BufReader::with_capacity(size.clamp(1, 1 << 18) as usize, entry);
+        let target;
+        let member = match mode & KIND_BITS {
+            kind if kind == DIRECTORY || name.ends_with('/') => Member::Dir,
+            SYMLINK => {
+                target =
+                    files::read_up_to(&mut body, limits::PATH_BYTES as u64).map_err(unreadable)?.unwrap_or_default();
+                Member::Symlink(&target)
+            }
+            REGULAR | 0 => Member::File { executable: mode & 0o111 != 0, size, body: &mut body },
+            _ => Member::Special,
+        };
+        writer.add(name.as_bytes(), member)?;
+        // The CRC is checked by the read that finds the end.
+        body.fill_buf().map_err(unreadable)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+use bytesize::ByteSize;
+use clap::{ArgGroup, Args, Subcommand};
+
+use super::Tools;
+use crate::{
+    cli::output::Output,
+    manifest::Age,
+    model::Result,
+    ops::{self, Context, cache::PruneOptions},
+};
+
+/// The cache's place, a CI key, clean-up, and upload to a shared cache
+#[derive(Subcommand)]
+#[command(after_help = "Example:
+  hatpin cache prune --older-than 30d")]
+pub enum Cache {
+    /// Print the cache's directory
+    #[command(after_help = "Example:\n  du -sh \"$(hatpin cache dir)\"")]
+    Dir,
+    /// Print a short key that depends only on the digests chosen
+    #[command(after_help = "Example:\n  hatpin cache key goose codex --target linux/arm64")]
+    Key(Tools),
+    Prune(Prune),
+}
+
+/// Remove downloads from the cache. Safe beside a running install
+#[derive(Args)]
+#[command(group = ArgGroup::new("rule").required(true).multiple(true), after_help = "Examples:
+  hatpin cache prune --older-than 30d --max-size 2GB
+  hatpin cache prune --unpinned --dry-run")]
+pub struct Prune {
+    /// Remove what has not been used for this long, such as 30d
+    #[arg(long, group = "rule", value_name = "AGE")]
+    older_than: Option<Age>,
+    /// Remove the longest unused until the rest fits, such as 2GB
+    #[arg(long, group = "rule", value_name = "SIZE")]
+    max_size: Option<ByteSize>,
+    /// Remove what this manifest does not pin for any target
+    #[arg(long, group = "rule")]
+    unpinned: bool,
+    /// Say what would go, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Cache {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        match self {
+            Self::Dir => {
+                let dir = context.cache()?.dir().display().to_string();
+                output.line(&dir);
+                output.report.extra.insert("cache_dir".to_owned(), dir.into());
+            }
+            Self::Key(tools) => {
+                let key = ops::cache::key(context, &tools.selection(), &mut output.report)?;
+                output.line(&key);
+            }
+            Self::Prune(prune) => prune.run(context, output)?,
+        }
+        Ok(())
+    }
+}
+
+impl Prune {
+    fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let options = PruneOptions {
+            older_than: self.older_than.map(|age| age.0),
+            max_size: self.max_size.map(|size| size.0),
+            unpinned: self.unpinned,
+            dry_run: self.dry_run,
+        };
+        let pruned = ops::cache::prune(context, &options, &mut output.report)?;
+        let size = |bytes| ByteSize(bytes).display().si();
+        let (remove, keep) = if self.dry_run { ("would remove", "would keep") } else { ("removed", "kept") };
+        for (name, bytes) in &pruned.removed {
+            output.done(remove, &format!("{name} ({})", size(*bytes)));
+        }
+        output.done(keep, &size(pruned.kept_bytes).to_string());
+        Ok(())
+    }
+}

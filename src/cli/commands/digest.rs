@@ -1,0 +1,31 @@
+use crate::{
+    cli::output::Output,
+    model::{Result, ToolName, Version},
+    ops::{self, Context},
+};
+
+/// Download another version and print the two variables that override the pin with it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  env $(hatpin digest goose@1.52.0) hatpin install goose
+  hatpin digest goose@1.52.0 --target linux/amd64 --target linux/arm64")]
+pub struct Digest {
+    /// The tool and the version
+    #[arg(value_name = "TOOL@VERSION", value_parser = tool_at_version)]
+    wanted: (ToolName, Version),
+}
+
+impl Digest {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let (tool, version) = &self.wanted;
+        for (variable, value) in ops::digest::digest(context, tool, version, &mut output.report)? {
+            output.line(&format!("{variable}={value}"));
+        }
+        Ok(())
+    }
+}
+
+fn tool_at_version(text: &str) -> Result<(ToolName, Version), String> {
+    let (tool, version) = text.split_once('@').ok_or("name the version too, as in goose@1.52.0")?;
+    Ok((tool.parse()?, version.parse()?))
+}

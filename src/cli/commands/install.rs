@@ -1,0 +1,46 @@
+use super::Tools;
+use crate::{
+    cli::output::{Output, named},
+    model::Result,
+    ops::{self, Context, Status, ToolReport, install::Options},
+};
+
+/// Make the bin directory match the pins, and repair what drifted
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hatpin install
+  hatpin install goose,codex
+  hatpin install --target linux/arm64 --bin-dir /out")]
+pub struct Install {
+    #[command(flatten)]
+    tools: Tools,
+    /// Reinstall even what is current, and replace other files of the same name
+    #[arg(long)]
+    force: bool,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Install {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let options = Options { force: self.force, dry_run: self.dry_run };
+        ops::install::install(context, &self.tools.selection(), options, &mut output.report)?;
+        output.each_done(|tool| self.describe(tool));
+        Ok(())
+    }
+
+    fn describe(&self, tool: &ToolReport) -> (&'static str, String) {
+        let place = format!("{} at {}", named(tool), tool.commands.join(", "));
+        let caveat = if tool.probed { "" } else { " (not probed)" };
+        match (tool.status, &tool.installed_version) {
+            (Status::Installed, _) => ("installed", place + caveat),
+            (Status::Repaired, _) => ("repaired", place),
+            (Status::Current, _) if !self.force => ("current", place),
+            (Status::Current, _) => ("would reinstall", place),
+            (Status::Drifted, _) => ("would repair", place),
+            (_, Some(installed)) => ("would install", format!("{place}, replacing {installed}")),
+            (_, None) => ("would install", place),
+        }
+    }
+}

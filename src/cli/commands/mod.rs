@@ -1,0 +1,69 @@
+//! One file a command: its arguments, its help, and its result as text.
+
+mod cache;
+mod completions;
+mod digest;
+mod fetch;
+mod install;
+mod list;
+mod rollback;
+mod sbom;
+mod uninstall;
+mod verify;
+
+use clap::{Args, Subcommand};
+
+use super::output::Output;
+use crate::{
+    manifest::Selection,
+    model::{Result, ToolName},
+    ops::Context,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Install(install::Install),
+    List(list::List),
+    Verify(verify::Verify),
+    Rollback(rollback::Rollback),
+    Uninstall(uninstall::Uninstall),
+    Digest(digest::Digest),
+    Fetch(fetch::Fetch),
+    #[command(subcommand)]
+    Cache(cache::Cache),
+    Sbom(sbom::Sbom),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        match self {
+            Self::Install(command) => command.run(context, output),
+            Self::List(command) => command.run(context, output),
+            Self::Verify(command) => command.run(context, output),
+            Self::Rollback(command) => command.run(context, output),
+            Self::Uninstall(command) => command.run(context, output),
+            Self::Digest(command) => command.run(context, output),
+            Self::Fetch(command) => command.run(context, output),
+            Self::Cache(command) => command.run(context, output),
+            Self::Sbom(command) => command.run(context, output),
+            Self::Completions(command) => command.run(output),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Tools {
+    /// The tools, separated by spaces or commas. By default all that are not optional
+    #[arg(value_name = "TOOL", value_delimiter = ',')]
+    names: Vec<ToolName>,
+    /// Take the optional tools too
+    #[arg(long)]
+    all: bool,
+}
+
+impl Tools {
+    fn selection(&self) -> Selection {
+        Selection { names: self.names.clone(), all: self.all }
+    }
+}

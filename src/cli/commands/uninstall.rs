@@ -1,0 +1,24 @@
+use crate::{
+    cli::output::{Output, named},
+    model::{Result, ToolName},
+    ops::{self, Context},
+};
+
+/// Remove what hatpin installed, and put back what it replaced
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  hatpin uninstall goose codex")]
+pub struct Uninstall {
+    /// The tools, separated by spaces or commas
+    #[arg(value_name = "TOOL", value_delimiter = ',', required = true)]
+    tools: Vec<ToolName>,
+}
+
+impl Uninstall {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let distinct: indexmap::IndexSet<_> = self.tools.iter().cloned().collect();
+        ops::undo::uninstall(context, &Vec::from_iter(distinct), &mut output.report)?;
+        output.each_done(|tool| ("removed", named(tool)));
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+use super::Tools;
+use crate::{
+    cli::output::{Output, named},
+    model::Result,
+    ops::{self, Context},
+};
+
+/// Hash every installed file again and compare with the pins, offline. Exits 1 on drift
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hatpin verify
+  hatpin verify goose --probe")]
+pub struct Verify {
+    #[command(flatten)]
+    tools: Tools,
+    /// Run the probes too
+    #[arg(long)]
+    probe: bool,
+}
+
+impl Verify {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        ops::verify::verify(context, &self.tools.selection(), self.probe, &mut output.report)?;
+        output.each_done(|tool| {
+            let caveat = match (self.probe, tool.probed) {
+                (false, _) => "",
+                (true, true) => " (probed)",
+                (true, false) => " (not probed)",
+            };
+            ("verified", named(tool) + caveat)
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Shows events on stderr: as a bar for each subject on a terminal, and as plain lines in a log.
+
+use std::{
+    collections::HashMap,
+    io::Write,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::output::{WARNING, printable};
+use crate::model::Event;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+pub struct Progress {
+    verbosity: Verbosity,
+    /// Hidden when stderr is no terminal.
+    screen: MultiProgress,
+    bars: Mutex<HashMap<String, Bar>>,
+}
+
+struct Bar {
+    bar: ProgressBar,
+    shows_bytes: bool,
+}
+
+const STEP: &str = "{spinner:.cyan} {prefix:10.bold} {wide_msg}";
+const BYTES: &str = "{spinner:.cyan} {prefix:10.bold} {wide_bar:.cyan/dim} {decimal_bytes:>9} / {decimal_total_bytes:<9} {decimal_bytes_per_sec:>11} {eta:>3} left";
+const BYTES_WITHOUT_END: &str = "{spinner:.cyan} {prefix:10.bold} {decimal_bytes:>9} {decimal_bytes_per_sec:>11}";
+
+impl Progress {
+    pub fn new(verbosity: Verbosity) -> Self {
+        Self { verbosity, screen: MultiProgress::new(), bars: Mutex::default() }
+    }
+
+    pub fn show(&self, subject: &str, event: Event) {
+        let has_bar = self.verbosity > Verbosity::Quiet && !subject.is_empty() && !self.screen.is_hidden();
+        match event {
+            Event::Warning(text) => self.line(&format!("{WARNING}warning{WARNING:#}: "), subject, &text),
+            Event::Detail(text) if self.verbosity == Verbosity::Verbose => self.line("", subject, &text),
+            Event::Step(text) if self.verbosity > Verbosity::Quiet => {
+                if !has_bar || self.verbosity == Verbosity::Verbose {
+                    self.line("", subject, &text);
+                }
+                if has_bar {
+                    self.with_bar(subject, |bar| bar.step(&text));
+                }
+            }
+            Event::Bytes { done, total } if has_bar => self.with_bar(subject, |bar| bar.bytes(done, total)),
+            Event::Done if has_bar => {
+                if let Some(Bar { bar, .. }) = self.bars.lock().unwrap_or_else(PoisonError::into_inner).remove(subject)
+                {
+                    bar.finish_and_clear();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn line(&self, label: &str, subject: &str, text: &str) {
+        let separator = if subject.is_empty() { "" } else { ": " };
+        let line = format!("{label}{subject}{separator}{}\n", printable(text));
+        let _ = self.screen.suspend(|| anstream::stderr().lock().write_all(line.as_bytes()));
+    }
+
+    fn with_bar(&self, subject: &str, change: impl FnOnce(&mut Bar)) {
+        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        change(bars.entry(subject.to_owned()).or_insert_with(|| {
+            let bar = self.screen.add(ProgressBar::no_length().with_style(style(STEP)).with_prefix(subject.to_owned()));
+            bar.enable_steady_tick(Duration::from_millis(100));
+            Bar { bar, shows_bytes: false }
+        }));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        let _ = self.screen.clear();
+    }
+}
+
+impl Bar {
+    fn step(&mut self, text: &str) {
+        self.shows_bytes = false;
+        self.bar.set_style(style(STEP));
+        self.bar.set_message(printable(text).replace('\n', " "));
+    }
+
+    fn bytes(&mut self, done: u64, total: Option<u64>) {
+        self.bar.set_position(done);
+        if !self.shows_bytes {
+            self.shows_bytes = true;
+            self.bar.set_length(total.unwrap_or(u64::MAX));
+            self.bar.set_style(style(if total.is_some() { BYTES } else { BYTES_WITHOUT_END }));
+            self.bar.reset_eta();
+        }
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─")
+}

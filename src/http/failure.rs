@@ -1,0 +1,100 @@
+use std::{error::Error as StdError, io, time::Duration};
+
+use reqwest::{StatusCode, blocking::Response, header::HeaderMap};
+use url::Url;
+
+use super::client::describe_roots;
+use crate::model::{Code, Env, Error, redacted};
+
+/// A request that gave no usable answer, with enough detail to choose what to try next.
+#[derive(Debug)]
+pub struct Failure {
+    pub cause: Cause,
+    pub error: Error,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    /// The name did not resolve, or the connection was refused.
+    NoConnection,
+    /// No connection came about in the time allowed.
+    SlowConnection,
+    /// The connection broke or fell silent.
+    Cut,
+    Status(StatusCode, Box<HeaderMap>),
+    /// Asking again would not help.
+    Unusable,
+}
+
+impl Failure {
+    pub fn new(cause: Cause, url: &Url, why: impl std::fmt::Display) -> Self {
+        let hint = "check the network and the proxy variables, or use --mirror";
+        Self { cause, error: Code::Unreachable.because(format!("{}: {why}", redacted(url))).hint(hint) }
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        match &self.cause {
+            Cause::Status(status, _) => Some(status.as_u16()),
+            _ => None,
+        }
+    }
+
+    pub fn hint(self, next_step: impl Into<String>) -> Self {
+        Self { error: self.error.hint(next_step), ..self }
+    }
+
+    pub(super) fn of_status(url: &Url, response: &Response) -> Self {
+        let status = response.status();
+        let failure =
+            Self::new(Cause::Status(status, Box::new(response.headers().clone())), url, format!("HTTP {status}"));
+        match status.as_u16() {
+            401 | 403 => failure.hint("check this host's credentials in ~/.netrc or .npmrc, and any proxy's rules"),
+            404 | 410 => failure.hint("check that this version exists; a private GitHub release needs GITHUB_TOKEN"),
+            429 | 500.. => failure.hint("try again later, or use --mirror"),
+            _ => failure,
+        }
+    }
+
+    pub(super) fn of_send(url: &Url, error: &reqwest::Error, env: &Env, stall_timeout: Duration) -> Self {
+        let why = root_cause(error);
+        match (error.is_connect(), error.is_timeout()) {
+            (true, _) if why.contains("certificate") => {
+                Self::new(Cause::Unusable, url, format!("{why} (trusting {})", describe_roots(env)))
+                    .hint("for a private CA or a proxy that inspects TLS, point SSL_CERT_FILE at its certificate")
+            }
+            (true, true) => Self::new(Cause::SlowConnection, url, "no connection in time"),
+            (true, false) => Self::new(Cause::NoConnection, url, format!("cannot connect: {why}")),
+            (false, true) => Self::silence(url, stall_timeout),
+            (false, false) => Self::new(Cause::Cut, url, why),
+        }
+    }
+
+    pub(super) fn of_read(url: &Url, error: &io::Error, stall_timeout: Duration) -> Self {
+        match error.get_ref().and_then(|inner| inner.downcast_ref::<reqwest::Error>()) {
+            Some(inner) if inner.is_timeout() => Self::silence(url, stall_timeout),
+            _ => Self::new(Cause::Cut, url, format!("the transfer broke off: {}", root_cause(error))),
+        }
+    }
+
+    fn silence(url: &Url, stall_timeout: Duration) -> Self {
+        Self::new(Cause::Cut, url, format!("silent for {} s", stall_timeout.as_secs_f64()))
+            .hint("check the network, or raise --stall-timeout")
+    }
+}
+
+/// The innermost message. The outer ones are vague, and quote the URL with its query.
+pub fn root_cause(error: &(dyn StdError + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { cause: Cause::Unusable, error }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}

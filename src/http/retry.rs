@@ -1,0 +1,58 @@
+use std::time::{Duration, SystemTime};
+
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+
+use super::{Cause, Failure, Patience, header_text};
+use crate::{model::Reporter, sys::interrupt};
+
+const MAX_RETRIES: usize = 4;
+/// Connecting fails fast and mostly for good, so it gets fewer.
+const MAX_CONNECT_RETRIES: usize = 2;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// Counts the failures in a row, and waits between them.
+pub struct Retry {
+    patience: Patience,
+    delays: ExponentialBackoff,
+    failures: usize,
+}
+
+impl Retry {
+    pub fn new(patience: Patience) -> Self {
+        let delays = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(200))
+            .with_max_times(MAX_RETRIES)
+            .with_jitter()
+            .build();
+        Self { patience, delays, failures: 0 }
+    }
+
+    pub fn wait_or_give_up(&mut self, mut failure: Failure, reporter: Reporter) -> Result<(), Failure> {
+        self.failures += 1;
+        let (may_pass, asked) = match &failure.cause {
+            _ if self.patience == Patience::OneTry => (false, None),
+            Cause::NoConnection => (self.patience == Patience::Full && self.failures <= MAX_CONNECT_RETRIES, None),
+            Cause::Cut => (true, None),
+            Cause::Status(status, headers) => (matches!(status.as_u16(), 408 | 429 | 500..), retry_after(headers)),
+            Cause::SlowConnection | Cause::Unusable => (false, None),
+        };
+        let Some(backoff) = self.delays.next().filter(|_| may_pass) else {
+            return Err(failure);
+        };
+        let delay = asked.unwrap_or_default().max(backoff);
+        if delay > MAX_RETRY_AFTER {
+            let (asked, most) = (delay.as_secs(), MAX_RETRY_AFTER.as_secs());
+            failure.error.message += &format!(", and it asks for a wait of {asked} s; hatpin waits {most} s at most");
+            return Err(failure);
+        }
+        reporter.step(format!("{}; trying again in {:.1} s", failure.error, delay.as_secs_f64()));
+        Ok(interrupt::sleep(delay)?)
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = header_text(headers, RETRY_AFTER)?.trim();
+    let until_date = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().map(Duration::from_secs).ok().or_else(until_date)
+}

@@ -1,0 +1,20 @@
+//! hatpin installs pinned binaries reproducibly. Its interface is the command line: see the README.
+
+#[cfg(not(unix))]
+compile_error!("hatpin runs on Linux and macOS; Windows targets can be pinned and fetched from there");
+
+mod acquire;
+mod archive;
+mod bindir;
+mod cache;
+mod cli;
+mod http;
+mod manifest;
+mod model;
+mod npm;
+mod ops;
+mod probe;
+mod sys;
+mod upstream;
+
+pub use cli::run;

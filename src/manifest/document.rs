@@ -1,0 +1,166 @@
+//! The manifest as it is written. The doc comments here become the JSON Schema's descriptions.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::template::{NpmTemplate, PathTemplate, Template, UrlTemplate};
+use crate::model::{CommandName, Digest, Format, Target, ToolName, Version};
+
+pub const FORMAT: u64 = 1;
+
+/// Pinned tools for hatpin.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "pins.toml")]
+pub struct Document {
+    /// The version of this file's format. 1 when absent.
+    #[schemars(with = "Option<u64>", range(min = 1, max = FORMAT))]
+    pub format: Option<Spanned<u64>>,
+    /// The prefix of the override variables. `HR_` when absent.
+    #[schemars(with = "Option<String>", regex(pattern = "^[A-Za-z_][A-Za-z0-9_]*$"))]
+    pub env_prefix: Option<Spanned<String>>,
+    /// How old a release must be before `update` takes it, such as `3d`.
+    #[schemars(with = "Option<String>")]
+    pub min_age: Option<Age>,
+    /// The tools by name: lower-case letters, digits and `-`.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Tool>")]
+    pub tools: IndexMap<ToolName, Spanned<Tool>>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    /// The exact version.
+    #[schemars(with = "String")]
+    pub version: Version,
+    /// Shown in listings and the SBOM.
+    pub description: Option<String>,
+    /// An SPDX expression or a licence's name, for listings and the SBOM.
+    pub license: Option<String>,
+    /// Shown in listings and the SBOM.
+    pub homepage: Option<String>,
+    /// Leaves the tool out unless it is named or `--all` is given.
+    #[serde(default)]
+    pub optional: bool,
+    /// Each command, and its path under `root`. When absent, the one file named as the tool.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    pub bin: Option<Bin>,
+    /// What must pass before a version is switched in. `--help` when absent.
+    #[serde(default = "help_probe")]
+    #[schemars(with = "Vec<Probe>", !default)]
+    pub probes: Vec<Spanned<Probe>>,
+    /// Where `update` finds versions: `github:OWNER/REPO`, `npm:PACKAGE` or a URL that returns one.
+    #[schemars(with = "Option<String>")]
+    pub upstream: Option<Spanned<String>>,
+    /// The URL of a checksum file that `update` compares its own digests with.
+    #[schemars(with = "Option<String>")]
+    pub checksums: Option<UrlTemplate>,
+    /// The semver range that `update` stays within, such as `^1.50`.
+    #[schemars(with = "Option<String>")]
+    pub range: Option<semver::VersionReq>,
+    /// How old a release of this tool must be before `update` takes it.
+    #[schemars(with = "Option<String>")]
+    pub min_age: Option<Age>,
+    /// Lets `update` take prereleases.
+    #[serde(default)]
+    pub prerelease: bool,
+    /// The builds. Several with one target are alternatives, tried in order.
+    #[serde(default)]
+    #[schemars(with = "Vec<Artifact>")]
+    pub artifacts: Vec<Spanned<Artifact>>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Artifact {
+    /// Such as `linux-x86_64-gnu`, `macos-aarch64` or `any`.
+    #[schemars(with = "String")]
+    pub target: Target,
+    /// An https, http or file URL. `{version}` stands for the version.
+    #[schemars(with = "Option<String>")]
+    pub url: Option<UrlTemplate>,
+    /// An npm package, as `name@{version}`.
+    #[schemars(with = "Option<String>")]
+    pub npm: Option<NpmTemplate>,
+    /// The SHA-256 of the download.
+    #[schemars(with = "String", regex(pattern = r"^\s*([sS][hH][aA]256:)?[0-9a-fA-F]{64}\s*$"))]
+    pub sha256: Digest,
+    /// The download's size in bytes. A longer one is stopped.
+    pub size: Option<u64>,
+    /// The directory of the archive to keep, whole.
+    #[schemars(with = "Option<String>")]
+    pub root: Option<PathTemplate>,
+    /// Replaces the tool's `bin` for this artifact.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    pub bin: Option<Bin>,
+    /// When absent, the content tells.
+    pub format: Option<Format>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    /// The arguments. They must make the command exit by itself.
+    pub args: Vec<String>,
+    /// Text that must appear in stdout or stderr. `{version}` stands for the version.
+    #[schemars(with = "Option<String>")]
+    pub expect: Option<Template>,
+    /// The bound in seconds. 20 when absent.
+    #[schemars(with = "Option<f64>")]
+    pub timeout: Option<Seconds>,
+    /// Variables to set. `{home}` stands for the throwaway home directory.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// The command to run. When absent, the one named as the tool, or else each one.
+    #[schemars(with = "Option<String>")]
+    pub bin: Option<CommandName>,
+}
+
+pub type Bin = BTreeMap<CommandName, PathTemplate>;
+
+fn help_probe() -> Vec<Spanned<Probe>> {
+    vec![Spanned::new(0..0, Probe { args: vec!["--help".to_owned()], ..Probe::default() })]
+}
+
+/// A time limit: more than nothing, and at most a day.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        (seconds > 0.0 && seconds <= 86_400.0)
+            .then(|| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("a timeout is a number of seconds above 0 and up to 86400")
+    }
+}
+
+/// A span of time with its unit, such as `3d` or `12h`.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Age(pub Duration);
+
+impl TryFrom<String> for Age {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl std::str::FromStr for Age {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        humantime::parse_duration(text.trim())
+            .map(Self)
+            .map_err(|_| format!("{text:?} is not an age: write a number and a unit, such as 3d or 12h"))
+    }
+}

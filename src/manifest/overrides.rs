@@ -1,0 +1,79 @@
+//! Version overrides from the environment. None gets through without a digest.
+
+use super::{Manifest, Pin};
+use crate::model::{Code, Digest, Env, Result, ToolName, Version};
+
+#[derive(Debug, Clone)]
+pub struct Override {
+    pub version: Version,
+    pub digests: Vec<Digest>,
+}
+
+/// The names of a tool's two override variables.
+pub struct Variables {
+    pub version: String,
+    pub sha256: String,
+}
+
+impl Manifest {
+    fn env_prefix(&self) -> &str {
+        self.document.env_prefix.as_ref().map_or("HR_", |prefix| prefix.get_ref())
+    }
+
+    pub fn variables(&self, tool: &ToolName) -> Variables {
+        let stem = format!("{}{}", self.env_prefix(), tool.as_str().to_uppercase().replace('-', "_"));
+        Variables { version: format!("{stem}_VERSION"), sha256: format!("{stem}_SHA256") }
+    }
+
+    /// Variables that look like overrides but name no tool.
+    pub fn stray_variables<'e>(&self, env: &'e Env) -> Vec<&'e str> {
+        let is_known = |name: &str| {
+            self.pins().map(|pin| self.variables(pin.name)).any(|known| known.version == name || known.sha256 == name)
+        };
+        env.names()
+            .filter(|name| name.starts_with(self.env_prefix()) && env.var(name).is_some())
+            .filter(|name| (name.ends_with("_VERSION") || name.ends_with("_SHA256")) && !is_known(name))
+            .collect()
+    }
+
+    /// The override for `pin`, or `None` when the environment leaves the pin as it is.
+    pub fn override_for(&self, pin: Pin, env: &Env) -> Result<Option<Override>> {
+        let Variables { version: version_name, sha256: sha256_name } = self.variables(pin.name);
+        let refuse = |why: String| Code::OverrideRefused.because(why);
+        // Bytes that are not text must be refused as malformed, not overlooked.
+        let read =
+            |name: &str| env.var_os(name).map(|value| value.to_string_lossy()).filter(|value| !value.trim().is_empty());
+
+        let version = read(&version_name).map(|text| text.parse::<Version>()).transpose().map_err(|why| {
+            refuse(format!("{version_name} is refused: {why}")).hint("set it to an exact version, or unset it")
+        })?;
+        let digests = read(&sha256_name).map(|text| parse_digests(&text));
+
+        let Some(version) = version.filter(|version| *version != pin.tool.version) else {
+            let is_pinned = |digest| pin.tool.artifacts.iter().any(|artifact| artifact.get_ref().sha256 == digest);
+            if digests.is_none_or(|digests| digests.is_ok_and(|digests| digests.into_iter().all(is_pinned))) {
+                return Ok(None);
+            }
+            return Err(refuse(format!(
+                "{sha256_name} contradicts the pin: it is not a digest pinned for {} {}",
+                pin.name, pin.tool.version
+            ))
+            .hint(format!("unset {sha256_name}, or set {version_name} to the version that it belongs to")));
+        };
+
+        let problem = match digests {
+            Some(Ok(digests)) => return Ok(Some(Override { version, digests })),
+            Some(Err(why)) => format!("{sha256_name} is malformed: {why}"),
+            None => format!("{sha256_name} is not set"),
+        };
+        Err(refuse(format!("{version_name}={version} overrides the pinned {}, but {problem}", pin.tool.version))
+            .hint(format!("nothing is installed unverified; `hatpin digest {}@{version}` prints the value", pin.name)))
+    }
+}
+
+fn parse_digests(text: &str) -> Result<Vec<Digest>, String> {
+    let mut digests = text.split(',').map(str::parse).collect::<Result<Vec<Digest>, _>>()?;
+    digests.sort();
+    digests.dedup();
+    Ok(digests)
+}

@@ -1,0 +1,75 @@
+//! Text to document, with errors that say how to mend the line.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Document, Manifest, Origin, document::FORMAT};
+use crate::model::{Code, Error, Result, nearest};
+
+impl Manifest {
+    pub fn parse(origin: Origin, text: String) -> Result<Self> {
+        let document = toml::from_str::<Document>(&text).map_err(|error| {
+            // A newer format explains its unknown keys better than they explain themselves.
+            let format = toml::from_str::<JustFormat>(&text).ok().and_then(|just| just.format);
+            check_format(format.as_ref(), &origin, &text).err().unwrap_or_else(|| explain(&error, &origin, &text))
+        })?;
+        check_format(document.format.as_ref(), &origin, &text)?;
+        let manifest = Self { origin, text, document };
+        manifest.validate()?;
+        Ok(manifest)
+    }
+}
+
+#[derive(Deserialize)]
+struct JustFormat {
+    format: Option<Spanned<u64>>,
+}
+
+fn check_format(format: Option<&Spanned<u64>>, origin: &Origin, text: &str) -> Result<()> {
+    let Some(format) = format.filter(|format| *format.get_ref() != FORMAT) else {
+        return Ok(());
+    };
+    let number = format.get_ref();
+    Err(Code::BadManifest
+        .because(format!("this manifest has format {number}, and this hatpin reads format {FORMAT}"))
+        .hint(if *number > FORMAT { "upgrade hatpin" } else { "write `format = 1`" })
+        .at(origin, text, format.span()))
+}
+
+fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
+    let mut error = Code::BadManifest.because(cause.message()).at(origin, text, cause.span().unwrap_or(0..0));
+    let line = error.excerpt.as_ref().map(|excerpt| excerpt.text.clone()).unwrap_or_default();
+    // Serde quotes the unknown key first, then every known one.
+    let mut quoted = cause.message().split('`').skip(1).step_by(2);
+
+    if cause.message().starts_with("unknown field") {
+        let key = quoted.next().unwrap_or_default();
+        let known: Vec<_> = quoted.collect();
+        error.message = format!("unknown key `{key}`");
+        error.hint = Some(match nearest(key, known.iter().copied()) {
+            Some(likely) => format!("did you mean `{likely}`?"),
+            None => format!("the keys here are {}", known.join(", ")),
+        });
+    } else if cause.message().starts_with("missing field") {
+        let key = quoted.next().unwrap_or_default();
+        error.message = format!("the key `{key}` is missing");
+        error.hint = Some(format!("add `{key} = …` to this table"));
+    } else if line.contains(['“', '”', '‘', '’']) {
+        error.hint = Some("replace the typographic quotes with plain ones: \"".to_owned());
+    } else if let Some((key, value)) = unquoted_text(&line) {
+        error.message = format!("`{key}` must be a string");
+        error.hint = Some(format!("quote it: {key} = \"{value}\""));
+    } else if let Some(odd) = line.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || *c == '\u{200b}')) {
+        error.hint = Some(format!("this line holds the invisible character U+{:04X}: retype it", u32::from(odd)));
+    }
+    error
+}
+
+/// The key and value of a line such as `version = 1.50`, which TOML would read as 1.5.
+fn unquoted_text(line: &str) -> Option<(&str, &str)> {
+    const TEXT_KEYS: [&str; 9] = ["version", "sha256", "target", "url", "npm", "root", "license", "range", "min_age"];
+    let (key, value) = line.split_once('=')?;
+    let (key, value) = (key.trim_ascii(), value.split('#').next()?.trim());
+    let is_bare = !value.is_empty() && !value.starts_with(['"', '\'', '[', '{']);
+    (is_bare && TEXT_KEYS.contains(&key)).then_some((key, value))
+}

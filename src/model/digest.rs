@@ -1,0 +1,52 @@
+use std::{fmt, str::FromStr};
+
+use sha2::{Digest as _, Sha256};
+
+/// A SHA-256 digest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Digest([u8; 32]);
+
+super::stored_as_text!(Digest);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Sha256::new_with_prefix(bytes).into()
+    }
+
+    /// Enough digits to tell things apart in a file name.
+    pub fn short(&self) -> String {
+        hex::encode(&self.0[..8])
+    }
+
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+}
+
+impl From<Sha256> for Digest {
+    fn from(hasher: Sha256) -> Self {
+        Self(hasher.finalize().into())
+    }
+}
+
+impl FromStr for Digest {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_ascii_lowercase();
+        let digits = text.strip_prefix("sha256:").unwrap_or(&text).trim_start();
+        if let Some(stray) = digits.chars().find(|c| !c.is_ascii_hexdigit()) {
+            return Err(format!("a SHA-256 digest is 64 hex digits, but this holds {stray:?}"));
+        }
+        let mut bytes = [0; 32];
+        hex::decode_to_slice(digits, &mut bytes)
+            .map_err(|_| format!("a SHA-256 digest is 64 hex digits, but this has {}", digits.len()))?;
+        Ok(Self(bytes))
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}

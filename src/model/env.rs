@@ -1,0 +1,39 @@
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+/// The process's surroundings, read once by the command line and handed down.
+#[derive(Debug, Clone, Default)]
+pub struct Env {
+    pub vars: BTreeMap<OsString, OsString>,
+    pub cwd: PathBuf,
+}
+
+impl Env {
+    /// Empty counts as unset, which is how Docker's `ARG` leaves a variable.
+    pub fn var_os(&self, name: &str) -> Option<&OsStr> {
+        let value = self.vars.get(OsStr::new(name))?;
+        (!value.is_empty()).then_some(value.as_os_str())
+    }
+
+    pub fn var(&self, name: &str) -> Option<&str> {
+        let value = self.var_os(name)?.to_str()?.trim();
+        (!value.is_empty()).then_some(value)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.vars.keys().filter_map(|name| name.to_str())
+    }
+
+    /// The home directory, if there really is one.
+    pub fn home(&self) -> Option<&Path> {
+        let home = Path::new(self.var_os("HOME")?);
+        (home.is_absolute() && home.is_dir()).then_some(home)
+    }
+
+    pub fn path_dirs(&self) -> Vec<PathBuf> {
+        self.var_os("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,137 @@
+use std::{fmt, io, ops::Range};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of a failure. Its name is public as `error.code`; `docs/safety.md` explains each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    Drift,
+    Outdated,
+    Usage,
+    BadManifest,
+    BadLock,
+    BadSettings,
+    Ambiguous,
+    NoRelease,
+    UnknownTool,
+    NoArtifact,
+    NotInArchive,
+    OverrideRefused,
+    DigestMismatch,
+    UnsafeArchive,
+    BadArchive,
+    TooLarge,
+    Unreachable,
+    NotCached,
+    RateLimited,
+    ProbeFailed,
+    WrongMachine,
+    NoRuntime,
+    PackageManagerFailed,
+    NoBinDir,
+    InTheWay,
+    NotInstalled,
+    NoPrevious,
+    NewerFormat,
+    DiskFull,
+    Io,
+    Interrupted,
+}
+
+impl Code {
+    pub fn exit_status(self) -> u8 {
+        use Code::*;
+        match self {
+            Drift | Outdated => 1,
+            Usage | BadManifest | BadLock | BadSettings | Ambiguous | NoRelease | UnknownTool | NoArtifact
+            | NotInArchive => 2,
+            OverrideRefused => 3,
+            DigestMismatch | UnsafeArchive | BadArchive | TooLarge => 4,
+            Unreachable | NotCached | RateLimited => 5,
+            ProbeFailed | WrongMachine => 6,
+            NoRuntime | PackageManagerFailed | NoBinDir | InTheWay | NotInstalled | NoPrevious | NewerFormat
+            | DiskFull | Io => 7,
+            Interrupted => 130,
+        }
+    }
+
+    pub fn because(self, message: impl Into<String>) -> Error {
+        Error { code: self, message: message.into(), hint: None, excerpt: None }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Error {
+    pub code: Code,
+    /// The cause.
+    pub message: String,
+    /// The next step.
+    pub hint: Option<String>,
+    pub excerpt: Option<Box<Excerpt>>,
+}
+
+/// The line of a file that is at fault.
+#[derive(Debug, Clone)]
+pub struct Excerpt {
+    pub file: String,
+    pub line: usize,
+    pub text: String,
+    /// Byte offsets into `text`.
+    pub span: Range<usize>,
+}
+
+impl Error {
+    pub fn hint(mut self, next_step: impl Into<String>) -> Self {
+        self.hint = Some(next_step.into());
+        self
+    }
+
+    /// Points the error at `span` within `content`, the text of `file`.
+    pub fn at(mut self, file: impl ToString, content: &str, span: Range<usize>) -> Self {
+        let start = content.floor_char_boundary(span.start);
+        let line_start = content[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let text = content[line_start..].lines().next().unwrap_or_default();
+        let within = |offset: usize| text.floor_char_boundary(offset.saturating_sub(line_start));
+        self.excerpt = Some(Box::new(Excerpt {
+            file: file.to_string(),
+            line: content[..line_start].matches('\n').count() + 1,
+            text: text.to_owned(),
+            span: within(start)..within(span.end.max(start)),
+        }));
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(excerpt) = &self.excerpt {
+            write!(f, "{}:{}: ", excerpt.file, excerpt.line)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        use io::ErrorKind::*;
+        error.downcast().unwrap_or_else(|error: io::Error| match error.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => {
+                Code::DiskFull.because(error.to_string()).hint("free some space and run the command again")
+            }
+            PermissionDenied | ReadOnlyFilesystem => Code::Io
+                .because(error.to_string())
+                .hint("run as a user who has access there, or choose another directory"),
+            _ => Code::Io.because(error.to_string()),
+        })
+    }
+}
+
+/// Lets an error travel through `Read` and come out whole.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        io::Error::other(error)
+    }
+}

@@ -1,0 +1,83 @@
+use std::{fmt, path::Path, str::FromStr};
+
+use super::limits;
+
+/// A normalised relative path that cannot leave its directory. The empty path is that directory.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct InnerPath(String);
+
+super::stored_as_text!(InnerPath);
+
+impl InnerPath {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_top(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn parent(&self) -> Self {
+        Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned())
+    }
+
+    /// The rest of this path, if it is `root` or lies below it.
+    pub fn below(&self, root: &Self) -> Option<Self> {
+        let rest = Path::new(&self.0).strip_prefix(&root.0).ok()?;
+        Some(Self(rest.to_str()?.to_owned()))
+    }
+
+    /// Where a link at this path leads by its text alone, or `None` if that is outside.
+    pub fn follow(&self, target: &str) -> Option<Self> {
+        if target.starts_with('/') {
+            return None;
+        }
+        let mut parts: Vec<_> = self.0.split('/').collect();
+        parts.pop();
+        for part in target.split('/') {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()?),
+                name => parts.push(name),
+            }
+        }
+        Some(Self(parts.join("/")))
+    }
+}
+
+impl FromStr for InnerPath {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.len() > limits::PATH_BYTES {
+            return Err(format!("a path is longer than the limit of {} bytes", limits::PATH_BYTES));
+        }
+        let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        if text.starts_with('/') || text.contains('\0') || parts.contains(&"..") {
+            return Err(format!("the path {text:?} does not stay inside the archive"));
+        }
+        Ok(Self(parts.join("/")))
+    }
+}
+
+impl From<&super::CommandName> for InnerPath {
+    fn from(command: &super::CommandName) -> Self {
+        Self(command.to_string())
+    }
+}
+
+impl AsRef<Path> for InnerPath {
+    fn as_ref(&self) -> &Path {
+        Path::new(&self.0)
+    }
+}
+
+impl fmt::Display for InnerPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

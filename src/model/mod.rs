@@ -1,0 +1,66 @@
+//! The vocabulary of every other module. Text is validated once, on its way into these types.
+
+mod digest;
+mod env;
+mod error;
+mod event;
+mod format;
+mod inner_path;
+pub mod limits;
+mod names;
+mod source;
+mod target;
+mod tree;
+
+pub use digest::Digest;
+pub use env::Env;
+pub use error::{Code, Error, Result};
+pub use event::{Event, Reporter};
+pub use format::{Compression, Format};
+pub use inner_path::InnerPath;
+pub use names::{CommandName, PackageName, ToolName, Version};
+pub use source::{Download, Expected, Source, SourceKind, redacted};
+pub use target::{Arch, Libc, Os, Platform, Target};
+pub use tree::{Commands, Entry, Layout, Tree};
+
+/// Reads and writes a type in TOML and JSON as the string that `FromStr` and `Display` define.
+macro_rules! stored_as_text {
+    ($($type:ty),+) => {$(
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    )+};
+}
+pub(crate) use stored_as_text;
+
+/// Joins items with commas, and stops after a screenful.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 20;
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 if shown.is_empty() => shown.push("none".to_owned()),
+        0 => {}
+        more => shown.push(format!("and {more} more")),
+    }
+    shown.join(", ")
+}
+
+/// The known word that `typed` most likely stands for.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|word| (strsim::jaro_winkler(&typed, word), word))
+        .filter(|(likeness, _)| *likeness > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, word)| word)
+}

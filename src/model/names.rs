@@ -1,0 +1,122 @@
+//! Names that end up in paths and URLs, and so must not be able to steer them.
+
+use std::{fmt, str::FromStr};
+
+macro_rules! name {
+    ($(#[$doc:meta])* $type:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $type(String);
+
+        super::stored_as_text!($type);
+
+        impl $type {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+name!(ToolName);
+name!(
+    /// A file name in the bin directory.
+    CommandName
+);
+name!(
+    /// An exact version, not always semver.
+    Version
+);
+name!(
+    /// An npm package, with its scope if it has one.
+    PackageName
+);
+
+const MAX_LENGTH: usize = 128;
+
+/// Whether `text` is letters, digits and `extra`, and starts with a letter or digit.
+fn is_word(text: &str, extra: &str) -> bool {
+    text.len() <= MAX_LENGTH
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
+}
+
+impl FromStr for ToolName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if is_word(text, "-") && !text.contains(|c: char| c.is_ascii_uppercase()) {
+            Ok(Self(text.to_owned()))
+        } else {
+            Err(format!("{text:?} is not a tool name: use lower-case letters, digits and `-`"))
+        }
+    }
+}
+
+impl FromStr for CommandName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let steers = text.starts_with('.') || text.contains(|c: char| c == '/' || c.is_control());
+        if text.is_empty() || text.len() > MAX_LENGTH || steers {
+            Err(format!("{text:?} is not a command name: use one file name with no leading dot"))
+        } else {
+            Ok(Self(text.to_owned()))
+        }
+    }
+}
+
+impl From<&ToolName> for CommandName {
+    fn from(tool: &ToolName) -> Self {
+        Self(tool.0.clone())
+    }
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let version =
+            text.strip_prefix(['v', 'V']).filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())).unwrap_or(text);
+        if is_word(version, ".+_-") && !version.contains("..") {
+            Ok(Self(version.to_owned()))
+        } else {
+            Err(format!("{text:?} is not an exact version: use only letters, digits and `.+_-`, and no `..`"))
+        }
+    }
+}
+
+impl Version {
+    /// The one placeholder of the manifest.
+    pub const PLACEHOLDER: &str = "{version}";
+
+    pub fn fill(&self, template: &str) -> String {
+        template.replace(Self::PLACEHOLDER, &self.0)
+    }
+}
+
+impl FromStr for PackageName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_part = |part: &str| is_word(part.trim_start_matches(['_', '-']), "._~-");
+        let valid = match text.strip_prefix('@').and_then(|rest| rest.split_once('/')) {
+            Some((scope, name)) => is_part(scope) && is_part(name),
+            None => is_part(text),
+        };
+        valid.then(|| Self(text.to_owned())).ok_or_else(|| format!("{text:?} is not an npm package name"))
+    }
+}
+
+impl PackageName {
+    pub fn unscoped(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+}

@@ -1,0 +1,155 @@
+use std::{fmt, str::FromStr};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Os {
+    Linux,
+    Macos,
+    Windows,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Libc {
+    Gnu,
+    Musl,
+}
+
+/// A kind of machine, or the kind that a build is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Platform {
+    pub os: Os,
+    pub arch: Arch,
+    pub libc: Option<Libc>,
+    /// Without AVX2.
+    pub baseline: bool,
+}
+
+/// What an artifact is built for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    Only(Platform),
+    Any,
+}
+
+super::stored_as_text!(Platform, Target);
+
+impl Target {
+    /// How well this build suits `machine`: lower is better, and `None` is not at all.
+    pub fn rank(self, machine: Platform) -> Option<(u8, bool)> {
+        let Self::Only(build) = self else {
+            return Some((2, false));
+        };
+        let libc = match (build.libc, machine.libc) {
+            (offered, wanted) if offered == wanted => 0,
+            // A `--target` that names no libc most likely means the usual one.
+            (None, _) | (Some(Libc::Gnu), None) => 1,
+            _ => return None,
+        };
+        (build.os == machine.os && build.arch == machine.arch).then_some((libc, build.baseline != machine.baseline))
+    }
+}
+
+impl Platform {
+    /// Whether builds for `other` are this machine's own. CPU features do not count.
+    pub fn is_same_kind(self, other: Self) -> bool {
+        Target::Only(other).rank(self).is_some()
+    }
+}
+
+/// Reads hatpin's spelling, Docker's (`linux/arm64`) and Rust's (`aarch64-apple-darwin`).
+impl FromStr for Platform {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse(&text.trim().to_ascii_lowercase()).ok_or_else(|| {
+            format!(
+                "{text:?} is not a target: write linux, macos or windows, then x86_64 or aarch64, \
+                 then gnu or musl and baseline where they matter, as in linux-x86_64-musl"
+            )
+        })
+    }
+}
+
+fn parse(text: &str) -> Option<Platform> {
+    let (mut os, mut arch, mut libc, mut baseline) = (None, None, None, false);
+    for word in text.split(['-', '/']) {
+        let repeated = match word {
+            "linux" => os.replace(Os::Linux).is_some(),
+            "macos" | "darwin" => os.replace(Os::Macos).is_some(),
+            "windows" => os.replace(Os::Windows).is_some(),
+            "x86_64" | "amd64" | "x64" => arch.replace(Arch::X86_64).is_some(),
+            "aarch64" | "arm64" => arch.replace(Arch::Aarch64).is_some(),
+            "gnu" => libc.replace(Libc::Gnu).is_some(),
+            "musl" => libc.replace(Libc::Musl).is_some(),
+            // Docker's x86 levels below v3 lack AVX2.
+            "baseline" | "v1" | "v2" => std::mem::replace(&mut baseline, true),
+            "unknown" | "apple" | "pc" | "msvc" | "v3" | "v4" | "v8" => false,
+            _ => return None,
+        };
+        if repeated {
+            return None;
+        }
+    }
+    let libc = match os? {
+        Os::Linux if text.contains('/') => libc.or(Some(Libc::Gnu)),
+        Os::Linux => libc,
+        Os::Macos | Os::Windows => None,
+    };
+    Some(Platform { os: os?, arch: arch?, libc, baseline })
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim() {
+            "any" => Ok(Self::Any),
+            platform => platform.parse().map(Self::Only),
+        }
+    }
+}
+
+impl fmt::Display for Os {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Linux => "linux",
+            Self::Macos => "macos",
+            Self::Windows => "windows",
+        })
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::X86_64 => "x86_64",
+            Self::Aarch64 => "aarch64",
+        })
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let libc = match self.libc {
+            Some(Libc::Gnu) => "-gnu",
+            Some(Libc::Musl) => "-musl",
+            None => "",
+        };
+        let baseline = if self.baseline { "-baseline" } else { "" };
+        write!(f, "{}-{}{libc}{baseline}", self.os, self.arch)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Only(platform) => platform.fmt(f),
+            Self::Any => f.write_str("any"),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Packages by name, from the registry that the user's npm settings choose. Needs no Node.
+
+mod settings;
+
+use std::{collections::HashMap, sync::OnceLock};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use url::Url;
+
+use self::settings::Settings;
+use crate::{
+    http::{Cause, Failure, Http, Request},
+    model::{Code, PackageName, Reporter, Result, Version},
+};
+
+pub struct Npm<'a> {
+    http: &'a Http<'a>,
+    settings: OnceLock<Result<Settings>>,
+}
+
+/// Which form of a package's metadata to ask for.
+#[derive(Clone, Copy)]
+pub enum Detail {
+    Short,
+    /// Adds publish times and `libc`, and can be tens of megabytes.
+    Full,
+}
+
+impl<'a> Npm<'a> {
+    pub fn new(http: &'a Http<'a>) -> Self {
+        Self { http, settings: OnceLock::new() }
+    }
+
+    /// The tarball at the path where nearly every registry keeps it.
+    pub fn usual_tarball(&self, package: &PackageName, version: &Version) -> Result<Request> {
+        self.at_registry(package, &format!("{package}/-/{}-{version}.tgz", package.unscoped()))
+    }
+
+    /// The tarball at the address that the registry's metadata gives.
+    pub fn listed_tarball(
+        &self,
+        package: &PackageName,
+        version: &Version,
+        reporter: Reporter,
+    ) -> Result<Request, Failure> {
+        #[derive(Deserialize)]
+        struct Listing {
+            #[serde(default)]
+            versions: HashMap<String, Release>,
+        }
+        #[derive(Deserialize)]
+        struct Release {
+            dist: Dist,
+        }
+        #[derive(Deserialize)]
+        struct Dist {
+            tarball: String,
+        }
+
+        let listing: Listing = self.metadata(package, Detail::Short, reporter)?;
+        let address = listing.versions.get(version.as_str()).and_then(|release| Url::parse(&release.dist.tarball).ok());
+        let url = address.filter(|url| matches!(url.scheme(), "https" | "http")).ok_or_else(|| {
+            Code::Unreachable
+                .because(format!("the registry has no {package}@{version}"))
+                .hint("check that this version exists, and npm's `registry` setting")
+        })?;
+        Ok(self.request(&self.settings()?.tarball_url(url, package))?)
+    }
+
+    pub fn metadata<T: DeserializeOwned>(
+        &self,
+        package: &PackageName,
+        detail: Detail,
+        reporter: Reporter,
+    ) -> Result<T, Failure> {
+        let mut request = self.at_registry(package, &package.as_str().replace('/', "%2f"))?;
+        request.accept = match detail {
+            Detail::Short => "application/vnd.npm.install-v1+json, application/json;q=0.8",
+            Detail::Full => "application/json",
+        };
+        match (self.http.page(&request, reporter), detail) {
+            (Ok(page), _) => serde_json::from_slice(&page.body)
+                .map_err(|error| Failure::new(Cause::Unusable, &page.url, format!("not npm metadata: {error}"))),
+            // Some registries have only the full form.
+            (Err(failure), Detail::Short) if failure.status() == Some(404) => {
+                self.metadata(package, Detail::Full, reporter)
+            }
+            (Err(failure), _) if failure.status() == Some(404) => {
+                Err(failure.hint(format!("check the name {package}, and npm's `registry` setting")))
+            }
+            (Err(failure), _) => Err(failure),
+        }
+    }
+
+    fn at_registry(&self, package: &PackageName, path: &str) -> Result<Request> {
+        let url = self.settings()?.registry(package).join(path).map_err(|error| settings::bad_registry(&error))?;
+        self.request(&url)
+    }
+
+    fn request(&self, url: &Url) -> Result<Request> {
+        let mut request = self.http.request(url)?;
+        // Looked up after the mirror has applied, so that a mirror never gets the registry's token.
+        request.credential = request.credential.or(self.settings()?.credential(&request.url));
+        Ok(request)
+    }
+
+    fn settings(&self) -> Result<&Settings> {
+        self.settings.get_or_init(|| Settings::load(self.http.env)).as_ref().map_err(Clone::clone)
+    }
+}

@@ -1,0 +1,70 @@
+//! Decides whether a generation is fit to use: by its headers always, and by its probes where it can run.
+
+use std::path::Path;
+
+use super::Context;
+use crate::{
+    bindir::Generation,
+    manifest::{Plan, Probe},
+    model::{Code, CommandName, Commands, Platform, Reporter, Result, Target},
+    probe::{self, Header, Prober},
+};
+
+/// Returns whether any probe ran.
+pub fn check(
+    context: &Context,
+    plan: &Plan,
+    generation: &Generation,
+    scratch: &Path,
+    reporter: Reporter,
+) -> Result<bool> {
+    let (machine, host) = (context.machine()?, probe::host()?);
+    let commands = &generation.receipt.commands;
+    let probes = &plan.pin.tool.probes;
+
+    let mut runs_here = has_cpu_for(host, plan.target, machine);
+    let mut not_a_program = None;
+    for command in commands.keys() {
+        let header = Header::read(&generation.program(command))?;
+        header.require(command, machine)?;
+        runs_here &= header.suits(host);
+        if matches!(header, Header::Other) {
+            not_a_program = Some(command);
+        }
+    }
+    if probes.is_empty() {
+        return Ok(false);
+    }
+    if !runs_here {
+        return not_a_program.map_or(Ok(false), |command| {
+            Err(Code::WrongMachine
+                .because(format!("`{command}` is neither an executable nor a script"))
+                .hint("check `bin` and `format` in the manifest"))
+        });
+    }
+
+    let prober = Prober { env: context.env, timeout: context.settings.probe_timeout, scratch, version: &plan.version };
+    let mut probed = false;
+    for probe in probes.iter().map(|probe| probe.get_ref()) {
+        for command in commands_of(probe, &plan.pin.name.into(), commands) {
+            reporter.step(format!("probing `{}`", probe::describe(probe, command)));
+            prober.run(probe, command, &generation.program(command))?;
+            probed = true;
+        }
+    }
+    Ok(probed)
+}
+
+fn has_cpu_for(host: Platform, build: Target, machine: Platform) -> bool {
+    let Target::Only(build) = build else {
+        return true;
+    };
+    let is_for_a_newer_cpu = host.baseline && !machine.baseline && !build.baseline;
+    (build.os, build.arch) == (host.os, host.arch) && !is_for_a_newer_cpu
+}
+
+/// A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.
+fn commands_of<'c>(probe: &Probe, namesake: &CommandName, commands: &'c Commands) -> Vec<&'c CommandName> {
+    let only = probe.bin.as_ref().or(commands.contains_key(namesake).then_some(namesake));
+    commands.keys().filter(|command| only.is_none_or(|only| only == *command)).collect()
+}

@@ -1,0 +1,66 @@
+//! Names the likely cause of a failed probe.
+
+use std::{io, os::unix::process::ExitStatusExt, path::Path};
+
+use rustix::{io::Errno, process::Signal};
+
+use super::{Header, process::Ending};
+use crate::model::limits;
+
+const ANOTHER_BUILD: &str = "pin a version or a build that runs here, or correct the probe";
+
+/// What happened, and the next step.
+pub fn explain(ending: &Ending, output: &str, program: &Path) -> (String, &'static str) {
+    match ending {
+        Ending::TimedOut(bound) => (
+            format!("did not finish within {} s", bound.as_secs_f64()),
+            "raise --probe-timeout if it is only slow; a probe must exit by itself",
+        ),
+        Ending::Flooded => (
+            format!("printed more than {} MiB", limits::PROBE_OUTPUT_BYTES / limits::MIB),
+            "choose a probe that prints little, such as --version",
+        ),
+        Ending::NotStarted(error) => not_started(error, program),
+        Ending::Exited(status) if status.signal() == Some(Signal::ILL.as_raw()) => (
+            "died of SIGILL: the build needs instructions that this CPU lacks, most likely AVX2".to_owned(),
+            "pin a `baseline` build for this target",
+        ),
+        Ending::Exited(_) if output.contains("GLIBC_") && output.contains("not found") => (
+            "failed: this system's glibc is too old for the build".to_owned(),
+            "use a newer system, or pin a musl build",
+        ),
+        Ending::Exited(_)
+            if ["loading shared librar", "Library not loaded"].iter().any(|sign| output.contains(sign)) =>
+        {
+            ("failed: a shared library is missing".to_owned(), "install the library that it names")
+        }
+        Ending::Exited(status) => (format!("ended with {status}"), ANOTHER_BUILD),
+    }
+}
+
+fn not_started(error: &io::Error, program: &Path) -> (String, &'static str) {
+    let interpreter = Header::read(program).ok().and_then(|header| header.interpreter().map(str::to_owned));
+    match (Errno::from_io_error(error), interpreter) {
+        (Some(Errno::NOENT), Some(interpreter)) => (
+            format!("could not start: its loader or interpreter {interpreter:?} is missing"),
+            "install that, or pin the build for this system's libc",
+        ),
+        (Some(Errno::ACCESS | Errno::PERM), _) => (
+            "could not start: permission denied, most likely by a noexec mount".to_owned(),
+            "choose a --bin-dir on a filesystem that allows programs to run",
+        ),
+        (Some(Errno::NOEXEC), _) => (
+            "could not start: it is not an executable for this system".to_owned(),
+            "check `bin` and `format` in the manifest",
+        ),
+        _ => (format!("could not start: {error}"), ANOTHER_BUILD),
+    }
+}
+
+/// The last lines of the output, ready to follow a message.
+pub fn tail(output: &str) -> String {
+    let output = output.trim_end();
+    let end = &output[output.ceil_char_boundary(output.len().saturating_sub(2000))..];
+    let lines: Vec<_> = end.lines().collect();
+    lines[lines.len().saturating_sub(12)..].iter().map(|line| format!("\n  | {line}")).collect()
+}

@@ -1,0 +1,40 @@
+use std::{
+    panic::resume_unwind,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Runs `background` on a thread of its own while `foreground` runs on this one.
+pub fn both<A: Send, B>(background: impl FnOnce() -> A + Send, foreground: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let worker = scope.spawn(background);
+        let second = foreground();
+        (worker.join().unwrap_or_else(|panic| resume_unwind(panic)), second)
+    })
+}
+
+/// Maps `items` on up to `threads` threads, keeping their order.
+pub fn parallel_map<'a, T: Sync, R: Send>(items: &'a [T], threads: usize, work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        std::iter::from_fn(|| {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            Some((index, work(items.get(index)?)))
+        })
+        .collect::<Vec<_>>()
+    };
+    let mut results = thread::scope(|scope| {
+        let workers: Vec<_> = (1..threads.min(items.len())).map(|_| scope.spawn(take_turns)).collect();
+        let mut results = take_turns();
+        for worker in workers {
+            results.extend(worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

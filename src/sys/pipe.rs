@@ -1,0 +1,91 @@
+//! Hands bytes from one thread to the next, in bounded memory and without copying them.
+
+use std::{
+    io::{self, BufRead, Read},
+    mem,
+    sync::mpsc::{self, Receiver, Sender, SyncSender},
+};
+
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNKS_IN_FLIGHT: usize = 8;
+
+pub fn pipe() -> (Inlet, Outlet) {
+    let (send_full, receive_full) = mpsc::sync_channel(CHUNKS_IN_FLIGHT);
+    let (send_spent, receive_spent) = mpsc::channel();
+    let chunk = vec![0; CHUNK_BYTES];
+    (
+        Inlet { full: send_full, spent: receive_spent, chunk, filled: 0, heard: true },
+        Outlet { full: receive_full, spent: send_spent, chunk: Vec::new(), position: 0 },
+    )
+}
+
+/// The writing end. Dropping it ends the stream; errors travel apart, as the thread's result.
+pub struct Inlet {
+    full: SyncSender<Vec<u8>>,
+    spent: Receiver<Vec<u8>>,
+    chunk: Vec<u8>,
+    filled: usize,
+    heard: bool,
+}
+
+impl Inlet {
+    /// Reads once from `source` into the pipe and returns the new bytes: none at the end.
+    pub fn fill_from(&mut self, source: &mut (impl Read + ?Sized)) -> io::Result<&[u8]> {
+        if self.filled == CHUNK_BYTES {
+            self.filled = 0;
+            if self.heard {
+                self.heard = self.full.send(mem::take(&mut self.chunk)).is_ok();
+                self.chunk = self.spent.try_recv().unwrap_or_else(|_| vec![0; CHUNK_BYTES]);
+            }
+        }
+        let start = self.filled;
+        self.filled += source.read(&mut self.chunk[start..])?;
+        Ok(&self.chunk[start..self.filled])
+    }
+
+    /// False once the reading end has gone.
+    pub fn is_heard(&self) -> bool {
+        self.heard
+    }
+}
+
+impl Drop for Inlet {
+    fn drop(&mut self) {
+        self.chunk.truncate(self.filled);
+        let _ = self.full.send(mem::take(&mut self.chunk));
+    }
+}
+
+/// The reading end. Only the last chunk is short, so the first `fill_buf` shows any header whole.
+pub struct Outlet {
+    full: Receiver<Vec<u8>>,
+    spent: Sender<Vec<u8>>,
+    chunk: Vec<u8>,
+    position: usize,
+}
+
+impl BufRead for Outlet {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.position == self.chunk.len() {
+            let spent = mem::take(&mut self.chunk);
+            if spent.len() == CHUNK_BYTES {
+                let _ = self.spent.send(spent);
+            }
+            self.chunk = self.full.recv().unwrap_or_default();
+            self.position = 0;
+        }
+        Ok(&self.chunk[self.position..])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.position += amount;
+    }
+}
+
+impl Read for Outlet {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}

@@ -1,0 +1,1 @@
+//! Where new versions and their published digests are found. Installing never comes here.
