@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Downloads the native harnesses into the working directory.
+set -euo pipefail
+
+for package in \
+  @aaif/goose-binary-linux-x64@1.50.0 \
+  @aaif/goose-binary-linux-x64@1.52.0 \
+  @anthropic-ai/claude-code-linux-x64@2.1.280 \
+  @openai/codex@0.154.0-linux-x64 \
+  opencode-linux-x64@1.18.33; do
+  file=$(tr -- '/@' '--' <<<"${package#@}").tgz
+  [ -f "$file" ] || npm pack --silent "$package"
+done

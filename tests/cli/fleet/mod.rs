@@ -1,0 +1,1 @@
+//! Caches, images and shared caches.

@@ -1,0 +1,83 @@
+//! Small tools and archives, made on the spot.
+
+use std::io::Write;
+
+use sha2::{Digest, Sha256};
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// A command that prints its name and version, whatever it is asked.
+pub fn script(name: &str, version: &str) -> Vec<u8> {
+    format!("#!/bin/sh\necho {name} {version}\n").into_bytes()
+}
+
+/// Bytes that do not compress.
+pub fn noise(seed: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+/// The header of a static Linux executable for `x86_64` or `aarch64`, and no code.
+pub fn elf(arch: &str) -> Vec<u8> {
+    let mut header = vec![0; 64];
+    header[..7].copy_from_slice(b"\x7fELF\x02\x01\x01");
+    (header[16], header[18], header[20], header[52]) = (2, if arch == "x86_64" { 62 } else { 183 }, 1, 64);
+    header
+}
+
+pub const HOST_ARCH: &str = std::env::consts::ARCH;
+pub const OTHER_ARCH: &str = if cfg!(target_arch = "x86_64") { "aarch64" } else { "x86_64" };
+
+/// Files as path, mode and content.
+pub fn tar(files: &[(&str, u32, &[u8])]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(Vec::new());
+    for (path, mode, content) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        header.set_mode(*mode);
+        builder.append_data(&mut header, path, *content).unwrap();
+    }
+    builder.into_inner().unwrap()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn tar_gz(files: &[(&str, u32, &[u8])]) -> Vec<u8> {
+    gzip(&tar(files))
+}
+
+pub fn zip(files: &[(&str, u32, &[u8])]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (path, mode, content) in files {
+        writer.start_file(path, zip::write::SimpleFileOptions::default().unix_permissions(*mode)).unwrap();
+        writer.write_all(content).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+/// A release of a tool: its command and 64 KiB of data beside it.
+pub fn release(name: &str, version: &str) -> Vec<u8> {
+    let data = noise(version.bytes().map(u64::from).sum(), 64 << 10);
+    tar_gz(&[(name, 0o755, &script(name, version)), ("share/data", 0o644, &data)])
+}
+
+/// The manifest's table for a tool, with more `keys` in it.
+pub fn tool(name: &str, version: &str, keys: &str) -> String {
+    format!("[tools.{name}]\nversion = \"{version}\"\n{keys}\n")
+}
+
+/// An artifact's table. `source` is a URL, or else an npm package.
+pub fn artifact(name: &str, target: &str, source: &str, bytes: &[u8], keys: &str) -> String {
+    let kind = if source.contains("://") { "url" } else { "npm" };
+    format!(
+        "[[tools.{name}.artifacts]]\ntarget = \"{target}\"\n{kind} = \"{source}\"\nsha256 = \"{}\"\n{keys}\n",
+        sha256(bytes)
+    )
+}

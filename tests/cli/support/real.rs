@@ -1,0 +1,23 @@
+//! Real packages, which `scripts/test-real` downloads before the tests lose the network.
+
+use std::{fs, path::PathBuf};
+
+use super::Server;
+
+pub const CATALOG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/pins.toml");
+
+pub const GOOSE: &str = "@aaif/goose-binary-linux-x64";
+
+pub fn packages_dir() -> PathBuf {
+    std::env::var_os("HATPIN_TEST_PACKAGES").expect("run this test through scripts/test-real").into()
+}
+
+/// The file that `npm pack NAME@VERSION` wrote.
+pub fn tarball(name: &str, version: &str) -> Vec<u8> {
+    let file = format!("{}-{version}.tgz", name.trim_start_matches('@').replace('/', "-"));
+    fs::read(packages_dir().join(&file)).unwrap_or_else(|error| panic!("{file}: {error}"))
+}
+
+pub fn serve(server: &Server, name: &str, version: &str) {
+    server.put_package(name, version, tarball(name, version));
+}
