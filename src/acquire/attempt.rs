@@ -1,14 +1,15 @@
-//! One try at one place, and the verdict on its bytes.
+//! One try at one place: the cache, a shared cache or a source.
 
 use std::io::{self, Read};
 
 use super::{
     Acquired, Acquirer, Consumer,
     stream::{Seen, Stream},
+    verdict::{HTML_HINT, Miss, matches, mismatch, too_large},
 };
 use crate::{
-    cache::{Partial, Witness},
-    http::{Failure, Patience},
+    cache::{Partial, SharedCache, Witness},
+    http::Patience,
     model::{Code, Download, Error, Expected, Reporter, Result, Source, limits},
 };
 
@@ -16,13 +17,6 @@ pub struct Attempt<'a, 'c, T> {
     pub acquirer: &'a Acquirer<'a>,
     pub reporter: Reporter<'a>,
     pub consume: Consumer<'c, T>,
-}
-
-pub enum Miss {
-    Unreachable(Failure),
-    WrongBytes(Error),
-    /// No other source would do better.
-    Fatal(Error),
 }
 
 /// A finished download that has not been judged yet.
@@ -59,23 +53,82 @@ impl<'a, T> Attempt<'a, '_, T> {
         Ok(None)
     }
 
+    /// Whatever goes wrong at a shared cache is only a warning. Overrides skip it: it knows digests,
+    /// and cannot tell which version they belong to.
+    pub fn shared(
+        &mut self,
+        index: usize,
+        download: &Download,
+        shared: &'a SharedCache,
+    ) -> Result<Option<Acquired<T>>> {
+        match self.try_shared(index, download, shared).map_err(Error::from) {
+            Ok(None) => Ok(None),
+            Ok(Some(acquired)) => acquired.map(Some),
+            Err(error) if matches!(error.code, Code::Interrupted | Code::DiskFull) => Err(error),
+            Err(error) => {
+                self.reporter.warn(format!("doing without the shared cache {}: {error}", shared.name));
+                Ok(None)
+            }
+        }
+    }
+
+    /// The inner error is not the shared cache's fault.
+    fn try_shared(
+        &mut self,
+        index: usize,
+        download: &Download,
+        shared: &'a SharedCache,
+    ) -> Result<Option<Result<Acquired<T>>>, Miss> {
+        let Download { source, expected: expected @ Expected::Pin { sha256, size } } = download else {
+            return Ok(None);
+        };
+        let Some((mut body, total)) = shared.open(*sha256, self.acquirer.http, self.reporter)? else {
+            self.reporter.detail(format!("the shared cache {} does not have {sha256}", shared.name));
+            return Ok(None);
+        };
+        let mut partial = self.partial(source)?;
+        if let Some(acquired) = self.cached_meanwhile(index, download, &partial).transpose() {
+            return Ok(Some(acquired));
+        }
+        self.reporter.step(format!("downloading {source} from the shared cache {}", shared.name));
+        clear(&mut partial)?;
+        let streamed = self.stream(index, &mut body, 0, total, *size, &mut partial).and_then(|(seen, consumed)| {
+            match matches(expected, &seen) {
+                true => Ok(Received { seen, consumed, spliced: false }),
+                false => Err(Miss::WrongBytes(mismatch(source, expected, &seen))),
+            }
+        });
+        match streamed {
+            Ok(received) => Ok(Some(self.keep(index, source, Witness::Manifest, partial, received))),
+            // Its bytes must not be resumed from the source.
+            Err(miss) => clear(&mut partial).map_err(Miss::from).and(Err(miss)),
+        }
+    }
+
+    /// Whoever held the partial file's lock before us may have fetched it.
+    fn cached_meanwhile(
+        &mut self,
+        index: usize,
+        download: &Download,
+        partial: &Option<Partial>,
+    ) -> Result<Option<Acquired<T>>> {
+        if partial.is_some() { self.cached(index, download) } else { Ok(None) }
+    }
+
     pub fn upstream(&mut self, index: usize, download: &Download, patience: Patience) -> Result<Acquired<T>, Miss> {
         let Download { source, expected } = download;
         let mut partial = self.partial(source)?;
-        // Whoever held the lock before us may have fetched it.
-        if partial.is_some()
-            && let Some(acquired) = self.cached(index, download)?
-        {
+        if let Some(acquired) = self.cached_meanwhile(index, download, &partial)? {
             return Ok(acquired);
         }
         let mut received = self.receive(index, source, expected.size(), patience, &mut partial)?;
         if received.spliced && !matches(expected, &received.seen) {
             self.reporter.step("the resumed download does not match; starting from zero");
-            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            clear(&mut partial)?;
             received = self.receive(index, source, expected.size(), Patience::Full, &mut partial)?;
         }
         if !matches(expected, &received.seen) {
-            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            clear(&mut partial)?;
             return Err(Miss::WrongBytes(mismatch(source, expected, &received.seen)));
         }
         Ok(self.keep(index, source, Witness::Source, partial, received)?)
@@ -85,10 +138,10 @@ impl<'a, T> Attempt<'a, '_, T> {
         let mut partial = self.partial(source)?;
         // With no digest to check against, pieces of different answers cannot be trusted to fit.
         for _ in 0..3 {
-            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            clear(&mut partial)?;
             let received = self.receive(0, source, None, patience, &mut partial)?;
             if received.seen.is_html {
-                partial.as_mut().map_or(Ok(()), Partial::clear)?;
+                clear(&mut partial)?;
                 let error = Code::Unreachable.because(format!("{source}: got an HTML page, not a download"));
                 return Err(error.hint(HTML_HINT).into());
             }
@@ -173,7 +226,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         let stream = Stream { source, total, limit, copy: &mut copy, reporter: self.reporter };
         let (seen, consumed) = stream.run(|bytes| (self.consume)(index, bytes))?;
         if seen.size > limits::DOWNLOAD_BYTES {
-            partial.as_mut().map_or(Ok(()), Partial::clear)?;
+            clear(partial)?;
             return Err(too_large().into());
         }
         write_error.map_or(Ok(()), |error| self.do_without_cache(error.into()))?;
@@ -196,56 +249,6 @@ impl<'a, T> Attempt<'a, '_, T> {
     }
 }
 
-const HTML_HINT: &str = "a proxy or a login page may be in the way, or the URL may be a page about the file";
-
-fn matches(expected: &Expected, seen: &Seen) -> bool {
-    !seen.overflowed && expected.digests().contains(&seen.sha256)
-}
-
-fn mismatch(source: &Source, expected: &Expected, seen: &Seen) -> Error {
-    let wanted: Vec<_> = expected.digests().iter().map(ToString::to_string).collect();
-    let page = if seen.is_html { "got an HTML page; " } else { "" };
-    let actual = match expected.size() {
-        Some(size) if seen.overflowed => format!("is longer than the pinned {size} bytes"),
-        _ => format!("has {}", seen.sha256),
-    };
-    let error = Code::DigestMismatch
-        .because(format!("{source}: {page}expected SHA-256 {}, but the download {actual}", wanted.join(" or ")));
-    if seen.is_html { error.hint(HTML_HINT) } else { error }
-}
-
-fn too_large() -> Error {
-    Code::TooLarge
-        .because(format!("the download is past hatpin's limit of {} GiB", limits::DOWNLOAD_BYTES / limits::GIB))
-        .hint("check that the pin names the right file")
-}
-
-impl From<Failure> for Miss {
-    fn from(failure: Failure) -> Self {
-        match failure.error.code {
-            Code::Unreachable | Code::NotCached => Self::Unreachable(failure),
-            _ => Self::Fatal(failure.error),
-        }
-    }
-}
-
-impl From<Error> for Miss {
-    fn from(error: Error) -> Self {
-        Failure::from(error).into()
-    }
-}
-
-impl From<io::Error> for Miss {
-    fn from(error: io::Error) -> Self {
-        Error::from(error).into()
-    }
-}
-
-impl From<Miss> for Error {
-    fn from(miss: Miss) -> Self {
-        match miss {
-            Miss::Unreachable(failure) => failure.error,
-            Miss::WrongBytes(error) | Miss::Fatal(error) => error,
-        }
-    }
+fn clear(partial: &mut Option<Partial>) -> io::Result<()> {
+    partial.as_mut().map_or(Ok(()), Partial::clear)
 }

@@ -3,10 +3,11 @@
 mod attempt;
 mod open;
 mod stream;
+mod verdict;
 
-use self::attempt::{Attempt, Miss};
+use self::{attempt::Attempt, verdict::Miss};
 use crate::{
-    cache::Cache,
+    cache::{Cache, SharedCache},
     http::{Cause, Http, Patience},
     model::{Code, Digest, Download, Error, Reporter, Result, Source},
     npm::Npm,
@@ -18,6 +19,7 @@ pub struct Acquirer<'a> {
     pub npm: &'a Npm<'a>,
     /// The error says why there is none.
     pub cache: Result<&'a Cache, &'a str>,
+    pub shared: &'a [SharedCache],
     /// Makes it an error when a download cannot be kept.
     pub must_cache: bool,
 }
@@ -47,6 +49,13 @@ impl Acquirer<'_> {
         for (index, download) in alternatives.iter().enumerate() {
             if let Some(acquired) = attempt.cached(index, download)? {
                 return Ok(acquired);
+            }
+        }
+        for shared in self.shared {
+            for (index, download) in alternatives.iter().enumerate() {
+                if let Some(acquired) = attempt.shared(index, download, shared)? {
+                    return Ok(acquired);
+                }
             }
         }
         if self.http.offline && !alternatives.iter().any(|download| is_local(&download.source)) {

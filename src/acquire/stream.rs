@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use sha2::{Digest as _, Sha256};
+use aws_lc_rs::digest::{Context, SHA256};
 
 use crate::{
     model::{Code, Digest, Event, Reporter, Result},
@@ -50,7 +50,8 @@ impl Stream<'_> {
     }
 
     fn feed(&mut self, mut inlet: Inlet, pointless: &AtomicBool) -> Result<Seen> {
-        let (mut hasher, mut size, mut start) = (Sha256::new(), 0, Vec::new());
+        // On a CPU without SHA instructions, aws-lc's assembly is twice as fast as `sha2`.
+        let (mut hasher, mut size, mut start) = (Context::new(&SHA256), 0, Vec::new());
         while size <= self.limit && !pointless.load(Ordering::Relaxed) {
             interrupt::check()?;
             let bytes = inlet.fill_from(self.source)?;
@@ -63,7 +64,7 @@ impl Stream<'_> {
             size += bytes.len() as u64;
             self.reporter.send(Event::Bytes { done: size, total: self.total });
         }
-        Ok(Seen { sha256: hasher.into(), size, is_html: is_html(&start), overflowed: size > self.limit })
+        Ok(Seen { sha256: hasher.finish().into(), size, is_html: is_html(&start), overflowed: size > self.limit })
     }
 }
 

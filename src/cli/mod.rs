@@ -74,8 +74,14 @@ fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Res
     let options = &cli.options;
     let http = Http::new(env, options.mirrors(env)?, options.stall_timeout.0, options.offline);
     let npm = Npm::new(&http);
-    let cache = options.cache(env);
-    let acquirer = Acquirer { http: &http, npm: &npm, cache: cache.as_ref().map_err(|why| *why), must_cache: false };
+    let (cache, shared) = (options.cache(env), options.shared_caches(env)?);
+    let acquirer = Acquirer {
+        http: &http,
+        npm: &npm,
+        cache: cache.as_ref().map_err(|why| *why),
+        shared: &shared,
+        must_cache: false,
+    };
     cli.command.run(&Context { env, settings: options.settings(env)?, acquirer, reporter }, output)
 }
 

@@ -6,7 +6,7 @@ use clap::{Args, builder::BoolishValueParser};
 
 use super::progress::Verbosity;
 use crate::{
-    cache::Cache,
+    cache::{Cache, SharedCache},
     http::Mirror,
     manifest::Seconds,
     model::{Code, Env, Result, SourceKind},
@@ -34,6 +34,10 @@ pub struct Options {
     /// Rewrite URLs that start with FROM. Repeats [env: HATPIN_MIRROR]
     #[arg(long, global = true, value_name = "FROM=TO")]
     mirror: Vec<String>,
+    /// Ask here before the sources: oci://HOST/REPOSITORY, or a URL with {sha256} in it. Repeats
+    /// [env: HATPIN_SHARED_CACHE]
+    #[arg(long, global = true, value_name = "URL")]
+    shared_cache: Vec<String>,
     /// Allow one kind of source only
     #[arg(long, global = true, env = "HATPIN_SOURCE", value_name = "KIND")]
     source: Option<SourceKind>,
@@ -83,6 +87,10 @@ impl Options {
 
     pub fn mirrors(&self, env: &Env) -> Result<Vec<Mirror>> {
         repeated("--mirror", &self.mirror, "HATPIN_MIRROR", env)
+    }
+
+    pub fn shared_caches(&self, env: &Env) -> Result<Vec<SharedCache>> {
+        repeated("--shared-cache", &self.shared_cache, "HATPIN_SHARED_CACHE", env)
     }
 
     /// The error says why there is none.

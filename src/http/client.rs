@@ -11,16 +11,19 @@ pub const USER_AGENT: &str = concat!("hatpin/", env!("CARGO_PKG_VERSION"));
 
 /// Covers the name lookup too, so that a blocked host costs under two seconds.
 const HASTY_CONNECT: Duration = Duration::from_millis(1500);
+/// Longer, so that a busy shared cache does not send a whole fleet upstream.
+pub const SHORTCUT_CONNECT: Duration = Duration::from_secs(5);
 
 /// Never dropped: a dropped client waits for name lookups that may hang for a minute.
 #[derive(Default)]
-pub struct Clients([OnceLock<Result<ManuallyDrop<Client>>>; 2]);
+pub struct Clients([OnceLock<Result<ManuallyDrop<Client>>>; 3]);
 
 impl Clients {
     pub fn get(&self, patience: Patience, env: &Env, stall_timeout: Duration) -> Result<&Client> {
         let (slot, connect_timeout) = match patience {
             Patience::Full => (&self.0[0], stall_timeout),
-            Patience::QuickConnect | Patience::OneTry => (&self.0[1], HASTY_CONNECT.min(stall_timeout)),
+            Patience::QuickConnect => (&self.0[1], HASTY_CONNECT.min(stall_timeout)),
+            Patience::OneTry => (&self.0[2], SHORTCUT_CONNECT.min(stall_timeout)),
         };
         let client = slot.get_or_init(|| build(env, connect_timeout, stall_timeout).map(ManuallyDrop::new));
         client.as_deref().map_err(Clone::clone)

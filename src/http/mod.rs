@@ -10,8 +10,9 @@ mod transfer;
 
 use std::{sync::OnceLock, time::Duration};
 
+pub use client::{Proxies, SHORTCUT_CONNECT, USER_AGENT};
 pub use credentials::{basic, bearer};
-pub use failure::{Cause, Failure};
+pub use failure::{Cause, Failure, root_cause};
 pub use request::{Mirror, Patience, Request};
 use reqwest::{
     blocking::Response,

@@ -10,7 +10,7 @@ super::stored_as_text!(Digest);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Sha256::new_with_prefix(bytes).into()
+        Self(Sha256::digest(bytes).into())
     }
 
     /// Enough digits to tell things apart in a file name.
@@ -23,9 +23,11 @@ impl Digest {
     }
 }
 
-impl From<Sha256> for Digest {
-    fn from(hasher: Sha256) -> Self {
-        Self(hasher.finalize().into())
+impl From<aws_lc_rs::digest::Digest> for Digest {
+    fn from(sha256: aws_lc_rs::digest::Digest) -> Self {
+        let mut bytes = [0; 32];
+        bytes.copy_from_slice(sha256.as_ref());
+        Self(bytes)
     }
 }
 

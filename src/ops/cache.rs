@@ -4,9 +4,10 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::json;
 
-use super::{Context, Report, Status, ToolReport};
+use super::{Context, Report, Status, ToolReport, context::Planned, fetch};
 use crate::{
-    cache::{Pruned, Pruning},
+    acquire::Acquirer,
+    cache::{Pruned, Pruning, SharedCache},
     manifest::{Manifest, Origin, Plan, Selection},
     model::{Code, Digest, Result},
 };
@@ -23,6 +24,44 @@ pub fn key(context: &Context, selection: &Selection, report: &mut Report) -> Res
     let key = format!("hatpin-1-{}", Digest::of(String::from_iter(lines)).short());
     report.extra.insert("key".to_owned(), json!(key));
     Ok(key)
+}
+
+/// Uploads the selected files to each registry among the shared caches, fetching what is missing first.
+pub fn push(context: &Context, selection: &Selection, report: &mut Report) -> Result<()> {
+    let Acquirer { http, shared, .. } = context.acquirer;
+    let registries: Vec<_> = shared.iter().filter_map(SharedCache::registry).collect();
+    if registries.is_empty() || http.offline {
+        let problem =
+            if registries.is_empty() { "there is no registry to push to" } else { "--offline forbids a push" };
+        return Err(Code::Usage.because(problem).hint(
+            "pass --shared-cache oci://HOST/REPOSITORY; for a static server, copy the cache's sha256 directory there",
+        ));
+    }
+    let manifest = context.manifest(report)?;
+    let cache = context.cache()?;
+    // Overrides are left out, since they never ask a shared cache.
+    let planned: Vec<_> = manifest
+        .select(selection)?
+        .into_iter()
+        .flat_map(|pin| {
+            let plan = move |target| pin.plan(target, context.settings.source, None);
+            context.targets_of(pin).into_iter().map(move |target| Planned { pin, plan: target.and_then(plan) })
+        })
+        .collect();
+    report.tools = context.each(&planned, Planned::name_and_target, |planned, reporter| {
+        ToolReport::attempt(planned, |plan| {
+            let mut uploaded = 0;
+            for file in fetch::into_cache(context, plan, reporter)? {
+                reporter.step(format!("pushing {}", file.sha256));
+                for registry in &registries {
+                    uploaded += usize::from(registry.push(file.sha256, file.size, cache.open(file.sha256)?, http)?);
+                }
+            }
+            let status = if uploaded > 0 { Status::Fetched } else { Status::Current };
+            Ok(ToolReport::of_plan(plan, status).with("uploaded", uploaded))
+        })
+    });
+    Ok(())
 }
 
 pub struct PruneOptions {

@@ -1,12 +1,12 @@
 use bytesize::ByteSize;
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::Tools;
+use super::{Tools, fetch::named_with_target};
 use crate::{
     cli::output::Output,
     manifest::Age,
     model::Result,
-    ops::{self, Context, cache::PruneOptions},
+    ops::{self, Context, Status, cache::PruneOptions},
 };
 
 /// The cache's place, a CI key, clean-up, and upload to a shared cache
@@ -21,6 +21,11 @@ pub enum Cache {
     #[command(after_help = "Example:\n  hatpin cache key goose codex --target linux/arm64")]
     Key(Tools),
     Prune(Prune),
+    /// Upload the pinned files to an OCI registry, fetching what the cache lacks
+    #[command(
+        after_help = "Example:\n  hatpin cache push --target all --shared-cache oci://registry.example/team/hatpin"
+    )]
+    Push(Tools),
 }
 
 /// Remove downloads from the cache. Safe beside a running install
@@ -54,6 +59,12 @@ impl Cache {
             Self::Key(tools) => {
                 let key = ops::cache::key(context, &tools.selection(), &mut output.report)?;
                 output.line(&key);
+            }
+            Self::Push(tools) => {
+                ops::cache::push(context, &tools.selection(), &mut output.report)?;
+                output.each_done(|tool| {
+                    (if tool.status == Status::Fetched { "pushed" } else { "present" }, named_with_target(tool))
+                });
             }
             Self::Prune(prune) => prune.run(context, output)?,
         }

@@ -1,0 +1,99 @@
+//! Caches on servers that a team already runs. They are asked by digest, and never trusted.
+
+mod oci;
+
+use std::{
+    io::Read,
+    str::FromStr,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+pub use oci::Registry;
+use url::Url;
+
+use crate::{
+    http::{Http, Patience, Request, Transfer},
+    model::{Digest, Reporter, Result, redacted},
+};
+
+const PLACEHOLDER: &str = "{sha256}";
+
+pub struct SharedCache {
+    place: Place,
+    /// For messages, so without credentials.
+    pub name: String,
+    /// One outage is enough: later tools do not wait for it again.
+    is_down: AtomicBool,
+}
+
+enum Place {
+    Registry(Box<Registry>),
+    Static(String),
+}
+
+/// A file's bytes, and how many there are if that is known.
+pub type Body<'a> = (Box<dyn Read + Send + 'a>, Option<u64>);
+
+impl SharedCache {
+    pub fn registry(&self) -> Option<&Registry> {
+        match &self.place {
+            Place::Registry(registry) => Some(registry),
+            Place::Static(_) => None,
+        }
+    }
+
+    /// `None` if it does not have the file, or is not to be asked.
+    pub fn open<'a>(&'a self, sha256: Digest, http: &'a Http<'a>, reporter: Reporter<'a>) -> Result<Option<Body<'a>>> {
+        let is_local = self.name.starts_with("file:");
+        if self.is_down.load(Ordering::Relaxed) || (http.offline && !is_local) {
+            return Ok(None);
+        }
+        match &self.place {
+            Place::Registry(registry) => registry.pull(sha256, http),
+            Place::Static(template) => open_static(template, sha256, http, reporter),
+        }
+        .inspect_err(|_| self.is_down.store(true, Ordering::Relaxed))
+    }
+}
+
+fn open_static<'a>(
+    template: &str,
+    sha256: Digest,
+    http: &'a Http<'a>,
+    reporter: Reporter<'a>,
+) -> Result<Option<Body<'a>>> {
+    let Ok(url) = Url::parse(&template.replace(PLACEHOLDER, &sha256.to_string())) else {
+        return Ok(None);
+    };
+    if url.scheme() == "file" && url.to_file_path().is_ok_and(|path| !path.exists()) {
+        return Ok(None);
+    }
+    match Transfer::open(http, Request { patience: Patience::OneTry, ..Request::new(url) }, 0, reporter) {
+        Ok(transfer) => {
+            let total = transfer.total;
+            Ok(Some((Box::new(transfer), total)))
+        }
+        Err(failure) if failure.status() == Some(404) => Ok(None),
+        // A bucket that may not be listed says this of a missing file too, so it is no outage.
+        Err(failure) if failure.status() == Some(403) => {
+            reporter.warn(format!("the shared cache refused or lacks a file: {}", failure.error));
+            Ok(None)
+        }
+        Err(failure) => Err(failure.error),
+    }
+}
+
+impl FromStr for SharedCache {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let usage = || format!("a shared cache is oci://HOST/REPOSITORY, or a URL with {PLACEHOLDER} in it");
+        let url = Url::parse(&text.replace(PLACEHOLDER, "sha256-digest")).map_err(|_| usage())?;
+        let place = match url.scheme() {
+            "oci" | "oci+http" => Place::Registry(Box::new(Registry::at(&url)?)),
+            "https" | "http" | "file" if text.contains(PLACEHOLDER) => Place::Static(text.to_owned()),
+            _ => return Err(usage()),
+        };
+        Ok(Self { place, name: redacted(&url).replace("sha256-digest", PLACEHOLDER), is_down: AtomicBool::new(false) })
+    }
+}
