@@ -8,7 +8,7 @@ use crate::{
 
 impl<'a> Acquirer<'a> {
     /// Asks for the plain address first, so that a public file costs one request and no API call.
-    pub(super) fn open(
+    pub fn open(
         &self,
         source: &Source,
         offset: u64,

@@ -4,6 +4,7 @@ mod settings;
 
 use std::{collections::HashMap, sync::OnceLock};
 
+use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
@@ -60,9 +61,10 @@ impl<'a> Npm<'a> {
         let listing: Listing = self.metadata(package, Detail::Short, reporter)?;
         let address = listing.versions.get(version.as_str()).and_then(|release| Url::parse(&release.dist.tarball).ok());
         let url = address.filter(|url| matches!(url.scheme(), "https" | "http")).ok_or_else(|| {
-            Code::Unreachable
+            let error = Code::Unreachable
                 .because(format!("the registry has no {package}@{version}"))
-                .hint("check that this version exists, and npm's `registry` setting")
+                .hint("check that this version exists, and npm's `registry` setting");
+            Failure { cause: Cause::Status(StatusCode::NOT_FOUND, Box::default()), error }
         })?;
         Ok(self.request(&self.settings()?.tarball_url(url, package))?)
     }

@@ -64,7 +64,7 @@ fn has_cpu_for(host: Platform, build: Target, machine: Platform) -> bool {
 }
 
 /// A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.
-fn commands_of<'c>(probe: &Probe, namesake: &CommandName, commands: &'c Commands) -> Vec<&'c CommandName> {
+pub(super) fn commands_of<'c>(probe: &Probe, namesake: &CommandName, commands: &'c Commands) -> Vec<&'c CommandName> {
     let only = probe.bin.as_ref().or(commands.contains_key(namesake).then_some(namesake));
     commands.keys().filter(|command| only.is_none_or(|only| only == *command)).collect()
 }

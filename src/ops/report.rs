@@ -40,6 +40,8 @@ pub enum Status {
     Drifted,
     Outdated,
     Failed,
+    Added,
+    Updated,
 }
 
 #[derive(Serialize)]
