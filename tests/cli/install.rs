@@ -31,3 +31,158 @@ fn second_install_asks_nothing_and_changes_nothing() {
     assert_eq!(snapshot(&project.path("bin")), before);
     assert_eq!(project.server.paths().len(), 1);
 }
+
+#[test]
+fn json_has_the_promised_fields() {
+    let project = Project::with_demo();
+    let tool = &project.hatpin("install --json").ok().json()["tools"][0];
+    let expected = json!({
+        "name": "demo", "version": "1.0.0", "status": "installed",
+        "override": false, "shadowed": false, "probed": true,
+        "target": "any", "sha256": sha256(release("demo", "1.0.0")), "commands": [project.path("bin/demo")],
+    });
+    assert_eq!(tool, &expected);
+}
+
+#[test]
+fn json_is_printed_for_failures_outside_any_tool() {
+    let project = Project::with_demo();
+    for (line, code) in [("install nope --json", "unknown-tool"), ("install --nope --json", "usage")] {
+        let report = project.hatpin(line).run().exits(2).json();
+        assert_eq!((&report["tools"], &report["error"]["code"]), (&json!([]), &json!(code)));
+    }
+}
+
+#[test]
+fn dry_run_changes_and_asks_nothing() {
+    let project = Project::with_demo();
+    project.hatpin("install --dry-run").ok().says("would install demo 1.0.0");
+    assert!(!project.path("bin").exists() && !project.path("cache").exists());
+    assert!(project.server.paths().is_empty());
+}
+
+#[test]
+fn wrong_bytes_leave_nothing_behind_and_are_never_run() {
+    let project = Project::with_demo();
+    let marker = project.path("ran");
+    let impostor = tar_gz(&[("demo", 0o755, format!("#!/bin/sh\ntouch {}\n", marker.display()).as_bytes())]);
+    project.server.put("/demo-1.0.0", impostor.clone());
+
+    project
+        .hatpin("install")
+        .fails(4, &sha256(&impostor))
+        .says(&sha256(release("demo", "1.0.0")))
+        .says("update --refresh demo");
+    assert!(!marker.exists());
+    for dir in ["bin", "cache/sha256", "cache/partial"] {
+        assert_eq!(project.names_in(dir), [""; 0]);
+    }
+}
+
+#[test]
+fn one_failure_does_not_stop_the_others_and_the_first_decides_the_exit() {
+    let project = Project::new();
+    let pins = [
+        project.publish("zeta", "1", b"#!/bin/sh\nexit 1\n", "", ""),
+        project.publish("good", "1", &script("good", "1"), "", ""),
+        tool("alpha", "1", "") + &artifact("alpha", "any", &project.server.url("/absent"), b"", ""),
+    ];
+    project.write_manifest(pins.concat());
+
+    let report = project.hatpin("install --json").run().exits(6).json();
+    let outcomes: Vec<_> =
+        report["tools"].as_array().unwrap().iter().map(|tool| json!([tool["status"], tool["error"]["code"]])).collect();
+    assert_eq!(json!(outcomes), json!([["failed", "probe-failed"], ["installed", null], ["failed", "unreachable"]]));
+    assert_eq!(project.version_of("good"), "good 1");
+}
+
+#[test]
+fn tools_install_side_by_side() {
+    let project = Project::new();
+    project.write_manifest(["one", "two"].map(|name| project.publish(name, "1", &script(name, "1"), "", "")).concat());
+    // The first answers only once the second has been asked for.
+    let server = project.server.clone();
+    project.server.handle("/one-1", move |_| {
+        wait_until(|| server.paths().contains(&"/two-1".to_owned()));
+        Reply::Honest
+    });
+    project.hatpin("install").ok();
+    assert_eq!(project.server.paths().len(), 2);
+}
+
+#[test]
+fn optional_tools_are_taken_when_named_or_with_all() {
+    let project = Project::new();
+    let pin = |name, keys| project.publish(name, "1", &script(name, "1"), keys, "");
+    project.write_manifest(
+        [pin("a", ""), pin("b", "optional = true"), pin("c", "optional = true"), pin("d", "optional = true")].concat(),
+    );
+
+    for (line, installed) in [("install", "a"), ("install b,c", "a b c"), ("install --all", "a b c d")] {
+        project.hatpin(line).ok();
+        assert_eq!(project.names_in("bin")[1..].join(" "), installed);
+    }
+}
+
+#[test]
+fn the_best_target_is_chosen() {
+    let pinned = [
+        "linux-aarch64-gnu",
+        "linux-aarch64",
+        "linux-x86_64-gnu",
+        "linux-x86_64-gnu-baseline",
+        "linux-x86_64-musl-baseline",
+        "any",
+    ];
+    let project = Project::new();
+    let artifacts = pinned.map(|target| artifact("demo", target, DEAD, target.as_bytes(), ""));
+    project.write_manifest(tool("demo", "1", "") + &artifacts.concat());
+
+    for (asked, chosen) in [
+        ("linux/arm64", "linux-aarch64-gnu"),
+        ("aarch64-unknown-linux-musl", "linux-aarch64"),
+        ("linux/amd64", "linux-x86_64-gnu"),
+        ("linux-x86_64-gnu-baseline", "linux-x86_64-gnu-baseline"),
+        ("linux-x86_64-musl", "linux-x86_64-musl-baseline"),
+        ("aarch64-apple-darwin", "any"),
+    ] {
+        let report = project.hatpin("install --dry-run --json --target").arg(asked).ok().json();
+        assert_eq!(report["tools"][0]["target"], chosen, "for {asked}");
+    }
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_build_for_another_libc_is_refused_early() {
+    let project = Project::new();
+    let target = format!("linux-{HOST_ARCH}-musl");
+    project.write_manifest(tool("demo", "1", "") + &artifact("demo", &target, &project.server.url("/demo"), b"", ""));
+    project.hatpin("install").fails(2, &format!("no artifact for linux-{HOST_ARCH}-gnu")).says(&target);
+    assert!(project.server.paths().is_empty());
+}
+
+#[test]
+fn list_shows_each_pin_beside_what_is_installed() {
+    let project = Project::with_demo();
+    let row =
+        || project.hatpin("list").ok().stdout.lines().nth(1).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(row(), "demo 1.0.0 - missing");
+    project.hatpin("install").ok();
+    assert_eq!(row(), "demo 1.0.0 1.0.0 current");
+    std::fs::remove_file(project.installed("demo", "share/data")).unwrap();
+    assert_eq!(row(), "demo 1.0.0 1.0.0 drifted");
+    project.pin_release("2.0.0");
+    assert_eq!(row(), "demo 2.0.0 1.0.0 other version");
+    project.write_manifest("");
+    project.hatpin("list").ok().says("not in this manifest: demo");
+}
+
+#[test]
+fn variables_stand_in_for_flags_and_empty_ones_are_unset() {
+    let project = Project::with_demo();
+    project.hatpin("install").env("HATPIN_OFFLINE", "1").fails(5, "offline");
+    let empty = ["OFFLINE", "MANIFEST", "JOBS", "TARGET", "SOURCE", "SHARED_CACHE", "PROBE_TIMEOUT"];
+    let call = empty.iter().fold(project.hatpin("install"), |call, name| call.env(&format!("HATPIN_{name}"), ""));
+    assert_eq!(call.env("HATPIN_QUIET", "true").ok().all(), "");
+    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+}

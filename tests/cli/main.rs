@@ -3,8 +3,25 @@
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
 #![allow(clippy::unwrap_used)]
 
+mod bin_dir;
+mod crashes;
+mod credentials;
+mod drift;
 mod fleet;
+mod formats;
+mod harnesses;
+mod hosts;
 mod install;
+mod manifest;
+mod network;
+mod odd_archives;
+mod overrides;
 mod pins;
+mod probe;
+mod properties;
+mod real_archivers;
 mod runtimes;
+mod sources;
 mod support;
+mod tls;
+mod undo;

@@ -81,3 +81,27 @@ pub fn artifact(name: &str, target: &str, source: &str, bytes: &[u8], keys: &str
         sha256(bytes)
     )
 }
+
+/// A tar header with exactly these bytes for its names, which a builder would refuse or tidy.
+pub fn raw_header(kind: tar::EntryType, name: &str, link: &str, size: u64) -> Vec<u8> {
+    let mut header = tar::Header::new_gnu();
+    header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+    header.as_old_mut().linkname[..link.len()].copy_from_slice(link.as_bytes());
+    header.set_entry_type(kind);
+    header.set_size(size);
+    header.set_mode(0o644);
+    header.set_cksum();
+    header.as_bytes().to_vec()
+}
+
+/// A raw header with its content, padded.
+pub fn raw_member(kind: tar::EntryType, name: &str, content: &[u8]) -> Vec<u8> {
+    let mut member = [&raw_header(kind, name, "", content.len() as u64), content].concat();
+    member.resize(member.len().next_multiple_of(512), 0);
+    member
+}
+
+/// An archive of these raw members, followed by a working `demo`.
+pub fn demo_after(members: &[Vec<u8>]) -> Vec<u8> {
+    [members.concat(), tar(&[("demo", 0o755, &script("demo", "1.0.0"))])].concat()
+}

@@ -32,7 +32,7 @@ impl Request {
     }
 }
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub enum Reply {
     /// The file at this path, with ranges and an ETag; or 404.
     Honest,
@@ -94,7 +94,11 @@ impl Server {
         let leaf =
             rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
         let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![leaf.der().clone()], key);
+        let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![leaf.der().clone()], key);
         (Self::listen(Some(Arc::new(config.unwrap()))), authority.pem())
     }
 

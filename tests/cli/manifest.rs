@@ -1,0 +1,98 @@
+//! Finding `pins.toml`, reading it as people save it, and pointing at its faults.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn the_nearest_manifest_is_used_and_the_catalog_only_for_named_tools() {
+    let project = Project::with_demo();
+    fs::rename(project.path("work/pins.toml"), project.path("pins.toml")).unwrap();
+    project.hatpin("install").ok().says("demo 1.0.0");
+
+    fs::remove_file(project.path("pins.toml")).unwrap();
+    project.hatpin("install").fails(2, "no pins.toml");
+    project.hatpin("install goose --dry-run").ok().says("using the built-in catalog").says("goose 1.50.0");
+    project.hatpin("install gose").fails(2, "did you mean `goose`?");
+    project.hatpin("install goose --manifest absent.toml").fails(2, "absent.toml");
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_as_the_clean_one() {
+    let project = Project::with_demo();
+    project.hatpin("install").ok();
+    let (clean, digest) = (project.manifest(), sha256(release("demo", "1.0.0")));
+    for saved in [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+        clean.replace(&digest, &digest.to_uppercase()),
+        clean.replace(&digest, &format!("  sha256:{digest} ")),
+        clean.replace("\"1.0.0\"", "\"v1.0.0\""),
+        clean.replace("\"1.0.0\"", "' 1.0.0 '").trim_end().to_owned(),
+    ] {
+        project.write_manifest(&saved);
+        project.hatpin("install").ok().says("current demo 1.0.0");
+        assert_eq!(project.manifest(), saved);
+    }
+}
+
+#[test]
+fn an_error_shows_the_file_the_line_and_the_text() {
+    let project = Project::with_demo();
+    project.write_manifest(format!("\u{feff}# café\r\n{}", project.manifest().replace("sha256", "sha265")));
+    let run = project.hatpin("install --quiet --manifest pins.toml").run().exits(2);
+    let lines: Vec<_> = run.stderr.lines().collect();
+    assert_eq!(lines[..2], ["error: unknown key `sha265`", " --> pins.toml:8:1"]);
+    assert!(lines[3].starts_with("8 | sha265 = ") && lines[4].ends_with("| ^^^^^^"), "{}", run.stderr);
+    assert_eq!(lines[5], "help: did you mean `sha256`?");
+}
+
+#[test]
+fn each_fault_names_its_cause() {
+    let project = Project::with_demo();
+    let clean = project.manifest();
+    let with_version = |line: &str| clean.replace("version = \"1.0.0\"", line);
+    let with_key = |line: &str| with_version(&format!("version = \"1.0.0\"\n{line}"));
+    for (text, cause) in [
+        (with_version("version = 1.50"), "quote it: version = \"1.50\""),
+        (with_version("version = 1.50.0 # new"), "quote it: version = \"1.50.0\""),
+        (with_version("version = “1.50.0”"), "typographic quotes"),
+        (with_version("version\u{a0}= \"1.50.0\""), "U+00A0"),
+        (with_version("version = \"^1.50\""), "not an exact version"),
+        (with_version(""), "the key `version` is missing"),
+        (with_key("licence = \"MIT\""), "did you mean `license`?"),
+        (with_key("bin = { \"../demo\" = \"demo\" }"), "not a command name"),
+        (with_key("bin = { demo = \"../demo\" }"), "does not stay inside"),
+        (with_key("bin = {}"), "names no command"),
+        (with_key("probes = [{ args = [], bin = \"other\" }]"), "not a command of `demo`"),
+        (with_key("probes = [{ args = [], timeout = -1 }]"), "above 0"),
+        (format!("format = 2\nfuture = true\n{clean}"), "upgrade hatpin"),
+        (format!("env_prefix = \"\"\n{clean}"), "`env_prefix` must"),
+        (clean.replace("tools.demo", "tools.Demo"), "not a tool name"),
+        (clean.replace("\"any\"", "\"linux-riscv\""), "not a target"),
+        (clean.replace("{version}", "{arch}"), "only placeholder"),
+        (clean.replace("http://", "ftp://"), "starts with https://"),
+        (clean.replace("sha256 = \"", "sha256 = \"0"), "this has 65"),
+        (clean.replace("sha256 = ", "# "), "the key `sha256` is missing"),
+        (format!("{clean}npm = \"demo\""), "either `url` or `npm`"),
+        (format!("{clean}root = \"/usr\""), "does not stay inside"),
+        (format!("{clean}format = \"tgz\""), "`tar.gz`"),
+        (
+            clean.clone() + &with_key("bin = { demo = \"x\" }").replace("tools.demo", "tools.other"),
+            "both have the command `demo`",
+        ),
+    ] {
+        project.write_manifest(text);
+        project.hatpin("install").fails(2, cause).says("pins.toml:");
+    }
+    assert!(project.server.paths().is_empty());
+}
+
+#[test]
+fn what_is_not_text_or_has_no_end_is_refused() {
+    let project = Project::with_demo();
+    let utf16: Vec<_> = format!("\u{feff}{}", project.manifest()).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    project.write_manifest(utf16);
+    project.hatpin("install").fails(2, "save it as UTF-8");
+    project.hatpin("install --manifest /dev/zero").fails(2, "limit of 4 MiB");
+}
