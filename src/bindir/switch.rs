@@ -48,10 +48,12 @@ impl LockedSlot<'_> {
         if next.dir.parent() != Some(&self.dir) {
             // A drifted twin keeps its name until the switch: overlayfs cannot rename it anyway.
             let mut dir = self.dir.join(next.name());
-            while files::is_present(&dir) {
+            while let Err(error) = fs::rename(&next.dir, &dir) {
+                if !files::is_present(&dir) {
+                    return Err(error.into());
+                }
                 dir.as_mut_os_string().push("+");
             }
-            fs::rename(&next.dir, &dir)?;
             next.dir = dir;
         }
         let name = next.dir.file_name().unwrap_or_default();
