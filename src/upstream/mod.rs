@@ -1,1 +1,115 @@
-//! Where new versions and their published digests are found. Installing never comes here.
+//! What publishers say: which versions there are, which file is for which target, and its digest.
+
+pub mod assets;
+pub mod checksums;
+pub mod github;
+pub mod npm;
+mod policy;
+mod versions;
+
+use std::{fmt, str::FromStr, time::SystemTime};
+
+pub use policy::Policy;
+use url::Url;
+pub use versions::{Pattern, is_newer, templated};
+
+use self::github::{Github, Repo};
+use crate::{
+    http::Http,
+    model::{Code, PackageName, Reporter, Result, Version, redacted},
+    npm::{Detail, Npm},
+};
+
+/// Where a tool's versions are listed.
+#[derive(Debug, Clone)]
+pub enum Upstream {
+    /// Without a pattern, the tags are taken to look like the pinned version's.
+    Github(Repo, Option<Pattern>),
+    Npm(PackageName, Pattern),
+    /// Answers with the newest version as plain text.
+    Url(Url),
+}
+
+#[derive(Debug, Clone)]
+pub struct Release {
+    pub version: Version,
+    pub prerelease: bool,
+    pub published: Option<SystemTime>,
+}
+
+/// The clients that ask upstreams.
+pub struct Upstreams<'a> {
+    pub http: &'a Http<'a>,
+    pub npm: &'a Npm<'a>,
+    pub github: Github<'a>,
+}
+
+impl<'a> Upstreams<'a> {
+    pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>) -> Self {
+        Self { http, npm, github: Github::new(http) }
+    }
+
+    /// Enough of the releases to hold the best one for `policy`, in no order.
+    pub fn releases(
+        &self,
+        upstream: &Upstream,
+        pinned: Option<&Version>,
+        policy: &Policy,
+        reporter: Reporter,
+    ) -> Result<Vec<Release>> {
+        reporter.step(format!("asking {upstream}"));
+        match upstream {
+            Upstream::Github(repo, pattern) => {
+                let among = |listed: &[github::Release]| {
+                    let of_pinned = || listed.iter().find_map(|release| Pattern::around(pinned?, &release.tag_name));
+                    github::matching(listed, &pattern.clone().or_else(of_pinned).unwrap_or_default())
+                };
+                let best = |listed: &[_]| policy.best(&among(listed)).map(|release| release.version.clone());
+                Ok(among(&self.github.releases(repo, best, reporter)?))
+            }
+            Upstream::Npm(package, pattern) => {
+                let listing: npm::Listing = self.npm.metadata(package, Detail::Full, reporter)?;
+                Ok(listing.releases(pattern, pinned))
+            }
+            Upstream::Url(url) => Ok(vec![self.announced(url, reporter)?]),
+        }
+    }
+
+    fn announced(&self, url: &Url, reporter: Reporter) -> Result<Release> {
+        let page = self.http.page(&self.http.request(url)?, reporter)?;
+        let text = String::from_utf8_lossy(&page.body);
+        let version = Pattern::default().version_in(text.trim_start_matches('\u{feff}').trim()).ok_or_else(|| {
+            let start: String = text.chars().take(40).collect();
+            Code::NoRelease
+                .because(format!("{} does not answer with a version, but with {start:?}", redacted(url)))
+                .hint("point `upstream` at a URL whose whole answer is the version")
+        })?;
+        Ok(Release { prerelease: versions::is_prerelease(&version), version, published: None })
+    }
+}
+
+impl FromStr for Upstream {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match text.split_once(':') {
+            Some(("github", repo)) => Ok(Self::Github(repo.parse()?, None)),
+            Some(("npm", package)) => Ok(Self::Npm(package.parse()?, Pattern::default())),
+            Some(("https" | "http" | "file", _)) => {
+                Url::parse(text).map(Self::Url).map_err(|error| format!("this is not a URL: {error}"))
+            }
+            _ => Err("an upstream is github:OWNER/REPO, npm:PACKAGE or a URL that returns a version".to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Github(repo, _) => write!(f, "github:{repo}"),
+            Self::Npm(package, _) => write!(f, "npm:{package}"),
+            Self::Url(url) => f.write_str(&redacted(url)),
+        }
+    }
+}

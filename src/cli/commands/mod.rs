@@ -6,6 +6,7 @@ mod digest;
 mod fetch;
 mod install;
 mod list;
+mod pins;
 mod rollback;
 mod sbom;
 mod uninstall;
@@ -32,7 +33,14 @@ pub enum Command {
     #[command(subcommand)]
     Cache(cache::Cache),
     Sbom(sbom::Sbom),
+    Init(pins::init::Init),
+    Add(pins::add::Add),
+    Remove(pins::remove::Remove),
+    Update(pins::update::Update),
+    Outdated(pins::outdated::Outdated),
+    Check(pins::check::Check),
     Completions(completions::Completions),
+    Schema(pins::schema::Schema),
 }
 
 impl Command {
@@ -47,7 +55,14 @@ impl Command {
             Self::Fetch(command) => command.run(context, output),
             Self::Cache(command) => command.run(context, output),
             Self::Sbom(command) => command.run(context, output),
+            Self::Init(command) => command.run(context, output),
+            Self::Add(command) => command.run(context, output),
+            Self::Remove(command) => command.run(context, output),
+            Self::Update(command) => command.run(context, output),
+            Self::Outdated(command) => command.run(context, output),
+            Self::Check(command) => command.run(context, output),
             Self::Completions(command) => command.run(output),
+            Self::Schema(command) => command.run(output),
         }
     }
 }

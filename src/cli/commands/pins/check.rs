@@ -1,0 +1,37 @@
+use super::list;
+use crate::{
+    cli::output::{Output, named},
+    model::{Result, ToolName},
+    ops::{
+        Context,
+        pins::check::{Options, check},
+    },
+};
+
+/// Look for mistakes in the manifest, offline. Each --target must have an artifact
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hatpin check --strict --target linux/amd64,linux/arm64
+  hatpin check --remote")]
+pub struct Check {
+    /// The tools, separated by spaces or commas. By default all
+    #[arg(value_name = "TOOL", value_delimiter = ',')]
+    names: Vec<ToolName>,
+    /// Also download from every source, and compare with the pins
+    #[arg(long)]
+    remote: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Check {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        check(context, &self.names, Options { remote: self.remote, strict: self.strict }, &mut output.report)?;
+        output.each_done(|tool| {
+            let sources = format!(" (sources that serve the pinned bytes: {})", list(tool, "artifacts").count());
+            ("checked", named(tool) + if self.remote { &sources } else { "" })
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+use crate::{
+    cli::output::Output,
+    model::{Result, ToolName},
+    ops::{self, Context},
+};
+
+/// Take tools out of the manifest. What is installed stays until `uninstall`
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  hatpin remove codex && hatpin uninstall codex")]
+pub struct Remove {
+    /// The tools, separated by spaces or commas
+    #[arg(value_name = "TOOL", value_delimiter = ',', required = true)]
+    names: Vec<ToolName>,
+    /// Show the diff, and leave the manifest as it is
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Remove {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let outcome = ops::pins::remove(context, &self.names, self.dry_run, &mut output.report);
+        super::show_edit(output);
+        outcome
+    }
+}

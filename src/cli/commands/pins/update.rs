@@ -1,0 +1,55 @@
+use crate::{
+    cli::output::Output,
+    model::{Result, ToolName, Version},
+    ops::{
+        Context,
+        pins::{
+            Leave, PolicyFlags,
+            update::{Options, update},
+        },
+    },
+};
+
+/// Move pins to the newest release or a named version, downloading and checking every target
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hatpin update --min-age 3d
+  hatpin update goose@1.52.0 --dry-run
+  hatpin update --refresh goose          After editing only `version`")]
+pub struct Update {
+    /// The tools, separated by spaces or commas. By default all
+    #[arg(value_name = "TOOL[@VERSION]", value_delimiter = ',', value_parser = tool_and_version)]
+    wanted: Vec<(ToolName, Option<Version>)>,
+    /// Pin what the version now written serves, and show the old and new digests
+    #[arg(long, requires = "wanted")]
+    refresh: bool,
+    /// Remove the artifacts that the upstream no longer has, or that --source rules out
+    #[arg(long)]
+    drop_missing: bool,
+    #[command(flatten)]
+    policy: PolicyFlags,
+    /// Download and check, show the diff, and leave the manifest as it is
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Update {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let options = Options {
+            wanted: self.wanted.clone(),
+            policy: self.policy.clone(),
+            leave: Leave { refresh: self.refresh, drop_missing: self.drop_missing },
+            dry_run: self.dry_run,
+        };
+        let outcome = update(context, &options, &mut output.report);
+        super::show_edit(output);
+        outcome
+    }
+}
+
+fn tool_and_version(text: &str) -> Result<(ToolName, Option<Version>), String> {
+    match text.strip_suffix("@latest").unwrap_or(text).split_once('@') {
+        Some((tool, version)) => Ok((tool.parse()?, Some(version.parse()?))),
+        None => Ok((text.trim_end_matches("@latest").parse()?, None)),
+    }
+}

@@ -1,0 +1,88 @@
+//! Finds a new tool's commands in its unpacked build.
+
+use std::str::FromStr;
+
+use crate::{
+    model::{Code, CommandName, Commands, Entry, InnerPath, Result, ToolName, listed},
+    ops::pins::download::Build,
+    probe::Header,
+    upstream::assets,
+};
+
+/// `[COMMAND=]FILE`, where the file is a name or the end of a path.
+#[derive(Clone)]
+pub struct WantedCommand {
+    command: CommandName,
+    file: InnerPath,
+}
+
+pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<Commands> {
+    let files = || regular_files(build);
+    let lone = || files().next().filter(|_| files().count() == 1);
+    let programs = || -> Vec<_> { files().filter(|path| is_program(build, path)).collect() };
+    let one_of = |found: Vec<&InnerPath>, what: &str| match found[..] {
+        [path] => Ok(path.clone()),
+        _ => {
+            let candidates = [found, programs(), files().collect()].into_iter().find(|paths| !paths.is_empty());
+            Err(Code::Ambiguous
+                .because(format!(
+                    "cannot tell which file is `{what}`; candidates: {}",
+                    listed(candidates.unwrap_or_default())
+                ))
+                .hint("name it with --bin FILE, or --bin COMMAND=FILE"))
+        }
+    };
+    let named = |file: &str| {
+        let mut found: Vec<_> = files().filter(|path| ends_with(path, file)).collect();
+        // A completion script often has its command's name.
+        if found.len() > 1 && found.iter().any(|path| is_program(build, path)) {
+            found.retain(|path| is_program(build, path));
+        }
+        if found.is_empty() { lone().into_iter().collect() } else { found }
+    };
+
+    if !wanted.is_empty() {
+        let locate = |it: &WantedCommand| Ok((it.command.clone(), one_of(named(it.file.as_str()), it.file.as_str())?));
+        return wanted.iter().map(locate).collect();
+    }
+    let namesakes = named(tool.as_str());
+    let path = one_of(if namesakes.is_empty() { programs() } else { namesakes }, tool.as_str())?;
+    // ripgrep's command is `rg`, but `codex-x86_64-apple-darwin` is nobody's.
+    let own_name = path.file_name().trim_end_matches(".exe");
+    let is_decorated = assets::names_a_system(own_name) || own_name.contains('.');
+    let command = own_name.parse().ok().filter(|_| !is_decorated).unwrap_or_else(|| tool.into());
+    Ok(Commands::from([(command, path)]))
+}
+
+/// Whether a manifest without `bin` leads to the same commands.
+pub fn is_default(build: &Build, tool: &ToolName) -> bool {
+    let namesakes: Vec<_> = regular_files(build).filter(|path| ends_with(path, tool.as_str())).collect();
+    matches!(namesakes[..], [path] if build.commands == Commands::from([(tool.into(), path.clone())]))
+}
+
+fn regular_files(build: &Build) -> impl Iterator<Item = &InnerPath> {
+    build.tree.iter().filter(|(_, entry)| matches!(entry, Entry::File { .. })).map(|(path, _)| path)
+}
+
+fn ends_with(path: &InnerPath, file: &str) -> bool {
+    [file.to_owned(), format!("{file}.exe")].iter().any(|end| std::path::Path::new(path.as_str()).ends_with(end))
+}
+
+fn is_program(build: &Build, path: &InnerPath) -> bool {
+    let is_library = path.file_name().split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "dll" | "node"));
+    match Header::read(&build.path(path)) {
+        Ok(Header::Native { .. }) => !is_library,
+        Ok(Header::Script { .. }) => matches!(build.tree[path], Entry::File { executable: true, .. }),
+        _ => false,
+    }
+}
+
+impl FromStr for WantedCommand {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (command, file) = text.split_once('=').map_or((None, text), |(command, file)| (Some(command), file));
+        let file: InnerPath = file.parse()?;
+        Ok(Self { command: command.unwrap_or(file.file_name()).parse()?, file })
+    }
+}

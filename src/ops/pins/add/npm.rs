@@ -1,0 +1,74 @@
+//! A draft from the per-platform packages that an npm wrapper depends on.
+
+use super::{
+    Job,
+    draft::{Candidate, Draft},
+    exact,
+};
+use crate::{
+    manifest::edit::Address,
+    model::{Code, PackageName, Result, Source, Target, ToolName, Version},
+    npm::Detail,
+    upstream::{
+        Pattern, assets,
+        npm::{Dependency, Listing, Package},
+        templated,
+    },
+};
+
+impl Job<'_> {
+    pub(super) fn draft_from_npm(&self, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Draft> {
+        self.reporter.step(format!("asking npm:{package}"));
+        let listing: Listing = self.clients.npm.metadata(package, Detail::Full, self.reporter)?;
+        let version = match wanted {
+            Some(wanted) => listing.tagged(wanted).map_or_else(|| exact(wanted), Ok)?,
+            None => {
+                let releases = listing.releases(&Pattern::default(), None);
+                self.policy.require(&releases, format!("npm:{package}"))?.version.clone()
+            }
+        };
+        let wrapper = listing.package(&version).ok_or_else(|| {
+            Code::NoRelease.because(format!("npm has no {package}@{version}")).hint("check the version")
+        })?;
+        // The wrapper of `opencode-ai` knows that the command is `opencode`.
+        let command = match wrapper.commands()[..] {
+            [command] if self.options.name.is_none() => command.parse().ok(),
+            _ => None,
+        };
+        let candidates = builds(package, wrapper, &version)?;
+
+        let about =
+            [("description", &wrapper.description), ("license", &wrapper.license), ("homepage", &wrapper.homepage)];
+        let about = about.into_iter().filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())));
+        let keys = about.chain([("upstream", format!("npm:{package}"))]).collect();
+        Ok(Draft { name: command.unwrap_or_else(|| name.clone()), version, keys, checksums: None, candidates })
+    }
+}
+
+fn builds(package: &PackageName, wrapper: &Package, version: &Version) -> Result<Vec<Candidate>> {
+    let mut dependencies = wrapper.optional_dependencies();
+    // One with a version of its own is a library that the tool uses, and no build of the tool.
+    dependencies.retain(|it| assets::names_a_system(&it.alias) && it.version.as_str().starts_with(version.as_str()));
+    if dependencies.is_empty() && assets::platform_in(package.as_str(), version).is_some() {
+        dependencies.push(Dependency {
+            alias: package.to_string(),
+            package: package.clone(),
+            version: version.clone(),
+        });
+    }
+    if dependencies.is_empty() {
+        return Err(Code::NoArtifact
+            .because(format!("{package}@{version} has no per-platform packages, so it holds no native build"))
+            .hint("if its makers publish executables elsewhere, add those with github:OWNER/REPO or --url"));
+    }
+    let aliases: Vec<_> = dependencies.iter().map(|dependency| dependency.alias.as_str()).collect();
+    let picks = assets::choose(&aliases, package.as_str(), version)
+        .map_err(|error| error.hint("add one of these packages by its own name"))?;
+    let candidate = |pick: assets::Pick| {
+        let Dependency { package, version: own, .. } = dependencies.iter().find(|it| it.alias == pick.file)?;
+        let template = format!("{package}@{}", templated(own.as_str(), version));
+        let address = Address { template, source: Source::Npm { package: package.clone(), version: own.clone() } };
+        Some(Candidate { target: Target::Only(pick.platform), address, is_guess: pick.is_guess })
+    };
+    Ok(picks.into_iter().filter_map(candidate).collect())
+}

@@ -1,0 +1,181 @@
+//! Looks for mistakes in a manifest that still parses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{PolicyFlags, named_or_all, newest::declared_upstream, remote};
+use crate::{
+    manifest::{Manifest, Pin},
+    model::{Code, Error, Os, Platform, Result, Target, ToolName, Version, listed},
+    ops::{Context, Report, Status, ToolReport, context::TargetChoice},
+};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub remote: bool,
+    /// Warnings fail too.
+    pub strict: bool,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    rule: &'static str,
+    severity: Severity,
+    line: usize,
+    message: String,
+    help: &'static str,
+    #[serde(skip)]
+    error: Error,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Warning,
+    Error,
+}
+
+pub fn check(context: &Context, names: &[ToolName], options: Options, report: &mut Report) -> Result<()> {
+    let manifest = context.manifest(report)?;
+    let required = context.settings.targets.iter().filter_map(|choice| match choice {
+        TargetChoice::One(platform) => Some(*platform),
+        TargetChoice::All => None,
+    });
+    let required: Vec<_> = required.collect();
+    for pin in named_or_all(&manifest, names)? {
+        let mut lint = Lint { manifest: &manifest, pin, findings: Vec::new() };
+        lint.targets(&required);
+        lint.keys();
+        lint.artifacts();
+
+        let fatal = lint.findings.iter().position(|finding| options.strict || finding.severity == Severity::Error);
+        for (_, finding) in lint.findings.iter().enumerate().filter(|(index, _)| Some(*index) != fatal) {
+            context.reporter.about(pin.name.as_str()).warn(format!("{}; {}", finding.error, finding.help));
+        }
+        let mut row = ToolReport::of_pin(pin, Status::Current).with("findings", &lint.findings);
+        row.error = fatal.map(|index| lint.findings[index].error.clone());
+        if options.remote {
+            let (artifacts, error) = remote::compare(context, pin)?;
+            row = row.with("artifacts", artifacts);
+            row.error = error.or(row.error);
+        }
+        row.status = if row.error.is_some() { Status::Failed } else { Status::Current };
+        report.tools.push(row);
+    }
+    Ok(())
+}
+
+struct Lint<'m> {
+    manifest: &'m Manifest,
+    pin: Pin<'m>,
+    findings: Vec<Finding>,
+}
+
+impl Lint<'_> {
+    /// Without `--target`, a tool should serve the machines that the manifest's other tools serve.
+    fn targets(&mut self, required: &[Platform]) {
+        let usual = self.manifest.pins().filter(|pin| !pin.tool.optional).flat_map(|pin| pin.targets(None));
+        let usual = usual.filter_map(|target| match target {
+            Target::Only(platform) => Some(Platform { baseline: false, ..platform }),
+            Target::Any => None,
+        });
+        let (machines, severity): (BTreeSet<_>, _) = match required {
+            [] => (usual.collect(), Severity::Warning),
+            required => (required.iter().copied().collect(), Severity::Error),
+        };
+        let missing: Vec<_> = machines.into_iter().filter(|it| self.pin.target_for(*it, None).is_err()).collect();
+        if !missing.is_empty() && !self.pin.tool.artifacts.is_empty() {
+            let message = format!("there is no artifact for {}", listed(missing));
+            self.note("missing-target", severity, self.header(), message, "add one if the upstream has it");
+        }
+    }
+
+    fn keys(&mut self) {
+        let Pin { tool, .. } = self.pin;
+        let at = self.header();
+        let mut expectations = tool.probes.iter().filter_map(|probe| probe.get_ref().expect.as_ref());
+        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER)) {
+            let message = "no probe expects `{version}`, so old bytes could pass for a new version";
+            let help = r#"add the probe { args = ["--version"], expect = "{version}" }"#;
+            self.note("no-version-probe", Severity::Warning, at.clone(), message, help);
+        }
+        if !PolicyFlags::default().policy(self.manifest, Some(self.pin)).is_in_range(&tool.version) {
+            let message = format!("{} is outside the tool's `range`", tool.version);
+            self.note("outside-range", Severity::Warning, at.clone(), message, "change one of the two");
+        }
+        if let Some(upstream) = &tool.upstream {
+            if let Err(error) = declared_upstream(self.manifest, self.pin) {
+                self.note("bad-upstream", Severity::Error, upstream.span(), error.message, "correct it");
+            }
+            self.plain_http("upstream", upstream.get_ref(), upstream.span());
+        }
+        if let Some(checksums) = &tool.checksums {
+            self.plain_http("checksums", checksums.as_str(), at);
+        }
+    }
+
+    fn artifacts(&mut self) {
+        let (mut sources, mut digests) = (BTreeSet::new(), BTreeMap::new());
+        for spanned in &self.pin.tool.artifacts {
+            let (artifact, at) = (spanned.get_ref(), || spanned.span());
+            let (target, Ok(source)) = (artifact.target, artifact.source(&self.pin.tool.version)) else {
+                continue;
+            };
+            if !sources.insert((target, source.clone())) {
+                let message = format!("{source} is there twice for {target}");
+                self.note("duplicate", Severity::Error, at(), message, "remove one");
+            }
+            let (other, other_source) = digests.entry(artifact.sha256).or_insert((target, source.clone()));
+            if *other != target && *other_source != source {
+                let severity = if may_share_a_build(*other, target) { Severity::Warning } else { Severity::Error };
+                let message = format!("{other} and {target} have one digest, but different sources");
+                self.note("shared-digest", severity, at(), message, "if it was copied, run `hatpin update --refresh`");
+            }
+            if !artifact.follows_version() {
+                let message = format!("the source for {target} has no `{{version}}`, so it cannot be updated");
+                self.note("fixed-source", Severity::Warning, at(), message, "write `{version}` where the version is");
+            }
+            if let Some(url) = &artifact.url {
+                self.plain_http("url", url.as_str(), at());
+            }
+        }
+    }
+
+    fn plain_http(&mut self, key: &str, url: &str, at: Span) {
+        if url.trim().to_lowercase().starts_with("http:") {
+            let message = format!("`{key}` is plain http, so `update` would trust what anyone on the way sends");
+            self.note("plain-http", Severity::Warning, at, message, "use https");
+        }
+    }
+
+    fn header(&self) -> Span {
+        self.manifest.document.tools[self.pin.name].span()
+    }
+
+    fn note(
+        &mut self,
+        rule: &'static str,
+        severity: Severity,
+        at: Span,
+        message: impl Into<String>,
+        help: &'static str,
+    ) {
+        let mut error = self.manifest.fault(at, message).hint(help);
+        if rule == "missing-target" {
+            error.code = Code::NoArtifact;
+        }
+        let line = error.excerpt.as_ref().map_or(0, |excerpt| excerpt.line);
+        self.findings.push(Finding { rule, severity, line, message: error.message.clone(), help, error });
+    }
+}
+
+type Span = std::ops::Range<usize>;
+
+/// A static or baseline build may be published under two names, and so may a universal one for macOS.
+fn may_share_a_build(a: Target, b: Target) -> bool {
+    match (a, b) {
+        (Target::Only(a), Target::Only(b)) => a.os == b.os && (a.arch == b.arch || a.os == Os::Macos),
+        _ => true,
+    }
+}

@@ -1,0 +1,96 @@
+//! Finds a pinned tool's upstream, and asks it for releases.
+
+use crate::{
+    http::{Http, github::ReleaseAsset},
+    manifest::{Age, Artifact, Manifest, Pin},
+    model::{Code, Error, Reporter, Result, Source, Version},
+    ops::Context,
+    upstream::{Pattern, Policy, Release, Upstream, Upstreams, github::Repo},
+};
+
+/// The command line's part of the policy, which goes before the manifest's.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct PolicyFlags {
+    /// Stay within this semver range, such as ^1.50
+    #[arg(long)]
+    pub range: Option<semver::VersionReq>,
+    /// Pass over releases younger than this, such as 3d or 12h
+    #[arg(long, value_name = "AGE")]
+    pub min_age: Option<Age>,
+    /// Take prereleases too
+    #[arg(long)]
+    pub prerelease: bool,
+}
+
+impl PolicyFlags {
+    pub fn policy(&self, manifest: &Manifest, pin: Option<Pin>) -> Policy {
+        let tool = pin.map(|pin| pin.tool);
+        let min_age = self.min_age.or(tool.and_then(|tool| tool.min_age)).or(manifest.document.min_age);
+        Policy {
+            range: self.range.clone().or_else(|| tool?.range.clone()),
+            min_age: min_age.map(|age| age.0).unwrap_or_default(),
+            prerelease: self.prerelease || tool.is_some_and(|tool| tool.prerelease),
+        }
+    }
+}
+
+pub fn declared_upstream(manifest: &Manifest, pin: Pin) -> Result<Option<Upstream>> {
+    let parse = |text: &toml::Spanned<String>| {
+        text.get_ref().parse().map_err(|why| manifest.fault(text.span(), why).hint("correct it, or leave it out"))
+    };
+    pin.tool.upstream.as_ref().map(parse).transpose()
+}
+
+/// Where to ask, in order. Empty if nothing tells.
+pub fn upstreams_of(context: &Context, manifest: &Manifest, pin: Pin) -> Result<Vec<Upstream>> {
+    let artifacts = pin.tool.artifacts.iter().map(|artifact| artifact.get_ref());
+    let allowed = artifacts.filter(|artifact| context.settings.source.is_none_or(|kind| kind == artifact.kind()));
+    let implied: Vec<_> = allowed.filter_map(|artifact| implied_by(artifact, context.acquirer.http)).collect();
+    let on_github = implied.iter().find(|upstream| matches!(upstream, Upstream::Github(..)));
+    let on_npm = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..)));
+    Ok(match (declared_upstream(manifest, pin)?, on_github) {
+        // The URLs know what the tags look like.
+        (Some(Upstream::Github(repo, _)), Some(Upstream::Github(_, tags))) => {
+            vec![Upstream::Github(repo, tags.clone())]
+        }
+        (Some(declared), _) => vec![declared],
+        (None, _) => on_github.into_iter().chain(on_npm).cloned().collect(),
+    })
+}
+
+fn implied_by(artifact: &Artifact, http: &Http) -> Option<Upstream> {
+    // Unlike the pinned version, this cannot be in the source by chance.
+    let marker: Version = "9182736450".parse().ok()?;
+    let pattern = |text: &str| Pattern::of_template(&text.replace(marker.as_str(), Version::PLACEHOLDER));
+    match artifact.source(&marker).ok()? {
+        Source::Npm { package, version } => Some(Upstream::Npm(package, pattern(version.as_str())?)),
+        Source::Url(url) => {
+            let asset = ReleaseAsset::from_url(&url).filter(|_| http.is_on_github(&url))?;
+            Some(Upstream::Github(Repo::from(&asset), Some(pattern(&asset.tag)?)))
+        }
+    }
+}
+
+/// The releases of the first upstream that answers.
+pub fn ask<'u>(
+    clients: &Upstreams,
+    upstreams: &'u [Upstream],
+    pin: Pin,
+    policy: &Policy,
+    reporter: Reporter,
+) -> Result<(&'u Upstream, Vec<Release>)> {
+    let (upstream, others) = upstreams.split_first().ok_or_else(|| no_upstream(pin))?;
+    match clients.releases(upstream, Some(&pin.tool.version), policy, reporter) {
+        Err(error) if !others.is_empty() && matches!(error.code, Code::Unreachable | Code::RateLimited) => {
+            reporter.warn(format!("{error}; asking {} instead", others[0]));
+            ask(clients, others, pin, policy, reporter)
+        }
+        answer => Ok((upstream, answer?)),
+    }
+}
+
+pub fn no_upstream(pin: Pin) -> Error {
+    Code::NoRelease
+        .because("nothing in the manifest tells where its versions are listed")
+        .hint(format!("set `upstream`, or name the version: hatpin update {}@VERSION", pin.name))
+}

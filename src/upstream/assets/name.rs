@@ -1,0 +1,105 @@
+//! What a file's name says about the build in it. Whole words count, never parts of them.
+
+use crate::model::{Arch, Libc, Os};
+
+/// The endings that hatpin unpacks, the preferred first.
+const ENDINGS: &str = ".tar.gz .tgz .tar.xz .txz .tar.zst .tar.bz2 .tbz2 .tbz .zip .tar .gz .xz .zst .bz2";
+
+const OTHER_MACHINES: &str = "android ios freebsd netbsd openbsd dragonfly dragonflybsd solaris illumos aix plan9 \
+    wasi wasm wasm32 386 i386 i486 i586 i686 x86 x32 ia32 32bit 32 arm arm32 armel armhf arm5 arm6 arm7";
+const OTHER_CPU_FAMILIES: &str = "armv5 armv6 armv7 ppc powerpc s390 riscv mips loong sparc";
+const NOT_PROGRAMS: &str = "setup installer install pkg dmg deb rpm msi appimage src source sources sbom sig \
+    checksum checksums sha256 debug dbg dsym pdb symbols profile";
+/// Words that tell neither the machine nor the product.
+const FILLER: &str = "unknown pc msvc static portable bin binary release exe v";
+
+#[derive(Default)]
+pub struct Name {
+    pub os: Option<Os>,
+    pub arch: Option<Arch>,
+    pub libc: Option<Libc>,
+    pub baseline: bool,
+    /// The words left over, which tell one product of a release from another.
+    pub product: Vec<String>,
+    /// Such as the 22 and 04 of `ubuntu-22.04`.
+    pub numbers: Vec<String>,
+    /// Lower is plainer.
+    pub oddity: usize,
+    /// Lower is preferred.
+    pub packing: usize,
+    is_for_another_machine: bool,
+}
+
+pub fn words(text: &str) -> Vec<String> {
+    let spellings = [("x86_64", "x64"), ("x86-64", "x64"), ("aarch_64", "arm64"), ("-bit", "bit")];
+    let text = spellings.iter().fold(text.to_lowercase(), |text, (from, to)| text.replace(from, to));
+    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+impl Name {
+    /// `None` for what is no build for one of hatpin's targets. `own` are the words of the tool's name.
+    pub fn of_build(file: &str, own: &[String]) -> Option<Self> {
+        let file = file.to_lowercase();
+        let packed = ENDINGS.split(' ').enumerate().find_map(|(rank, ending)| Some((rank, file.strip_suffix(ending)?)));
+        let (packing, stem) = packed.unwrap_or((usize::MAX, &file));
+        let mut name = Self { packing, ..Self::of_text(stem, own) };
+        let is_no_program = name.product.iter().any(|word| is_among(NOT_PROGRAMS, word) && !own.contains(word));
+        // The `.amd64` of `tool.linux.amd64` is no extension, since it is not left over.
+        let extension = stem.rsplit_once('.').map(|(_, last)| last).filter(|_| packed.is_none());
+        let has_other_extension = extension.is_some_and(|last| name.product.last().is_some_and(|word| word == last));
+        if stem.ends_with(".exe") {
+            name.os = Some(Os::Windows);
+        }
+        let is_32_bit = name.arch.is_none() && stem.contains("win32");
+        (!is_no_program && !has_other_extension && !is_32_bit && !name.is_for_another_machine).then_some(name)
+    }
+
+    pub fn of_text(text: &str, own: &[String]) -> Self {
+        let mut name = Self::default();
+        let mut unseen_own = own.to_vec();
+        for word in words(text) {
+            // In `mac-cleaner-linux`, the first word is the tool's and not the system's.
+            if let Some(index) = unseen_own.iter().position(|own| *own == word) {
+                name.product.push(unseen_own.remove(index));
+            } else if !name.note(&word) {
+                name.product.push(word);
+            }
+        }
+        if name.os == Some(Os::Windows) && name.libc.take().is_some() {
+            name.oddity += 2;
+        }
+        name
+    }
+
+    /// False if the word says nothing about a machine.
+    fn note(&mut self, word: &str) -> bool {
+        match word {
+            "linux" | "ubuntu" | "debian" | "manylinux" => self.os = Some(Os::Linux),
+            "alpine" | "linuxmusl" | "musllinux" => (self.os, self.libc) = (Some(Os::Linux), Some(Libc::Musl)),
+            "darwin" | "macos" | "macosx" | "mac" | "osx" | "apple" => self.os = Some(Os::Macos),
+            "windows" | "win" | "win32" => self.os = Some(Os::Windows),
+            "x64" | "amd64" => self.arch = Some(Arch::X86_64),
+            "arm64" | "aarch64" | "armv8" => self.arch = Some(Arch::Aarch64),
+            "64" | "64bit" | "intel" => self.arch = self.arch.or(Some(Arch::X86_64)),
+            "linux64" | "win64" | "windows64" | "mac64" | "macos64" | "osx64" => {
+                self.oddity += 1;
+                return self.note(word.trim_end_matches("64")) && self.note("64");
+            }
+            "gnu" | "glibc" | "mingw" => self.libc = Some(Libc::Gnu),
+            "musl" => self.libc = Some(Libc::Musl),
+            "baseline" => self.baseline = true,
+            "universal" | "universal2" | "all" => {}
+            _ if is_among(FILLER, word) => self.oddity += 1,
+            _ if is_among(OTHER_MACHINES, word) || OTHER_CPU_FAMILIES.split(' ').any(|cpu| word.starts_with(cpu)) => {
+                self.is_for_another_machine = true;
+            }
+            _ if word.trim_start_matches('v').parse::<u64>().is_ok() => self.numbers.push(word.to_owned()),
+            _ => return false,
+        }
+        true
+    }
+}

@@ -1,0 +1,220 @@
+//! GitHub's releases API.
+
+use std::{
+    fmt,
+    str::FromStr,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use url::Url;
+
+use super::{Pattern, versions};
+use crate::{
+    http::{
+        Cause, Failure, Http, Page, Patience, Request,
+        github::{ReleaseAsset, api_url, token},
+    },
+    model::{Code, Digest, Reporter, Result, Version},
+};
+
+/// GitHub answers 422 past the first 1,000 releases.
+const MAX_PAGES: usize = 10;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Repo {
+    pub owner: String,
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Release {
+    pub tag_name: String,
+    draft: bool,
+    pub prerelease: bool,
+    published_at: Option<String>,
+    assets: Vec<Asset>,
+}
+
+#[derive(Deserialize)]
+pub struct Asset {
+    pub name: String,
+    pub browser_download_url: String,
+    state: String,
+    /// Null for assets from before June 2025.
+    digest: Option<String>,
+}
+
+pub struct Github<'a> {
+    http: &'a Http<'a>,
+    token_refused: AtomicBool,
+}
+
+impl<'a> Github<'a> {
+    pub fn new(http: &'a Http<'a>) -> Self {
+        Self { http, token_refused: AtomicBool::new(false) }
+    }
+
+    /// Published releases, newest first. That is not highest first, so pages are read until one
+    /// fails to improve on what `best` chose from those before it.
+    pub fn releases(
+        &self,
+        repo: &Repo,
+        best: impl Fn(&[Release]) -> Option<Version>,
+        reporter: Reporter,
+    ) -> Result<Vec<Release>> {
+        let mut url = api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases"])?;
+        url.set_query(Some("per_page=100"));
+        let (mut releases, mut chosen) = (Vec::new(), None);
+        for _ in 0..MAX_PAGES {
+            let page = self.get(&url, Patience::Full, reporter).map_err(|failure| match failure.status() {
+                Some(404) => Code::NoRelease
+                    .because(format!("GitHub has no repository {repo}, or does not show it to you"))
+                    .hint("check the name; a private repository needs a GITHUB_TOKEN that may read its contents"),
+                _ => failure.error,
+            })?;
+            releases.extend(parse::<Vec<Release>>(&page)?.into_iter().filter(|release| !release.draft));
+            let earlier = std::mem::replace(&mut chosen, best(&releases));
+            match next_page(&page).filter(|_| earlier.is_none() || earlier != chosen) {
+                Some(next) => url = next,
+                None => break,
+            }
+        }
+        if let Some(now) = releases.iter().find_map(Release::repo).filter(|now| !now.is(repo)) {
+            reporter.warn(format!(
+                "{repo} is now {now}; use the new name, since the old one redirects only until someone takes it"
+            ));
+        }
+        Ok(releases)
+    }
+
+    pub fn release(&self, repo: &Repo, tag: &str, patience: Patience, reporter: Reporter) -> Result<Release, Failure> {
+        let url = api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases", "tags", tag])?;
+        parse(&self.get(&url, patience, reporter)?)
+    }
+
+    fn get(&self, url: &Url, patience: Patience, reporter: Reporter) -> Result<Page, Failure> {
+        let mut request = Request { patience, ..self.http.github_request(url)? };
+        let token = token(self.http.env).filter(|_| !self.token_refused.load(Ordering::Relaxed));
+        let variable = token.map(|(variable, _)| variable);
+        if self.token_refused.load(Ordering::Relaxed) {
+            request.credential = None;
+        }
+        let failure = match self.http.page(&request, reporter) {
+            Ok(page) => return Ok(page),
+            Err(failure) => failure,
+        };
+        if let Some(reset) = rate_limit_reset(&failure) {
+            let hint = match variable {
+                Some(variable) => format!("the quota of {variable} is spent: wait, or name the version"),
+                None => "set GITHUB_TOKEN for a higher limit, wait, or name the version".to_owned(),
+            };
+            let reset = humantime::format_rfc3339_seconds(reset);
+            return Err(Code::RateLimited
+                .because(format!("GitHub's rate limit holds until {reset}"))
+                .hint(hint)
+                .into());
+        }
+        match (failure.status(), variable) {
+            // A bad token fails even for a public repository.
+            (Some(status @ (401 | 403)), Some(variable)) => {
+                if !self.token_refused.swap(true, Ordering::Relaxed) {
+                    reporter.warn(format!("GitHub refused {variable} (HTTP {status}); going on without it"));
+                }
+                self.get(url, patience, reporter)
+            }
+            _ => Err(failure),
+        }
+    }
+}
+
+/// The releases whose tags fit `pattern`.
+pub fn matching(listed: &[Release], pattern: &Pattern) -> Vec<super::Release> {
+    let convert = |release: &Release| {
+        let version = pattern.version_in(&release.tag_name)?;
+        let published = release.published_at.as_ref().and_then(|time| humantime::parse_rfc3339(time).ok());
+        Some(super::Release { prerelease: release.prerelease || versions::is_prerelease(&version), version, published })
+    };
+    listed.iter().filter_map(convert).collect()
+}
+
+impl Release {
+    /// A failed upload leaves an empty asset in another state.
+    pub fn assets(&self) -> impl Iterator<Item = &Asset> {
+        self.assets.iter().filter(|asset| asset.state == "uploaded")
+    }
+
+    /// The repository under its present name.
+    pub fn repo(&self) -> Option<Repo> {
+        let asset = ReleaseAsset::from_url(&self.assets.first()?.browser_download_url.parse().ok()?)?;
+        Some(Repo::from(&asset))
+    }
+}
+
+impl Asset {
+    pub fn sha256(&self) -> Option<Digest> {
+        self.digest.as_ref()?.parse().ok()
+    }
+}
+
+fn parse<T: DeserializeOwned>(page: &Page) -> Result<T, Failure> {
+    serde_json::from_slice(&page.body).map_err(|error| {
+        Failure::new(Cause::Unusable, &page.url, format!("not an answer of GitHub's API: {error}"))
+            .hint("check GITHUB_API_URL, and any proxy in the way")
+    })
+}
+
+fn next_page(page: &Page) -> Option<Url> {
+    let links = page.headers.get("link")?.to_str().ok()?;
+    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
+    let next = page.url.join(links.find(|(_, relation)| relation.contains("rel=\"next\""))?.0).ok()?;
+    matches!(next.scheme(), "https" | "http").then_some(next)
+}
+
+fn rate_limit_reset(failure: &Failure) -> Option<SystemTime> {
+    let (Cause::Status(_, headers), Some(status @ (403 | 429))) = (&failure.cause, failure.status()) else {
+        return None;
+    };
+    let seconds = |name| Some(Duration::from_secs(headers.get(name)?.to_str().ok()?.parse::<u32>().ok()?.into()));
+    let is_spent = seconds("x-ratelimit-remaining") == Some(Duration::ZERO);
+    match (seconds("retry-after"), seconds("x-ratelimit-reset")) {
+        (Some(wait), _) => Some(SystemTime::now() + wait),
+        (None, Some(reset)) if is_spent => Some(SystemTime::UNIX_EPOCH + reset),
+        _ => (is_spent || status == 429).then(|| SystemTime::now() + Duration::from_secs(60)),
+    }
+}
+
+impl Repo {
+    pub fn is(&self, other: &Self) -> bool {
+        self.to_string().eq_ignore_ascii_case(&other.to_string())
+    }
+}
+
+impl From<&ReleaseAsset> for Repo {
+    fn from(asset: &ReleaseAsset) -> Self {
+        Self { owner: asset.owner.clone(), name: asset.repo.clone() }
+    }
+}
+
+impl FromStr for Repo {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_name = |part: &str| {
+            !matches!(part, "" | "." | "..") && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        };
+        match text.split_once('/') {
+            Some((owner, name)) if is_name(owner) && is_name(name) => {
+                Ok(Self { owner: owner.to_owned(), name: name.to_owned() })
+            }
+            _ => Err(format!("{text:?} is not a repository: write OWNER/REPO")),
+        }
+    }
+}
+
+impl fmt::Display for Repo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.owner, self.name)
+    }
+}

@@ -1,0 +1,95 @@
+//! An npm package's metadata. Old versions hold anything in their fields, so those stay loosely typed.
+
+use std::collections::HashMap;
+
+use base64::prelude::*;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Pattern, Release, assets, is_newer, versions};
+use crate::model::{PackageName, Version};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Listing {
+    #[serde(rename = "dist-tags")]
+    tags: HashMap<String, String>,
+    versions: HashMap<String, Package>,
+    time: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Package {
+    pub description: Value,
+    pub license: Value,
+    pub homepage: Value,
+    bin: Value,
+    optional_dependencies: Value,
+    deprecated: Value,
+    dist: Value,
+}
+
+/// An optional dependency, with any alias resolved.
+pub struct Dependency {
+    /// The name that the wrapper knows it by.
+    pub alias: String,
+    pub package: PackageName,
+    pub version: Version,
+}
+
+impl Listing {
+    pub fn package(&self, version: &Version) -> Option<&Package> {
+        self.versions.get(version.as_str())
+    }
+
+    /// The version that a dist-tag such as `latest` stands for.
+    pub fn tagged(&self, tag: &str) -> Option<Version> {
+        self.tags.get(tag)?.parse().ok()
+    }
+
+    pub fn releases(&self, pattern: &Pattern, pinned: Option<&Version>) -> Vec<Release> {
+        // Publishers try a version under another tag before they move `latest` to it. But a `latest`
+        // below the pin marks a backport, and says nothing about the versions above.
+        let latest = self.tagged("latest").filter(|latest| !pinned.is_some_and(|pinned| is_newer(pinned, latest)));
+        let release = |(listed, package): (&String, &Package)| {
+            let version = pattern.version_in(listed).filter(|_| !package.is_deprecated())?;
+            let suffix = versions::parts(&version).1;
+            // Codex publishes its builds as versions such as 1.0.0-linux-x64.
+            if assets::names_a_system(suffix) {
+                return None;
+            }
+            let is_ahead = latest.as_ref().is_some_and(|latest| is_newer(&version, latest));
+            let published = self.time[listed].as_str().and_then(|time| humantime::parse_rfc3339(time).ok());
+            Some(Release { prerelease: !suffix.is_empty() || is_ahead, version, published })
+        };
+        self.versions.iter().filter_map(release).collect()
+    }
+}
+
+impl Package {
+    fn is_deprecated(&self) -> bool {
+        self.deprecated == true || self.deprecated.as_str().is_some_and(|reason| !reason.is_empty())
+    }
+
+    /// The tarball's SHA-512. Packages from before 2017 have none.
+    pub fn sha512(&self) -> Option<Vec<u8>> {
+        let mut hashes = self.dist["integrity"].as_str()?.split_whitespace();
+        BASE64_STANDARD.decode(hashes.find_map(|hash| hash.strip_prefix("sha512-"))?).ok()
+    }
+
+    pub fn commands(&self) -> Vec<&str> {
+        self.bin.as_object().into_iter().flatten().map(|(command, _)| command.as_str()).collect()
+    }
+
+    pub fn optional_dependencies(&self) -> Vec<Dependency> {
+        let dependency = |(alias, spec): (&String, &Value)| {
+            let spec = spec.as_str()?;
+            let (package, version) =
+                spec.strip_prefix("npm:").map_or(Some((alias.as_str(), spec)), |to| to.rsplit_once('@'))?;
+            let version = version.trim_start_matches(['=', '^', '~']).parse().ok()?;
+            Some(Dependency { alias: alias.clone(), package: package.parse().ok()?, version })
+        };
+        self.optional_dependencies.as_object().into_iter().flatten().filter_map(dependency).collect()
+    }
+}
