@@ -41,13 +41,13 @@ fn adds_codex_through_its_aliases_and_installs_it() {
 
 #[test]
 #[ignore = "needs real packages"]
-fn adds_opencode_for_two_systems_and_installs_it() {
+fn adds_opencode_for_two_cpus_and_installs_it() {
     let project = Project::new();
-    for name in ["opencode-ai", "opencode-linux-x64", "opencode-darwin-arm64"] {
+    for name in ["opencode-ai", "opencode-linux-x64", "opencode-linux-arm64"] {
         list_versions(&project, name, "1.18.33", &[publish(&project, name, "1.18.33")]);
     }
-    project.hatpin("add npm:opencode-ai --target linux/amd64,darwin/arm64").ok().says("added opencode 1.18.33");
-    assert_eq!(column(&project, "opencode", "target"), ["linux-x86_64-gnu", "macos-aarch64"]);
+    project.hatpin("add npm:opencode-ai --target linux/amd64,linux/arm64").ok().says("added opencode 1.18.33");
+    assert_eq!(column(&project, "opencode", "target"), ["linux-x86_64-gnu", "linux-aarch64-gnu"]);
     assert_eq!(column(&project, "opencode", "sha256")[0], in_catalog("opencode", "opencode-linux-x64@{version}"));
     project.hatpin("check --strict").ok();
     project.hatpin("install --no-cache").ok();
