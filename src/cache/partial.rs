@@ -22,14 +22,16 @@ pub struct Partial<'a> {
 impl Cache {
     /// Waits while another process downloads from `source`.
     pub fn partial(&self, source: &Source, reporter: Reporter) -> Result<Partial<'_>> {
-        let path = self.dir.join(PARTIALS).join(Digest::of(source.identity()).short());
+        let key = Digest::of(source.identity()).short();
+        let path = self.dir.join(PARTIALS).join(&key);
         let mut lock = FileLock::acquire(&path, || reporter.step("waiting for another download of the same file"))?;
         if lock.exclusive {
             return Ok(Partial { cache: self, path, lock, stored: false });
         }
         // Without locks, only a file of our own is safe from other writers.
-        let (file, path) =
-            tempfile::NamedTempFile::new_in(self.dir.join(PARTIALS))?.keep().map_err(|kept| kept.error)?;
+        let (file, path) = tempfile::NamedTempFile::with_prefix_in(format!("{key}."), self.dir.join(PARTIALS))?
+            .keep()
+            .map_err(|kept| kept.error)?;
         lock.file = fs::File::from_parts(file, &path);
         Ok(Partial { cache: self, path, lock, stored: false })
     }

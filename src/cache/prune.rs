@@ -43,8 +43,7 @@ const RECORD_GRACE: Duration = Duration::from_secs(60);
 
 impl Cache {
     pub fn prune(&self, pruning: &Pruning) -> Result<Pruned> {
-        let mut entries: Vec<_> =
-            self.entries(BLOBS).filter(|entry| entry.sha256.is_some()).chain(self.entries(PARTIALS)).collect();
+        let mut entries: Vec<_> = self.entries(BLOBS).chain(self.entries(PARTIALS)).collect();
         entries.sort_by_key(|entry| entry.used);
         let (mut doomed, mut kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| {
             pruning.older_than.is_some_and(|age| entry.is_older_than(age))
@@ -86,7 +85,12 @@ impl Cache {
         files::names_in(&self.dir.join(dir)).into_iter().filter_map(move |name| {
             let path = self.dir.join(dir).join(&name);
             let found = path.symlink_metadata().ok().filter(|found| found.is_file())?;
-            let sha256 = name.split('.').next()?.parse().ok();
+            // Other people's files may be here too: only names of our own shape count.
+            let sha256 = match dir {
+                BLOBS => Some(name.parse().ok()?),
+                SOURCES => Some(name.split_once('.').filter(|(_, key)| is_key(key))?.0.parse().ok()?),
+                _ => is_key(&name).then_some(None)?,
+            };
             Some(Entry { name: format!("{dir}/{name}"), path, sha256, size: found.len(), used: found.modified().ok()? })
         })
     }
@@ -106,4 +110,9 @@ impl Entry {
         files::remove(&self.path)?;
         Ok(true)
     }
+}
+
+/// Whether `name` is a source's key, alone or with a suffix.
+fn is_key(name: &str) -> bool {
+    name.split('.').next().is_some_and(|key| key.len() == 16 && key.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
