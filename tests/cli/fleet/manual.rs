@@ -1,0 +1,88 @@
+//! Runs the commands of `docs/ci.md` and `docs/fleets.md` as they are written.
+
+use super::{
+    daemons::{Login, Nginx, Registry},
+    *,
+};
+
+/// Serves the hatpin under test as a release would, and returns its URL and digest.
+pub fn publish_hatpin(project: &Project) -> (String, String) {
+    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-musl" };
+    let bytes = fs::read(HATPIN).unwrap();
+    let digest = sha256(&bytes);
+    project.server.put(&format!("/hatpin-{HOST_ARCH}-{system}"), bytes);
+    (project.server.url("/hatpin-{target}"), digest)
+}
+
+#[test]
+fn the_bootstrap_gives_a_hatpin_that_installs() {
+    let [bootstrap, _, _, _] = blocks("ci", "sh");
+    let project = Project::with_demo();
+    let (url, digest) = publish_hatpin(&project);
+    fs::copy(in_repository("scripts/install-hatpin.sh"), project.path("work/install-hatpin.sh")).unwrap();
+
+    let call = project.call("sh").args(["-ec", &(bootstrap + "command -v hatpin; hatpin install")]);
+    call.env("HATPIN_URL", url).env("HATPIN_SHA256", digest).ok().says("home/.local/bin/hatpin\n");
+    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+}
+
+#[test]
+fn a_second_ci_job_downloads_nothing() {
+    let [_, job, _, _] = blocks("ci", "sh");
+    let (project, store) = (two_tools(), tempfile::tempdir().unwrap());
+    for outcome in ["installed beta", "current beta"] {
+        let runner = peer_of(&project);
+        shell(&runner, &format!("{job}alpha")).env("STORE", store.path()).ok().says(outcome).says("\nalpha 1.0.0\n");
+        assert_eq!(project.server.paths().len(), 2);
+    }
+}
+
+#[test]
+fn the_sbom_and_the_completions_land_in_files() {
+    let [_, _, sbom, completions] = blocks("ci", "sh");
+    let project = two_tools();
+    shell(&project, &(sbom + &completions)).ok();
+    for (file, command) in
+        [("work/sbom.cdx.json", "sbom"), ("home/.local/share/bash-completion/completions/hatpin", "completions bash")]
+    {
+        assert_eq!(fs::read_to_string(project.path(file)).unwrap(), project.hatpin(command).ok().stdout);
+    }
+}
+
+#[test]
+fn a_bundle_crosses_the_air_gap() {
+    let [pack, unpack, _, _, _, _, _] = blocks("fleets", "sh");
+    let (outside, inside) = (two_tools(), Project::new());
+    shell(&outside, &pack).ok();
+    fs::rename(outside.path("work/bundle.tar"), inside.path("work/bundle.tar")).unwrap();
+    shell(&inside, &unpack).ok();
+    assert_eq!(inside.version_of("beta"), "beta 1.0.0");
+    assert_eq!(outside.server.paths().len(), 6);
+}
+
+#[test]
+#[ignore = "needs docker-registry and nginx"]
+fn both_kinds_of_shared_cache_spare_the_upstream() {
+    let [_, _, push, from_registry, publish, from_server, _] = blocks("fleets", "sh");
+    let (registry, nginx) = (Registry::start(Login::None), Nginx::start(false));
+    for (fill, install) in [(push, from_registry), (publish, from_server)] {
+        let project = two_tools();
+        let peer = peer_of(&project);
+        for (machine, script) in [(&project, fill), (&peer, install)] {
+            let call = shell(machine, &script).env("REGISTRY", registry.host());
+            call.env("SERVER", format!("http://{}", nginx.host())).env("WEB_ROOT", nginx.root()).ok();
+        }
+        assert_eq!(peer.version_of("beta"), "beta 1.0.0");
+        assert_eq!(project.server.paths().len(), 6);
+    }
+}
+
+#[test]
+fn pruning_spares_what_is_in_use() {
+    let [_, _, _, _, _, _, prune] = blocks("fleets", "sh");
+    let project = Project::with_demo();
+    project.hatpin("fetch").ok();
+    project.pin_release("2.0.0");
+    shell(&project, &prune).ok().says(&format!("would remove sha256/{}", sha256(release("demo", "1.0.0"))));
+    assert_eq!(project.names_in("cache/sha256").len(), 1);
+}
