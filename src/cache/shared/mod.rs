@@ -87,7 +87,9 @@ impl FromStr for SharedCache {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let usage = || format!("a shared cache is oci://HOST/REPOSITORY, or a URL with {PLACEHOLDER} in it");
+        let usage = || {
+            format!("a shared cache is oci://HOST/REPOSITORY, or an https, http or file URL with {PLACEHOLDER} in it")
+        };
         let url = Url::parse(&text.replace(PLACEHOLDER, "sha256-digest")).map_err(|_| usage())?;
         let place = match url.scheme() {
             "oci" | "oci+http" => Place::Registry(Box::new(Registry::at(&url)?)),
