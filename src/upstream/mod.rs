@@ -61,7 +61,9 @@ impl<'a> Upstreams<'a> {
         match upstream {
             Upstream::Github(repo, pattern) => {
                 let among = |listed: &[github::Release]| {
-                    let of_pinned = || listed.iter().find_map(|release| Pattern::around(pinned?, &release.tag_name));
+                    let tags = listed.iter().map(|release| &release.tag_name);
+                    let fitting = tags.filter_map(|tag| Some((tag.len(), Pattern::around(pinned?, tag)?)));
+                    let of_pinned = || fitting.min_by_key(|(length, _)| *length).map(|(_, pattern)| pattern);
                     github::matching(listed, &pattern.clone().or_else(of_pinned).unwrap_or_default())
                 };
                 let best = |listed: &[_]| policy.best(&among(listed)).map(|release| release.version.clone());

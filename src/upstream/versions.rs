@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 
 use crate::model::Version;
 
-const PRERELEASE_WORDS: [&str; 12] =
-    ["alpha", "beta", "rc", "pre", "preview", "dev", "nightly", "canary", "next", "snapshot", "test", "experimental"];
+const PRERELEASE_WORDS: [&str; 6] = ["alpha", "beta", "rc", "pre", "preview", "dev"];
 
 /// The leading numbers, and what follows them up to any `+`.
 pub fn parts(version: &Version) -> (Vec<u64>, &str) {
@@ -18,7 +17,12 @@ pub fn parts(version: &Version) -> (Vec<u64>, &str) {
 pub fn is_prerelease(version: &Version) -> bool {
     let rest = parts(version).1.to_lowercase();
     let is_python_style = rest.strip_prefix(['a', 'b']).is_some_and(|number| number.parse::<u64>().is_ok());
-    is_python_style || rest.split(|c: char| !c.is_ascii_alphabetic()).any(|word| PRERELEASE_WORDS.contains(&word))
+    let is_build_id =
+        |id: &str| id.parse::<u64>().is_ok() || (id.len() >= 7 && id.chars().all(|c| c.is_ascii_hexdigit()));
+    let is_semver_style = rest.strip_prefix('-').is_some_and(|id| !is_build_id(id));
+    is_python_style
+        || is_semver_style
+        || rest.split(|c: char| !c.is_ascii_alphabetic()).any(|word| PRERELEASE_WORDS.contains(&word))
 }
 
 pub fn compare(a: &Version, b: &Version) -> Ordering {
@@ -102,8 +106,7 @@ mod tests {
 
     #[test]
     fn versions_sort_as_their_publishers_mean_them() {
-        let rising =
-            "0.1.2a1 0.1.2rc9 0.1.2rc10 0.1.2 0.1.2.post1 0.9 0.10.0-alpha.2 0.10.0-beta 0.10.0 2.13 2026.01.05";
+        let rising = "0.1.2a1 0.1.2rc9 0.1.2rc10 0.1.2 0.1.2.post1 0.9 0.10.0-alpha.2 0.10.0-beta 0.10.0-m1 0.10.0 0.10.0-1 2.13 2026.01.05 2026.01.05-7ae6800";
         let rising: Vec<_> = rising.split(' ').map(version).collect();
         for pair in rising.windows(2) {
             assert!(is_newer(&pair[1], &pair[0]) && !is_newer(&pair[0], &pair[1]), "{pair:?}");

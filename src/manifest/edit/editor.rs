@@ -11,7 +11,7 @@ use similar::TextDiff;
 
 use crate::{
     manifest::{Manifest, Origin},
-    model::{Reporter, Result},
+    model::{Code, Reporter, Result},
     sys::{FileLock, files},
 };
 
@@ -28,6 +28,11 @@ pub struct Editor {
 impl Editor {
     /// A file that is not there yet is made by the first change.
     pub fn open(path: &Path, dry_run: bool) -> Result<Self> {
+        if path.exists() && !path.is_file() {
+            return Err(Code::Usage
+                .because(format!("{} is not a regular file, so it cannot be edited", path.display()))
+                .hint("pass --manifest the path of a pins.toml"));
+        }
         let before = if path.exists() { Manifest::read(path)?.text } else { String::new() };
         Ok(Self { path: path.to_owned(), dry_run, manifest: parse(path, before.clone())?, before })
     }
@@ -68,6 +73,10 @@ fn replace(path: &Path, old: &std::fs::Metadata, text: &str) -> Result<()> {
     let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
     file.as_file().set_permissions(old.permissions())?;
     file.as_file().sync_all()?;
-    file.persist(path).map_err(|failed| failed.error)?;
+    file.persist(path).map_err(|failed| {
+        Code::Io
+            .because(format!("cannot replace {}: {}", path.display(), failed.error))
+            .hint("in a container, mount the manifest's directory and not the file alone")
+    })?;
     Ok(files::sync(dir)?)
 }

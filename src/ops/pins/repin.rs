@@ -58,6 +58,8 @@ pub fn repin(
         let build = downloader.get(item.target(), &item.source, &layout, reporter)?;
         if !is_move {
             item.allow_change(pin, build.measured.sha256, leave, reporter)?;
+        } else if build.measured.sha256 == item.artifact.sha256 {
+            reporter.warn(format!("{} has the very bytes of {}", item.source, pin.tool.version));
         }
         let mut programs = Vec::new();
         for (command, path) in &build.commands {

@@ -60,6 +60,10 @@ pub fn names_a_system(text: &str) -> bool {
     Name::of_text(text, &[]).os.is_some()
 }
 
+pub fn names_a_cpu(text: &str) -> bool {
+    Name::of_text(text, &[]).arch.is_some()
+}
+
 fn without_version(text: &str, version: &Version) -> String {
     templated(text, version).replace(&format!("v{}", Version::PLACEHOLDER), "-").replace(Version::PLACEHOLDER, "-")
 }

@@ -84,6 +84,25 @@ fn finds_an_executable_with_another_name() {
 }
 
 #[test]
+fn an_executable_named_for_its_machine_takes_the_tools_name() {
+    let project = releasing(&[(&format!("demo_{HOST_ARCH}"), 0o755, &script("demo", "1.2.0"))]);
+    on_github(&project, "add github:acme/demo").ok();
+    assert_eq!(pins(&project)["tools"]["demo"]["bin"], json!({ "demo": format!("demo_{HOST_ARCH}") }));
+}
+
+#[test]
+fn a_catalog_tool_at_another_version_is_measured() {
+    let project = Project::new();
+    project.hatpin("add goose@9.0.0").fails(5, "hatpin update goose@9.0.0");
+
+    let (package, tarball) =
+        ("opencode-linux-arm64", tar_gz(&[("package/bin/opencode", 0o755, &script("opencode", "9.0.0"))]));
+    project.server.put_package(package, "9.0.0", tarball.clone());
+    project.hatpin("add opencode@9.0.0 --source npm --target linux/arm64").ok().says("added opencode 9.0.0");
+    assert_eq!(column(&project, "opencode", "sha256"), [sha256(tarball)]);
+}
+
+#[test]
 fn lists_the_executables_when_it_cannot_tell() {
     let program = script("demo", "1.2.0");
     let project = releasing(&[("bin/one", 0o755, &program), ("bin/two", 0o755, &program)]);
@@ -120,7 +139,7 @@ fn follows_a_wrappers_packages_and_aliases() {
     let versions = [("1.2.0", wrapper), (&own, json!({}))]
         .map(|(version, fields)| npm_version(&project, "@acme/demo-cli", version, &npm_tarball("1.2.0"), fields));
     list_versions(&project, "@acme/demo-cli", "1.2.0", &versions);
-    project.hatpin("add npm:@acme/demo-cli").fails(5, &format!("linux-{OTHER_ARCH}"));
+    project.hatpin("add npm:@acme/demo-cli").fails(5, &format!("linux-{OTHER_ARCH}")).says("--target");
 
     project.server.put_package(&other, "1.2.0", tar_gz(&[("package/demo", 0o644, &elf(OTHER_ARCH))]));
     project.hatpin("add npm:@acme/demo-cli").ok().says("matches npm-integrity");

@@ -133,6 +133,7 @@ fn an_edit_during_the_downloads_is_kept() {
 fn init_starts_a_manifest_and_never_replaces_one() {
     let project = Project::new();
     project.hatpin("update goose").fails(2, "no pins.toml");
+    project.hatpin("add goose --manifest .").fails(2, "not a regular file");
     project.hatpin("add nonesuch").fails(2, "github:OWNER/REPO");
     assert!(project.names_in("work").is_empty());
 

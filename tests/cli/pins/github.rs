@@ -62,6 +62,15 @@ fn tags_with_a_slash_and_an_at_sign() {
 }
 
 #[test]
+fn a_declared_repository_learns_its_tags_from_the_pinned_version() {
+    let project = Project::new();
+    project.pin("1.0.0", b"", "upstream = 'github:acme/demo'");
+    let tags = ["v7.0.0", "cli-2.0.0", "cli-1.0.0-hotfix", "cli-1.0.0"];
+    list_releases(&project, tags.map(|tag| github_release(&project, tag, &[])).to_vec());
+    assert_eq!(on_github(&project, "outdated --json").run().exits(1).json()["tools"][0]["newest"], "2.0.0");
+}
+
+#[test]
 fn githubs_digest_may_be_null_but_not_different() {
     let project = behind();
     let mut new = demo_release(&project, "2.0.0");

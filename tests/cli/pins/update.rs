@@ -147,6 +147,13 @@ fn the_install_error_after_a_hand_edit_names_the_cure() {
 }
 
 #[test]
+fn old_bytes_under_a_new_version_are_pointed_out() {
+    let project = Project::with_demo();
+    project.server.put("/demo-2.0.0", release("demo", "1.0.0"));
+    project.hatpin("update demo@2.0.0 --quiet").ok().says("has the very bytes of 1.0.0");
+}
+
+#[test]
 fn a_source_without_the_placeholder_cannot_move() {
     let project = Project::with_demo();
     project.write_manifest(project.manifest().replace("{version}", "1.0.0"));

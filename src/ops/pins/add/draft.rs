@@ -11,7 +11,7 @@ use crate::{
         Probe,
         edit::{Address, NewArtifact, NewTool},
     },
-    model::{Code, Commands, Entry, Layout, Platform, Reporter, Result, Target, ToolName, Version},
+    model::{Code, Commands, Entry, Error, Layout, Platform, Reporter, Result, Target, ToolName, Version},
     ops::{
         Status, ToolReport,
         pins::{
@@ -53,11 +53,15 @@ impl Job<'_> {
         let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
         let published = Published::gather(self.clients, sources, draft.checksums.as_ref(), self.reporter)?;
         let downloader = Downloader::new(self.context, &draft.name, &draft.version, published, chosen.into_iter());
+        let has_several = draft.candidates.len() > 1;
         let inspect =
             |candidate: &Candidate, reporter: Reporter| match self.inspect(&draft, &downloader, candidate, reporter) {
                 Err(error) if error.code == Code::WrongMachine && candidate.is_guess => {
                     reporter.warn(format!("left out: {error}"));
                     Ok(None)
+                }
+                Err(error) if matches!(error.code, Code::WrongMachine | Code::Unreachable) && has_several => {
+                    Err(advised(error, "or name the targets that you need with --target"))
                 }
                 inspected => inspected.map(Some),
             };
@@ -138,14 +142,16 @@ fn passing_probes(downloader: &Downloader, target: Target, build: &Build, report
     let version = |argument| attempt(argument, Some(Version::PLACEHOLDER));
     match (help, version("--version").or_else(|_| version("version"))) {
         (Err(error), _) | (_, Err(error)) if error.code != Code::ProbeFailed => Err(error),
-        (Err(error), Err(_)) => {
-            let advice = error.hint.iter().map(|hint| format!("{hint}; ")).collect::<String>();
-            Err(error.hint(format!("{advice}--no-probe adds it without running it")))
-        }
+        (Err(error), Err(_)) => Err(advised(error, "--no-probe adds it without running it")),
         (Ok(help), Err(_)) => {
             reporter.warn("neither `--version` nor `version` prints the version; add a probe that does");
             Ok(vec![help])
         }
         (help, Ok(version)) => Ok(help.into_iter().chain([version]).collect()),
     }
+}
+
+fn advised(error: Error, more: &str) -> Error {
+    let hint = error.hint.as_ref().map_or_else(|| more.to_owned(), |hint| format!("{hint}; {more}"));
+    error.hint(hint)
 }

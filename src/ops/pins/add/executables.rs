@@ -49,7 +49,7 @@ pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
     let path = one_of(if namesakes.is_empty() { programs() } else { namesakes }, tool.as_str())?;
     // ripgrep's command is `rg`, but `codex-x86_64-apple-darwin` is nobody's.
     let own_name = path.file_name().trim_end_matches(".exe");
-    let is_decorated = assets::names_a_system(own_name) || own_name.contains('.');
+    let is_decorated = assets::names_a_system(own_name) || assets::names_a_cpu(own_name) || own_name.contains('.');
     let command = own_name.parse().ok().filter(|_| !is_decorated).unwrap_or_else(|| tool.into());
     Ok(Commands::from([(command, path)]))
 }
