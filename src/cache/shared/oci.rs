@@ -5,7 +5,7 @@ use std::{
     mem::ManuallyDrop,
     net::IpAddr,
     path::PathBuf,
-    sync::OnceLock,
+    sync::{Mutex, OnceLock},
 };
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
@@ -35,6 +35,8 @@ pub struct Registry {
     repository: Reference,
     protocol: ClientProtocol,
     connection: OnceLock<Result<Connection>>,
+    /// Pushes share blobs, and a registry may refuse a manifest while one of its blobs is uploaded again.
+    pushing: Mutex<()>,
 }
 
 struct Connection {
@@ -69,6 +71,7 @@ impl Registry {
                 ClientProtocol::Https
             },
             connection: OnceLock::new(),
+            pushing: Mutex::default(),
         })
     }
 
@@ -99,6 +102,8 @@ impl Registry {
         let config = describe(EMPTY_CONFIG.0, Digest::of(EMPTY_CONFIG.1), EMPTY_CONFIG.1.len() as u64);
         let layer = describe("application/octet-stream", sha256, size);
 
+        let _turn = self.pushing.lock();
+        interrupt::check()?;
         let pushed = runtime.block_on(async {
             let is_new = !reader.blob_exists(&tagged, &layer.digest).await?;
             uploader.auth(&tagged, auth, RegistryOperation::Push).await?;
@@ -119,7 +124,8 @@ impl Registry {
             Ok(is_new)
         });
         interrupt::check()?;
-        pushed.map_err(|error| self.explain(&error))
+        let error_in_push = |error: Error| Error { message: format!("cannot push {sha256} to {error}"), ..error };
+        pushed.map_err(|error| error_in_push(self.explain(&error)))
     }
 
     fn connect(&self, http: &Http) -> Result<&Connection> {
