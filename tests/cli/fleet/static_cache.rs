@@ -129,7 +129,7 @@ fn a_url_of_neither_kind_is_refused_before_any_request() {
         ("http://me:hunter2@127.0.0.1:1/cache", "{sha256}"),
         ("s3://bucket/{sha256}", "http"),
         ("127.0.0.1:1/tools", "oci://"),
-        ("oci://127.0.0.1:1", "repo"),
+        ("oci://127.0.0.1:1", "REPOSITORY"),
     ] {
         project.hatpin("install --shared-cache").arg(url).fails(2, cause).never_says("hunter2");
     }
