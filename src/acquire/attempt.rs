@@ -66,7 +66,8 @@ impl<'a, T> Attempt<'a, '_, T> {
             Ok(Some(acquired)) => acquired.map(Some),
             Err(error) if matches!(error.code, Code::Interrupted | Code::DiskFull) => Err(error),
             Err(error) => {
-                self.reporter.warn(format!("doing without the shared cache {}: {error}", shared.name));
+                let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+                self.reporter.warn(format!("doing without the shared cache {}: {error}{hint}", shared.name));
                 Ok(None)
             }
         }

@@ -1,8 +1,10 @@
 //! A download that reconnects by itself, so that the hasher and the decoder behind it never restart.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+};
 
-use fs_err as fs;
 use reqwest::{
     StatusCode,
     header::{CONTENT_RANGE, ETAG, HeaderMap, HeaderValue, IF_RANGE, RANGE},
@@ -169,14 +171,14 @@ impl Read for Transfer<'_> {
     }
 }
 
-pub fn open_file(url: &Url) -> Result<fs::File, Failure> {
+pub fn open_file(url: &Url) -> Result<File, Failure> {
     let unusable =
         |why: String| Failure::new(Cause::Unusable, url, why).hint("check the path: it is file:///ABSOLUTE/PATH");
     let path = url.to_file_path().map_err(|()| unusable("not a path on this machine".to_owned()))?;
     if path.is_dir() {
         return Err(unusable("it is a directory".to_owned()));
     }
-    fs::File::open(path).map_err(|error| unusable(error.kind().to_string()))
+    File::open(path).map_err(|error| unusable(error.to_string()))
 }
 
 /// The first offset and the total of `bytes FIRST-LAST/TOTAL`, where the total may be `*`.

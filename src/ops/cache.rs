@@ -19,7 +19,6 @@ pub fn key(context: &Context, selection: &Selection, report: &mut Report) -> Res
     for planned in context.plan(&manifest, &manifest.select(selection)?)? {
         let plan = planned.plan?;
         lines.extend(digests_of(&plan).iter().map(|sha256| format!("{} {} {sha256}\n", plan.pin.name, plan.target)));
-        report.tools.push(ToolReport::of_plan(&plan, Status::Current));
     }
     let key = format!("hatpin-1-{}", Digest::of(String::from_iter(lines)).short());
     report.extra.insert("key".to_owned(), json!(key));
