@@ -5,6 +5,7 @@ mod decode;
 mod sparse;
 mod tar;
 mod tree_writer;
+mod writeback;
 mod zip;
 
 use std::{

@@ -13,7 +13,7 @@ use std::{
 use cap_std::{ambient_authority, fs::Dir};
 use fs_err as fs;
 
-use super::{too_large, unreadable, unsafe_archive};
+use super::{too_large, unreadable, unsafe_archive, writeback::Writeback};
 use crate::{
     model::{Code, Entry, InnerPath, Result, Tree, limits, listed},
     sys::{files, interrupt},
@@ -145,7 +145,7 @@ impl TreeWriter {
         self.make_way(path)?;
         let mut file = fs::File::create_new(self.dir.join(path))?;
         file.set_permissions(Permissions::from_mode(Entry::mode(executable)))?;
-        let mut hasher = blake3::Hasher::new();
+        let (mut hasher, mut writeback) = (blake3::Hasher::new(), Writeback::default());
         loop {
             interrupt::check()?;
             let chunk = body.fill_buf().map_err(unreadable)?;
@@ -156,7 +156,9 @@ impl TreeWriter {
             file.write_all(chunk)?;
             let count = chunk.len();
             body.consume(count);
+            writeback.advance(&file, hasher.count())?;
         }
+        writeback.finish()?;
         let size = hasher.count();
         self.record(path.clone(), Entry::File { size, executable, blake3: hasher.finalize().into() })?;
         Ok(size)
