@@ -9,11 +9,14 @@ mod bindir;
 mod cache;
 mod cli;
 mod http;
+mod lock;
 mod manifest;
 mod model;
+mod node;
 mod npm;
 mod ops;
 mod probe;
+mod python;
 mod sys;
 mod upstream;
 

@@ -11,12 +11,14 @@ use crate::{
     http::{Cause, Http, Patience},
     model::{Code, Digest, Download, Error, Reporter, Result, Source},
     npm::Npm,
+    python::Index,
     sys::pipe::Outlet,
 };
 
 pub struct Acquirer<'a> {
     pub http: &'a Http<'a>,
     pub npm: &'a Npm<'a>,
+    pub index: &'a Index<'a>,
     /// The error says why there is none.
     pub cache: Result<&'a Cache, &'a str>,
     pub shared: &'a [SharedCache],

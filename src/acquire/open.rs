@@ -19,6 +19,7 @@ impl<'a> Acquirer<'a> {
         let plain = match source {
             Source::Url(url) => self.http.request(url)?,
             Source::Npm { package, version } => self.npm.usual_tarball(package, version)?,
+            Source::Wheel(wheel) => return open(self.index.locate(wheel, reporter)?),
         };
         let asked = plain.url.clone();
         let not_found = match open(plain) {
@@ -28,6 +29,7 @@ impl<'a> Acquirer<'a> {
         let detour = match source {
             Source::Url(url) => self.http.private_asset(url, reporter)?,
             Source::Npm { package, version } => Some(self.npm.listed_tarball(package, version, reporter)?),
+            Source::Wheel(_) => None,
         };
         detour.filter(|request| request.url != asked).map_or(Err(not_found), open)
     }

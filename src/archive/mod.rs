@@ -1,5 +1,6 @@
 //! Turns a download into a directory tree. The input is not yet verified, so nothing here trusts it.
 
+mod adopt;
 mod commands;
 mod decode;
 mod sparse;
@@ -13,6 +14,7 @@ use std::{
     path::Path,
 };
 
+pub use adopt::adopt;
 use fs_err as fs;
 use tempfile::TempDir;
 
@@ -82,6 +84,11 @@ pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -
 }
 
 impl Pending {
+    /// Completes a tarball that has no commands of its own.
+    pub fn into_tree(self) -> Result<Tree> {
+        Ok(self.writer.finish()?.1)
+    }
+
     pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
         if let Content::Zip(spool) = &self.content {
             zip::unpack(&spool.path().join(SPOOL), &mut self.writer)?;

@@ -3,15 +3,14 @@
 use std::{
     fmt,
     fs::Metadata,
-    io::{self, BufRead, BufReader},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use super::Generation;
+use super::{Generation, Runtime};
 use crate::{
     model::{Entry, InnerPath, Result},
-    sys::{self, files, interrupt},
+    sys::{self, files},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +36,17 @@ pub enum Change {
 }
 
 impl Generation {
+    /// Every difference but the bytecode that Python writes as it runs.
     pub fn drift(&self, depth: Depth) -> Result<Vec<Drift>> {
+        let mut drift = self.differences(depth)?;
+        if matches!(self.receipt.runtime, Some(Runtime::Python { .. })) {
+            let is_bytecode = |path: &Path| path.ancestors().take(2).any(|path| path.ends_with("__pycache__"));
+            drift.retain(|drift| drift.change != Change::Added || !is_bytecode(&drift.path));
+        }
+        Ok(drift)
+    }
+
+    pub(super) fn differences(&self, depth: Depth) -> Result<Vec<Drift>> {
         let (tree, time) = (self.tree(), self.time());
         let mut drift = Vec::new();
         let mut to_hash = Vec::new();
@@ -63,7 +72,7 @@ impl Generation {
             drift.extend(link_drift(self.program(command), &Self::link_into_tree(inner)));
         }
 
-        let hashes = sys::parallel_map(&to_hash, sys::cores(), |(path, _)| hash(path));
+        let hashes = sys::parallel_map(&to_hash, sys::cores(), |(path, _)| sys::hash_file(path));
         for ((path, recorded), actual) in to_hash.into_iter().zip(hashes) {
             if actual? != *recorded {
                 drift.push(Drift { path, change: Change::Changed });
@@ -102,21 +111,6 @@ fn compare(entry: &Entry, path: &Path, found: &Metadata) -> Option<Change> {
 pub fn link_drift(path: PathBuf, target: &Path) -> Option<Drift> {
     let change = if files::is_present(&path) { Change::Changed } else { Change::Missing };
     (!path.read_link().is_ok_and(|actual| actual == target)).then_some(Drift { path, change })
-}
-
-fn hash(path: &Path) -> io::Result<[u8; 32]> {
-    let mut file = BufReader::with_capacity(1 << 18, fs_err::File::open(path)?);
-    let mut hasher = blake3::Hasher::new();
-    loop {
-        interrupt::check()?;
-        let chunk = file.fill_buf()?;
-        if chunk.is_empty() {
-            return Ok(hasher.finalize().into());
-        }
-        hasher.update(chunk);
-        let count = chunk.len();
-        file.consume(count);
-    }
 }
 
 impl fmt::Display for Drift {

@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 
 pub use drift::{Change, Depth, Drift};
 pub use generation::Generation;
-pub use receipt::Receipt;
+pub use receipt::{PinnedNode, Receipt, Runtime};
 pub use slot::Slot;
 pub use staging::Staging;
 pub use switch::LockedSlot;

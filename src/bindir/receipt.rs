@@ -7,7 +7,8 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Code, Commands, Digest, Layout, Result, Target, ToolName, Tree, Version},
+    lock::NodeRange,
+    model::{Code, Commands, Digest, Layout, Result, Series, Target, ToolName, Tree, Version},
     sys::files,
 };
 
@@ -22,8 +23,34 @@ pub struct Receipt {
     pub overridden: bool,
     pub sha256: Digest,
     pub layout: Layout,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<Runtime>,
+    /// A digest of all that a lock added to the tool's own package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dependencies: Option<Digest>,
     pub commands: Commands,
     pub files: Tree,
+}
+
+/// What a tool's commands start. One on PATH is named only as closely as they depend on it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "lowercase")]
+pub enum Runtime {
+    Python {
+        series: Series,
+    },
+    Node {
+        range: NodeRange,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pinned: Option<PinnedNode>,
+    },
+}
+
+/// A Node that lies in the tool's own tree.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PinnedNode {
+    pub version: Version,
+    pub sha256: Digest,
 }
 
 impl Receipt {

@@ -65,7 +65,7 @@ impl Generation {
     /// Removes what a probe wrote into the tree. A probe that altered the tool's own files fails.
     pub fn undo_probe(&self) -> Result<()> {
         let (added, altered): (Vec<_>, Vec<_>) =
-            self.drift(Depth::Quick)?.into_iter().partition(|drift| drift.change == Change::Added);
+            self.differences(Depth::Quick)?.into_iter().partition(|drift| drift.change == Change::Added);
         if !altered.is_empty() {
             let tree = self.tree();
             let paths = altered.iter().map(|drift| drift.path.strip_prefix(&tree).unwrap_or(&drift.path).display());

@@ -16,6 +16,7 @@ use crate::{
     model::{Code, Env, Reporter, Result},
     npm::Npm,
     ops::Context,
+    python::Index,
     sys::interrupt,
 };
 
@@ -73,11 +74,12 @@ fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
 fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Result<()> {
     let options = &cli.options;
     let http = Http::new(env, options.mirrors(env)?, options.stall_timeout.0, options.offline);
-    let npm = Npm::new(&http);
+    let (npm, index) = (Npm::new(&http), Index::new(&http));
     let (cache, shared) = (options.cache(env), options.shared_caches(env)?);
     let acquirer = Acquirer {
         http: &http,
         npm: &npm,
+        index: &index,
         cache: cache.as_ref().map_err(|why| *why),
         shared: &shared,
         must_cache: false,

@@ -1,14 +1,20 @@
 //! The manifest as it is written. The doc comments here become the JSON Schema's descriptions.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::template::{NpmTemplate, PathTemplate, Template, UrlTemplate};
-use crate::model::{CommandName, Digest, Format, Target, ToolName, Version};
+use super::{
+    locked::Surroundings,
+    template::{NpmTemplate, PathTemplate, Template, UrlTemplate},
+};
+use crate::{
+    lock::{NodeRange, PythonRange, Requirement},
+    model::{CommandName, Digest, Format, PackageName, Platform, Target, ToolName, Version},
+};
 
 pub const FORMAT: u64 = 1;
 
@@ -48,6 +54,7 @@ pub struct Tool {
     #[serde(default)]
     pub optional: bool,
     /// Each command, and its path under `root`. When absent, the one file named as the tool.
+    /// For a Python or Node tool, the value is the name that its package gives the command.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub bin: Option<Bin>,
     /// What must pass before a version is switched in. `--help` when absent.
@@ -73,6 +80,25 @@ pub struct Tool {
     #[serde(default)]
     #[schemars(with = "Vec<Artifact>")]
     pub artifacts: Vec<Spanned<Artifact>>,
+    /// For a Python tool, the versions of Python that it runs on, such as `>=3.11,<3.14`.
+    #[schemars(with = "Option<String>")]
+    pub python: Option<PythonRange>,
+    /// For a Python tool, what to install. The first is the tool itself, as `NAME=={version}`.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", !default)]
+    pub requirements: Vec<Requirement>,
+    /// For a Node tool, the versions of Node that it runs on, such as `>=20`.
+    #[schemars(with = "Option<String>")]
+    pub node: Option<NodeRange>,
+    /// For a Node tool, its name on npm.
+    #[schemars(with = "Option<String>")]
+    pub package: Option<PackageName>,
+    /// For a Python or Node tool, the targets that its lock must serve. When absent, all that it can.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>", !default)]
+    pub targets: Vec<Platform>,
+    #[serde(skip)]
+    pub(super) surroundings: Option<Arc<Surroundings>>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

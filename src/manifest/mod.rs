@@ -3,6 +3,7 @@
 mod document;
 pub mod edit;
 mod locate;
+mod locked;
 mod overrides;
 mod parse;
 mod plan;
@@ -12,6 +13,7 @@ mod validate;
 use std::{fmt, ops::Range, path::PathBuf};
 
 pub use document::{Age, Artifact, Document, Probe, Seconds, Tool};
+pub use locked::{Environment, lock_path};
 pub use overrides::{Override, Variables};
 pub use plan::Plan;
 

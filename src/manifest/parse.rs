@@ -14,8 +14,9 @@ impl Manifest {
             check_format(format.as_ref(), &origin, &text).err().unwrap_or_else(|| explain(&error, &origin, &text))
         })?;
         check_format(document.format.as_ref(), &origin, &text)?;
-        let manifest = Self { origin, text, document };
+        let mut manifest = Self { origin, text, document };
         manifest.validate()?;
+        manifest.link_locks();
         Ok(manifest)
     }
 }
@@ -67,7 +68,9 @@ fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
 
 /// The key and value of a line such as `version = 1.50`, which TOML would read as 1.5.
 fn unquoted_text(line: &str) -> Option<(&str, &str)> {
-    const TEXT_KEYS: [&str; 9] = ["version", "sha256", "target", "url", "npm", "root", "license", "range", "min_age"];
+    const TEXT_KEYS: [&str; 12] = [
+        "version", "sha256", "target", "url", "npm", "root", "license", "range", "min_age", "python", "node", "package",
+    ];
     let (key, value) = line.split_once('=')?;
     let (key, value) = (key.trim_ascii(), value.split('#').next()?.trim());
     let is_bare = !value.is_empty() && !value.starts_with(['"', '\'', '[', '{']);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Artifact, Override, Pin, Tool};
+use super::{Artifact, Environment, Override, Pin, Tool};
 use crate::model::{Code, Download, Expected, Layout, Platform, Result, Source, SourceKind, Target, Version, listed};
 
 pub struct Plan<'m> {
@@ -11,7 +11,10 @@ pub struct Plan<'m> {
     pub overridden: bool,
     pub target: Target,
     /// Alternatives that hold the same program, in the order to try them. Never empty.
+    /// For a Python or Node tool, the builds of its own package.
     pub choices: Vec<Choice>,
+    /// Only for a Python or Node tool.
+    pub environment: Option<Environment<'m>>,
 }
 
 pub struct Choice {
@@ -22,7 +25,11 @@ pub struct Choice {
 impl Plan<'_> {
     /// Every file that the plan needs, each as its alternatives.
     pub fn downloads(&self) -> Vec<Vec<&Download>> {
-        vec![self.choices.iter().map(|choice| &choice.download).collect()]
+        let Some(environment) = &self.environment else {
+            return vec![self.choices.iter().map(|choice| &choice.download).collect()];
+        };
+        let packages = environment.packages().into_iter().map(|package| vec![&package.download]);
+        packages.chain(environment.pinned_node().into_iter().flat_map(Plan::downloads)).collect()
     }
 }
 
@@ -33,7 +40,12 @@ impl<'m> Pin<'m> {
     }
 
     pub fn targets(self, kind: Option<SourceKind>) -> BTreeSet<Target> {
-        self.artifacts(kind).map(|artifact| artifact.target).collect()
+        match self.lock() {
+            None => self.artifacts(kind).map(|artifact| artifact.target).collect(),
+            Some(Ok(lock)) => lock.targets.iter().copied().map(Target::Only).collect(),
+            // `plan` then says what is wrong with the lock.
+            Some(Err(_)) => BTreeSet::from([Target::Any]),
+        }
     }
 
     /// The pinned target that suits `machine` best.
@@ -72,6 +84,9 @@ impl<'m> Pin<'m> {
     }
 
     pub fn plan(self, target: Target, kind: Option<SourceKind>, over: Option<&Override>) -> Result<Plan<'m>> {
+        if let Some(lock) = self.lock() {
+            return self.plan_locked(lock?, target, kind, over);
+        }
         let version = over.map_or(&self.tool.version, |over| &over.version);
         let choose = |artifact: &Artifact| {
             let expected = match over {
@@ -84,7 +99,7 @@ impl<'m> Pin<'m> {
             })
         };
         let choices = self.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;
-        Ok(Plan { pin: self, version: version.clone(), overridden: over.is_some(), target, choices })
+        Ok(Plan { pin: self, version: version.clone(), overridden: over.is_some(), target, choices, environment: None })
     }
 }
 

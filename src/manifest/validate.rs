@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml::Spanned;
 
 use super::{Artifact, Manifest, Tool};
-use crate::model::{CommandName, Result, ToolName, listed};
+use crate::model::{CommandName, Os, Platform, Result, ToolName, listed};
 
 impl Manifest {
     pub(super) fn validate(&self) -> Result<()> {
@@ -35,12 +35,16 @@ impl Manifest {
     /// Returns every command that the tool has on any target.
     fn validate_tool(&self, name: &ToolName, spanned: &Spanned<Tool>) -> Result<BTreeSet<CommandName>> {
         let tool = spanned.get_ref();
-        if tool.artifacts.is_empty() {
+        self.validate_packages(spanned)?;
+        if tool.artifacts.is_empty() && tool.recipe().is_none() {
             return Err(self
                 .fault(spanned.span(), format!("`{name}` has no artifacts"))
                 .hint(format!("add a [[tools.{name}.artifacts]] table with target, url and sha256")));
         }
         let mut commands = BTreeSet::new();
+        if tool.recipe().is_some() {
+            commands.extend(tool.bin.as_ref().map_or_else(|| vec![name.into()], |bin| bin.keys().cloned().collect()));
+        }
         for artifact in &tool.artifacts {
             self.validate_artifact(tool, artifact)?;
             match artifact.get_ref().bin.as_ref().or(tool.bin.as_ref()) {
@@ -56,6 +60,35 @@ impl Manifest {
             }
         }
         Ok(commands)
+    }
+
+    fn validate_packages(&self, spanned: &Spanned<Tool>) -> Result<()> {
+        let tool = spanned.get_ref();
+        let python = [tool.python.is_some(), !tool.requirements.is_empty()];
+        let node = [tool.node.is_some(), tool.package.is_some()];
+        let kinds = [python.contains(&true), node.contains(&true), !tool.artifacts.is_empty()];
+        let is_vague = |target: &Platform| target.baseline || (target.os == Os::Linux && target.libc.is_none());
+        let (problem, hint) = if kinds.into_iter().filter(|is_used| *is_used).count() > 1 {
+            ("a tool has `artifacts`, or `requirements`, or a `package`", "keep the keys of one kind")
+        } else if python[0] != python[1] {
+            (
+                "a Python tool needs both `python` and `requirements`",
+                "write python = \">=3.11\" and requirements = [\"NAME=={version}\"]",
+            )
+        } else if node[0] != node[1] {
+            ("a Node tool needs both `node` and `package`", "write node = \">=20\" and package = \"NAME\"")
+        } else if tool.requirements.first().is_some_and(|first| !first.is_own()) {
+            ("the first requirement must be the tool itself", "write it as NAME=={version}")
+        } else if tool.recipe().is_none() && !tool.targets.is_empty() {
+            ("`targets` is for Python and Node tools", "remove it: each artifact names its own target")
+        } else if tool.targets.iter().any(is_vague) {
+            ("a Linux entry of `targets` ends in gnu or musl", "write it as linux-x86_64-gnu")
+        } else if tool.recipe().is_some() && tool.bin.as_ref().is_some_and(BTreeMap::is_empty) {
+            ("`bin` names no command", "name one, or leave `bin` out")
+        } else {
+            return Ok(());
+        };
+        Err(self.fault(spanned.span(), problem).hint(hint))
     }
 
     fn validate_artifact(&self, tool: &Tool, spanned: &Spanned<Artifact>) -> Result<()> {

@@ -11,6 +11,7 @@ mod names;
 mod source;
 mod target;
 mod tree;
+mod wheel;
 
 pub use digest::Digest;
 pub use env::Env;
@@ -22,6 +23,7 @@ pub use names::{CommandName, PackageName, ToolName, Version};
 pub use source::{Download, Expected, Source, SourceKind, redacted};
 pub use target::{Arch, Libc, Os, Platform, Target};
 pub use tree::{Commands, Entry, Layout, Tree};
+pub use wheel::{Series, WheelName};
 
 /// Reads and writes a type in TOML and JSON as the string that `FromStr` and `Display` define.
 macro_rules! stored_as_text {

@@ -2,13 +2,18 @@ use std::fmt;
 
 use url::Url;
 
-use super::{Digest, PackageName, Version};
+use super::{Digest, PackageName, Version, WheelName};
 
 /// Where bytes come from: with the version filled in, and before any mirror.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     Url(Url),
-    Npm { package: PackageName, version: Version },
+    Npm {
+        package: PackageName,
+        version: Version,
+    },
+    /// A file in a Python package index.
+    Wheel(WheelName),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -22,6 +27,7 @@ impl Source {
         match self {
             Self::Url(_) => "url",
             Self::Npm { .. } => "npm",
+            Self::Wheel(_) => "pypi",
         }
     }
 
@@ -31,7 +37,7 @@ impl Source {
             Self::Url(url) => {
                 format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterQuery])
             }
-            Self::Npm { .. } => self.to_string(),
+            Self::Npm { .. } | Self::Wheel(_) => self.to_string(),
         }
     }
 }
@@ -41,6 +47,7 @@ impl fmt::Display for Source {
         match self {
             Self::Url(url) => f.write_str(&redacted(url)),
             Self::Npm { package, version } => write!(f, "npm:{package}@{version}"),
+            Self::Wheel(wheel) => write!(f, "pypi:{wheel}"),
         }
     }
 }

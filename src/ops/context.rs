@@ -134,6 +134,9 @@ pub fn advise(plan: &Plan, error: Error) -> Error {
         (Code::DigestMismatch, None, true) => {
             error.hint(format!("`hatpin digest {name}@{}` prints the digests of that version", plan.version))
         }
+        (Code::DigestMismatch, None, false) if plan.environment.is_some() => {
+            error.hint("the file has changed since it was locked, so do not trust it")
+        }
         (Code::DigestMismatch, None, false) => error.hint(format!(
             "if only `version` was edited, run `hatpin update --refresh {name}`; \
              if not, the file has changed since it was pinned, so do not trust it"

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::{Context, Report, Status, ToolReport};
 use crate::{
     http::Patience,
-    manifest::Variables,
-    model::{Code, Digest, Result, Source, Target, ToolName, Version},
+    manifest::{Override, Pin, Variables},
+    model::{Code, Digest, Result, Source, Target, ToolName, Version, listed},
 };
 
 /// The two override variables with their values.
@@ -17,7 +17,7 @@ pub type Assignments = [(String, String); 2];
 struct Candidate {
     target: Target,
     source: Source,
-    pinned: Digest,
+    pinned: Vec<Digest>,
     patience: Patience,
 }
 
@@ -27,10 +27,19 @@ pub fn digest(context: &Context, tool: &ToolName, version: &Version, report: &mu
     let mut candidates = Vec::new();
     for target in context.targets_of(pin) {
         let target = target?;
+        if pin.lock().is_some() {
+            candidates.extend(own_packages(pin, target, version)?);
+            continue;
+        }
         let artifacts = pin.alternatives(target, context.settings.source, version)?;
         let patience = if artifacts.len() > 1 { Patience::QuickConnect } else { Patience::Full };
         for artifact in artifacts {
-            candidates.push(Candidate { target, source: artifact.source(version)?, pinned: artifact.sha256, patience });
+            candidates.push(Candidate {
+                target,
+                source: artifact.source(version)?,
+                pinned: vec![artifact.sha256],
+                patience,
+            });
         }
     }
 
@@ -45,9 +54,13 @@ pub fn digest(context: &Context, tool: &ToolName, version: &Version, report: &mu
     let (mut found, mut missed) = (Vec::new(), Vec::new());
     for (candidate, outcome) in candidates.iter().zip(outcomes) {
         match outcome {
-            Ok(sha256) if *version == pin.tool.version && sha256 != candidate.pinned => {
+            Ok(sha256) if *version == pin.tool.version && !candidate.pinned.contains(&sha256) => {
                 return Err(Code::DigestMismatch
-                    .because(format!("{} is pinned as {}, but now has {sha256}", candidate.source, candidate.pinned))
+                    .because(format!(
+                        "{} is pinned as {}, but now has {sha256}",
+                        candidate.source,
+                        listed(&candidate.pinned)
+                    ))
                     .hint("the file has changed since it was pinned, so do not trust it"));
             }
             Ok(sha256) => found.push((candidate, sha256)),
@@ -58,7 +71,8 @@ pub fn digest(context: &Context, tool: &ToolName, version: &Version, report: &mu
             }
         }
     }
-    let is_covered = |target| found.iter().any(|(candidate, _)| candidate.target == target);
+    // A lock's files are all needed, and no alternatives.
+    let is_covered = |target| pin.lock().is_none() && found.iter().any(|(candidate, _)| candidate.target == target);
     if let Some((candidate, error)) = missed.iter().find(|(candidate, _)| !is_covered(candidate.target)) {
         let message = format!("no source of {tool} {version} for {} could be read", candidate.target);
         return Err(crate::model::Error { message, ..error.clone() });
@@ -86,4 +100,15 @@ pub fn digest(context: &Context, tool: &ToolName, version: &Version, report: &mu
             .with("missed", missed.collect::<Vec<_>>()),
     );
     Ok(assignments)
+}
+
+/// The files of a Python or Node tool that an override replaces.
+fn own_packages(pin: Pin, target: Target, version: &Version) -> Result<Vec<Candidate>> {
+    let pinned = pin.plan(target, None, None)?;
+    let pinned: Vec<_> =
+        pinned.downloads().into_iter().flatten().flat_map(|file| file.expected.digests()).copied().collect();
+    let plan = pin.plan(target, None, Some(&Override { version: version.clone(), digests: Vec::new() }))?;
+    let own = plan.downloads().into_iter().flatten().filter(|file| !file.expected.is_pin());
+    let candidate = |source| Candidate { target, source, pinned: pinned.clone(), patience: Patience::Full };
+    Ok(own.map(|file| candidate(file.source.clone())).collect())
 }

@@ -1,6 +1,6 @@
 //! Fills the cache, and unpacks and runs nothing.
 
-use super::{Context, Report, Status, ToolReport, context::Planned};
+use super::{Context, Report, Status, ToolReport, batch::acquire_all, context::Planned};
 use crate::{
     acquire::{Acquired, Acquirer},
     manifest::{Plan, Selection},
@@ -26,5 +26,5 @@ pub fn fetch(context: &Context, selection: &Selection, report: &mut Report) -> R
 /// Sees that every file of the plan is in the cache, and sound.
 pub fn into_cache(context: &Context, plan: &Plan, reporter: Reporter) -> Result<Vec<Acquired<()>>> {
     let acquirer = Acquirer { must_cache: true, ..context.acquirer };
-    plan.downloads().iter().map(|alternatives| acquirer.acquire(alternatives, reporter, &mut |_, _| Ok(()))).collect()
+    acquire_all(&acquirer, &plan.downloads(), context.settings.jobs, reporter, |_, _, _| Ok(()))
 }

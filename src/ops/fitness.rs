@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
-use super::Context;
+use super::{
+    Context,
+    runtime::{self, Whereabouts},
+};
 use crate::{
     bindir::Generation,
     manifest::{Plan, Probe},
-    model::{Code, CommandName, Commands, Platform, Reporter, Result, Target},
+    model::{Code, CommandName, Commands, Env, Platform, Reporter, Result, Target},
     probe::{self, Header, Prober},
 };
 
@@ -23,6 +26,7 @@ pub fn check(
     let probes = &plan.pin.tool.probes;
 
     let mut runs_here = has_cpu_for(host, plan.target, machine);
+    runs_here &= plan.environment.is_none() || runtime::is_for_host(plan)?;
     let mut not_a_program = None;
     for command in commands.keys() {
         let header = Header::read(&generation.program(command))?;
@@ -43,7 +47,8 @@ pub fn check(
         });
     }
 
-    let prober = Prober { env: context.env, timeout: context.settings.probe_timeout, scratch, version: &plan.version };
+    let env = with_runtime_first(context.env, runtime::whereabouts(context, plan, &generation.receipt)?);
+    let prober = Prober { env: &env, timeout: context.settings.probe_timeout, scratch, version: &plan.version };
     let mut probed = false;
     for probe in probes.iter().map(|probe| probe.get_ref()) {
         for command in commands_of(probe, &plan.pin.name.into(), commands) {
@@ -53,6 +58,17 @@ pub fn check(
         }
     }
     Ok(probed)
+}
+
+/// A version manager's shim may need the home directory that a probe is denied.
+fn with_runtime_first(env: &Env, runtime: Whereabouts) -> Env {
+    let mut env = env.clone();
+    if let Whereabouts::At(program) = runtime
+        && let Ok(path) = std::env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env.path_dirs()))
+    {
+        env.vars.insert("PATH".into(), path);
+    }
+    env
 }
 
 fn has_cpu_for(host: Platform, build: Target, machine: Platform) -> bool {

@@ -2,15 +2,17 @@
 
 use super::{
     Context, Report, Status, ToolReport,
+    assemble::assemble,
     context::Planned,
     fitness,
+    runtime::{self, Chosen, Whereabouts},
     state::{State, fulfils},
 };
 use crate::{
-    archive,
+    archive::{self, Unpacked},
     bindir::{BinDir, Depth, Generation, LockedSlot, Receipt, Staging},
     manifest::{Plan, Selection},
-    model::{Code, CommandName, Os, Platform, Reporter, Result, listed},
+    model::{Code, CommandName, Digest, Layout, Os, Platform, Reporter, Result, listed},
     probe,
     sys::{self, interrupt},
 };
@@ -83,10 +85,11 @@ fn install_tool(
 ) -> Result<ToolReport> {
     interrupt::check()?;
     let slot = bin.slot(plan.pin.name);
-    let state = State::of(&slot, plan, Depth::Quick)?;
+    let state = State::of(context, &slot, plan, Depth::Quick)?;
     if state.status() == Status::Current && !options.force && !slot.is_unsettled() {
         return Ok(state.report(plan, bin, context.env));
     }
+    let runtime = runtime::choose(context, plan)?;
     // Found now, this saves a download. The switch looks again.
     let commands = plan.choices[0].layout.bin.as_ref().map(|bin| bin.keys().cloned().collect());
     let commands: Vec<CommandName> = commands.unwrap_or_else(|| vec![plan.pin.name.into()]);
@@ -99,7 +102,7 @@ fn install_tool(
 
     let slot = slot.lock(reporter)?;
     // Another run may have done the work while we waited.
-    let state = State::of(&slot, plan, Depth::Quick)?;
+    let state = State::of(context, &slot, plan, Depth::Quick)?;
     let status = match state.status() {
         Status::Current if !options.force => Status::Current,
         Status::Drifted => Status::Repaired,
@@ -109,10 +112,10 @@ fn install_tool(
     let has_sound_files = state.as_planned && state.file_drift.is_empty() && !options.force;
     let (installed, probed) = match state.current.filter(|_| has_sound_files) {
         Some(current) => (slot.switch_to(current, false)?, false),
-        None => replace(context, &slot, plan, options.force, reporter)?,
+        None => replace(context, &slot, plan, runtime.as_ref(), options.force, reporter)?,
     };
     let report = ToolReport::of_receipt(&installed.receipt, status).with_commands(&installed.receipt, bin, context.env);
-    Ok(ToolReport { probed, drift, ..report })
+    Ok(ToolReport { probed, drift, ..report.with_runtime(&installed.receipt) })
 }
 
 /// Stages, probes and switches in. Returns the new generation, and whether it was probed.
@@ -120,14 +123,16 @@ fn replace(
     context: &Context,
     slot: &LockedSlot,
     plan: &Plan,
+    runtime: Option<&Chosen>,
     force: bool,
     reporter: Reporter,
 ) -> Result<(Generation, bool)> {
     let staging = slot.stage()?;
-    let next = match slot.previous()? {
+    let next = match (slot.previous()?, runtime) {
         // After a rollback the pinned version is still on disk.
-        Some(kept) if !force && fulfils(&kept.receipt, plan) && kept.drift(Depth::Hash)?.is_empty() => kept,
-        _ => unpack(context, &staging, plan, reporter)?,
+        (Some(kept), _) if !force && is_usable(context, &kept, plan)? => kept,
+        (_, Some(runtime)) => assemble(context, &staging, plan, runtime, reporter)?,
+        (_, None) => unpack(context, &staging, plan, reporter)?,
     };
     let (synced, probed) =
         sys::both(|| next.sync(), || fitness::check(context, plan, &next, staging.scratch(), reporter));
@@ -140,6 +145,12 @@ fn replace(
     Ok((slot.switch_to(next, force)?, probed))
 }
 
+fn is_usable(context: &Context, kept: &Generation, plan: &Plan) -> Result<bool> {
+    Ok(fulfils(&kept.receipt, plan)
+        && !matches!(runtime::whereabouts(context, plan, &kept.receipt)?, Whereabouts::Lost(_))
+        && kept.drift(Depth::Hash)?.is_empty())
+}
+
 fn unpack(context: &Context, staging: &Staging, plan: &Plan, reporter: Reporter) -> Result<Generation> {
     let tool = plan.pin.name;
     let alternatives: Vec<_> = plan.choices.iter().map(|choice| &choice.download).collect();
@@ -149,15 +160,21 @@ fn unpack(context: &Context, staging: &Staging, plan: &Plan, reporter: Reporter)
     reporter.step(format!("verified SHA-256 {}", acquired.sha256));
     let layout = &plan.choices[acquired.index].layout;
     let unpacked = acquired.value.finish(layout, tool)?;
-    staging.seal(Receipt {
+    staging.seal(receipt(plan, acquired.sha256, layout, unpacked))
+}
+
+pub(super) fn receipt(plan: &Plan, sha256: Digest, layout: &Layout, unpacked: Unpacked) -> Receipt {
+    Receipt {
         format: Receipt::FORMAT,
-        tool: tool.clone(),
+        tool: plan.pin.name.clone(),
         version: plan.version.clone(),
         target: plan.target,
         overridden: plan.overridden,
-        sha256: acquired.sha256,
+        sha256,
         layout: layout.clone(),
+        runtime: None,
+        dependencies: None,
         commands: unpacked.commands,
         files: unpacked.tree,
-    })
+    }
 }

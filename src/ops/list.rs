@@ -47,6 +47,9 @@ fn row(
     let Ok(target) = pin.target_for(machine, kind) else {
         return Ok(ToolReport::of_pin(pin, Status::Missing));
     };
+    if let Some(Err(error)) = pin.lock() {
+        return Err(error);
+    }
     let overridden = manifest.override_for(pin, context.env).and_then(|over| pin.plan(target, kind, over.as_ref()));
     let plan = overridden.or_else(|refusal| {
         let plan = pin.plan(target, kind, None)?;
@@ -54,7 +57,7 @@ fn row(
         Result::<_>::Ok(plan)
     })?;
     Ok(match bin {
-        Some(bin) => State::of(&bin.slot(pin.name), &plan, Depth::Quick)?.report(&plan, bin, context.env),
+        Some(bin) => State::of(context, &bin.slot(pin.name), &plan, Depth::Quick)?.report(&plan, bin, context.env),
         None => ToolReport::of_plan(&plan, Status::Missing),
     })
 }

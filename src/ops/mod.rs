@@ -1,5 +1,7 @@
 //! What each command does, told in the parts below this layer. Nothing here prints.
 
+mod assemble;
+mod batch;
 pub mod cache;
 mod context;
 pub mod digest;
@@ -7,8 +9,10 @@ pub mod fetch;
 mod fitness;
 pub mod install;
 pub mod list;
+mod locking;
 pub mod pins;
 mod report;
+mod runtime;
 pub mod sbom;
 mod state;
 pub mod undo;

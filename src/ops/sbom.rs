@@ -1,29 +1,83 @@
 //! A CycloneDX document for the pins. It has no clock time or random serial, so equal pins give equal bytes.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Context, Report};
 use crate::{
-    manifest::{Plan, Selection},
+    lock::Package,
+    manifest::{Environment, Plan, Selection},
     model::{Digest, Download, Result, Source, redacted},
 };
 
 pub fn sbom(context: &Context, selection: &Selection, report: &mut Report) -> Result<Value> {
     let manifest = context.manifest(report)?;
-    let mut components = Vec::new();
+    let (mut components, mut dependencies) = (Vec::new(), Vec::new());
     for planned in context.plan(&manifest, &manifest.select(selection)?)? {
-        components.push(component(&planned.plan?));
+        let plan = planned.plan?;
+        components.push(component(&plan));
+        if let Some(environment) = &plan.environment {
+            let parts = parts(&plan, environment);
+            let references: Vec<_> = parts.iter().map(|part| &part["bom-ref"]).collect();
+            dependencies.push(json!({ "ref": reference(&plan), "dependsOn": references }));
+            components.extend(parts);
+        }
     }
     components.sort_by_key(|component| component["bom-ref"].to_string());
+    dependencies.sort_by_key(|dependency| dependency["ref"].to_string());
     let hatpin = json!({ "type": "application", "name": "hatpin", "version": env!("CARGO_PKG_VERSION") });
-    Ok(json!({
+    let mut sbom = json!({
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "version": 1,
         "metadata": { "tools": { "components": [hatpin] } },
         "components": components,
-    }))
+    });
+    if !dependencies.is_empty() {
+        sbom["dependencies"] = json!(dependencies);
+    }
+    Ok(sbom)
+}
+
+fn reference(plan: &Plan) -> String {
+    format!("{}@{}/{}", plan.pin.name, plan.version, plan.target)
+}
+
+/// Each package that a lock adds, with the digests of all its builds for the target, and the runtime.
+fn parts(plan: &Plan, environment: &Environment) -> Vec<Value> {
+    let mut releases = BTreeMap::<_, Vec<_>>::new();
+    for package in environment.packages().into_iter().filter(|package| !package.is_main) {
+        releases.entry(package_url(plan, &package.download)).or_default().push(package);
+    }
+    let libraries = releases.into_iter().map(|(purl, builds)| {
+        let hashes: Vec<_> = builds.iter().flat_map(|build| hashes(&build.download)).collect();
+        let Package { name, version, license, .. } = builds[0];
+        let mut library =
+            json!({ "type": "library", "name": name, "version": version, "purl": purl, "hashes": hashes });
+        if let Some(license) = license {
+            library["licenses"] = json!([licence(license)]);
+        }
+        (purl, library)
+    });
+    let (name, range) = match environment {
+        Environment::Python(wheels) => ("python", wheels.range.to_string()),
+        Environment::Node(tarballs, _) => ("node", tarballs.range.to_string()),
+    };
+    let runtime =
+        json!({ "type": "platform", "name": name, "properties": [{ "name": "hatpin:range", "value": range }] });
+    // It is installed only where no Node on PATH fits.
+    let pinned = environment.pinned_node().map(|node| {
+        let mut pinned = component(node);
+        (pinned["type"], pinned["scope"]) = (json!("platform"), json!("optional"));
+        (format!("node@{}", node.version), pinned)
+    });
+    let referenced = |(key, mut part): (String, Value)| {
+        part["bom-ref"] = json!(format!("{}/{key}", reference(plan)));
+        part
+    };
+    libraries.chain([(name.to_owned(), runtime)]).chain(pinned).map(referenced).collect()
 }
 
 /// The first alternative names the component, and each alternative is one of its distributions.
@@ -32,13 +86,13 @@ fn component(plan: &Plan) -> Value {
     let first = &plan.choices[0].download;
     let distributions = plan.choices.iter().map(|choice| {
         let url = match &choice.download.source {
-            Source::Url(url) => redacted(url),
-            Source::Npm { .. } => package_url(plan, &choice.download),
+            Source::Url(url) => as_uri(&redacted(url)),
+            Source::Npm { .. } | Source::Wheel(_) => package_url(plan, &choice.download),
         };
         json!({ "type": "distribution", "url": url, "hashes": hashes(&choice.download) })
     });
     let homepage = tool.homepage.as_ref().and_then(|text| url::Url::parse(text).ok());
-    let website = homepage.map(|url| json!({ "type": "website", "url": url.as_str() }));
+    let website = homepage.map(|url| json!({ "type": "website", "url": as_uri(url.as_str()) }));
 
     let mut properties = vec![
         json!({ "name": "hatpin:target", "value": plan.target }),
@@ -49,7 +103,7 @@ fn component(plan: &Plan) -> Value {
     }
     let mut component = json!({
         "type": "application",
-        "bom-ref": format!("{name}@{}/{}", plan.version, plan.target),
+        "bom-ref": reference(plan),
         "name": name,
         "version": plan.version,
         "purl": package_url(plan, first),
@@ -64,6 +118,14 @@ fn component(plan: &Plan) -> Value {
         component["licenses"] = json!([licence(license)]);
     }
     component
+}
+
+/// Browsers allow characters after the host that RFC 3986, and so the schema, does not.
+fn as_uri(url: &str) -> String {
+    const STRAY: &AsciiSet =
+        &CONTROLS.add(b' ').add(b'[').add(b']').add(b'|').add(b'^').add(b'{').add(b'}').add(b'`').add(b'\\');
+    let (origin, rest) = url.split_at(url.match_indices('/').nth(2).map_or(0, |(path, _)| path));
+    format!("{origin}{}", utf8_percent_encode(rest, STRAY))
 }
 
 fn licence(text: &str) -> Value {
@@ -86,6 +148,7 @@ fn package_url(plan: &Plan, download: &Download) -> String {
             let path: Vec<_> = package.as_str().split('/').map(encoded).collect();
             format!("pkg:npm/{}@{}", path.join("/"), encoded(version.as_str()))
         }
+        Source::Wheel(wheel) => format!("pkg:pypi/{}@{}", wheel.project(), encoded(wheel.version())),
         Source::Url(url) => {
             format!(
                 "pkg:generic/{}@{}?download_url={}",

@@ -1,9 +1,12 @@
 //! How what is installed compares with a plan.
 
-use super::{Status, ToolReport};
+use super::{
+    Context, Status, ToolReport,
+    runtime::{self, Whereabouts},
+};
 use crate::{
-    bindir::{BinDir, Depth, Drift, Generation, Receipt, Slot},
-    manifest::Plan,
+    bindir::{BinDir, Change, Depth, Drift, Generation, Receipt, Runtime, Slot},
+    manifest::{Environment, Plan},
     model::{Env, Result},
 };
 
@@ -16,14 +19,18 @@ pub struct State {
 }
 
 impl State {
-    pub fn of(slot: &Slot, plan: &Plan, depth: Depth) -> Result<Self> {
+    pub fn of(context: &Context, slot: &Slot, plan: &Plan, depth: Depth) -> Result<Self> {
         let Some(current) = slot.current()? else {
             let file_drift = slot.damage().into_iter().collect();
             return Ok(Self { current: None, as_planned: false, file_drift, command_drift: Vec::new() });
         };
         let as_planned = fulfils(&current.receipt, plan);
         // Files that are about to be replaced are not worth a look.
-        let file_drift = if as_planned || depth == Depth::Hash { current.drift(depth)? } else { Vec::new() };
+        let mut file_drift = if as_planned || depth == Depth::Hash { current.drift(depth)? } else { Vec::new() };
+        // A tree is built for its runtime, so the repair is to build it for another.
+        if as_planned && let Whereabouts::Lost(name) = runtime::whereabouts(context, plan, &current.receipt)? {
+            file_drift.push(Drift { path: name.into(), change: Change::Missing });
+        }
         Ok(Self { command_drift: slot.command_drift(&current), current: Some(current), as_planned, file_drift })
     }
 
@@ -48,13 +55,24 @@ impl State {
         } else {
             report.installed_version = Some(receipt.version.clone());
         }
-        report.with_commands(receipt, bin, env)
+        report.with_commands(receipt, bin, env).with_runtime(receipt)
     }
 }
 
 /// Any of the alternatives will do, since they hold the same program.
 pub fn fulfils(receipt: &Receipt, plan: &Plan) -> bool {
+    let has_right_node = match &receipt.runtime {
+        Some(Runtime::Node { pinned: Some(private), .. }) => {
+            let node = plan.environment.as_ref().and_then(Environment::pinned_node);
+            node.is_some_and(|node| {
+                node.choices.iter().any(|choice| choice.download.expected.digests().contains(&private.sha256))
+            })
+        }
+        _ => true,
+    };
     (&receipt.version, receipt.overridden, receipt.target) == (&plan.version, plan.overridden, plan.target)
+        && receipt.dependencies == plan.environment.as_ref().map(Environment::digest)
+        && has_right_node
         && plan.choices.iter().any(|choice| {
             choice.layout == receipt.layout && choice.download.expected.digests().contains(&receipt.sha256)
         })

@@ -29,7 +29,7 @@ pub fn verify(context: &Context, selection: &Selection, probe: bool, report: &mu
 fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, reporter: Reporter) -> Result<ToolReport> {
     let name = plan.pin.name;
     let slot = bin.slot(name);
-    let state = State::of(&slot, plan, Depth::Hash)?;
+    let state = State::of(context, &slot, plan, Depth::Hash)?;
     let mut report = state.report(plan, bin, context.env);
 
     let problem = match (&state.current, report.status) {
@@ -51,8 +51,8 @@ fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, report
         _ => "the install differs from its receipt".to_owned(),
     };
     // An edit that kept size and time is invisible to a plain install.
-    let is_hidden =
-        report.status == Status::Drifted && State::of(&slot, plan, Depth::Quick)?.file_drift != state.file_drift;
+    let is_hidden = report.status == Status::Drifted
+        && State::of(context, &slot, plan, Depth::Quick)?.file_drift != state.file_drift;
     let force = if is_hidden { " --force" } else { "" };
     Ok(report.with_error(Code::Drift.because(problem).hint(format!("run `hatpin install{force} {name}`"))))
 }

@@ -64,6 +64,7 @@ fn implied_by(artifact: &Artifact, http: &Http) -> Option<Upstream> {
     let pattern = |text: &str| Pattern::of_template(&text.replace(marker.as_str(), Version::PLACEHOLDER));
     match artifact.source(&marker).ok()? {
         Source::Npm { package, version } => Some(Upstream::Npm(package, pattern(version.as_str())?)),
+        Source::Wheel(_) => None,
         Source::Url(url) => {
             let asset = ReleaseAsset::from_url(&url).filter(|_| http.is_on_github(&url))?;
             Some(Upstream::Github(Repo::from(&asset), Some(pattern(&asset.tag)?)))

@@ -37,6 +37,7 @@ impl Published {
             let claims = published.0.entry(source.clone()).or_default();
             let url = match source {
                 Source::Url(url) => url,
+                Source::Wheel(_) => continue,
                 Source::Npm { package, version } => {
                     if !listings.contains_key(package) {
                         let listing = clients.npm.metadata::<Listing>(package, Detail::Short, reporter);

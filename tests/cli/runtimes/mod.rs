@@ -1,1 +1,7 @@
 //! Python and Node tools.
+
+mod harnesses;
+mod locks;
+mod node;
+mod packages;
+mod python;

@@ -1,0 +1,49 @@
+//! Takes stock of a tree that other programs had a hand in.
+
+use std::{os::unix::fs::MetadataExt, path::Path};
+
+use fs_err as fs;
+
+use super::{Unpacked, commands, unsafe_archive};
+use crate::{
+    model::{Commands, Entry, InnerPath, Result, Tree},
+    sys::{self, files},
+};
+
+/// Records everything in `dir`, and gives it the modes that an unpacked archive would have.
+pub fn adopt(dir: &Path, commands: Commands) -> Result<Unpacked> {
+    let mut tree = Tree::new();
+    let mut found = Vec::new();
+    let mut pending = vec![InnerPath::default()];
+    while let Some(parent) = pending.pop() {
+        files::set_mode(&dir.join(&parent), 0o755)?;
+        for entry in fs::read_dir(dir.join(&parent))? {
+            let entry = entry?;
+            let path: InnerPath =
+                format!("./{parent}/{}", entry.file_name().display()).parse().map_err(unsafe_archive)?;
+            match entry.file_type()? {
+                kind if kind.is_file() => found.push(path),
+                kind if kind.is_dir() => {
+                    tree.insert(path.clone(), Entry::Dir);
+                    pending.push(path);
+                }
+                _ => return Err(unsafe_archive(format!("{:?} is neither a file nor a directory", path.as_str()))),
+            }
+        }
+    }
+    let entries = sys::parallel_map(&found, sys::cores(), |path| adopt_file(&dir.join(path)));
+    for (path, entry) in found.into_iter().zip(entries) {
+        tree.insert(path, entry?);
+    }
+    commands::make_executable(&commands, dir, &mut tree)?;
+    Ok(Unpacked { tree, commands })
+}
+
+fn adopt_file(path: &Path) -> Result<Entry> {
+    let found = fs::metadata(path)?;
+    let executable = found.mode() & 0o111 != 0;
+    if found.mode() & 0o7777 != Entry::mode(executable) {
+        files::set_mode(path, Entry::mode(executable))?;
+    }
+    Ok(Entry::File { size: found.len(), executable, blake3: sys::hash_file(path)? })
+}

@@ -1,0 +1,17 @@
+//! Python tools: locking with uv, finding wheels in an index, and making a relocatable environment.
+
+mod environment;
+mod index;
+mod install;
+mod interpreter;
+mod metadata;
+mod relocate;
+mod resolve;
+mod settings;
+
+pub use environment::Environment;
+pub use index::{Index, Listed};
+pub use install::install;
+pub use interpreter::Interpreter;
+pub use metadata::{Metadata, unmet};
+pub use resolve::resolve;

@@ -1,0 +1,70 @@
+//! The real Hermes and Gemini CLI, from the built-in catalog and its locks.
+
+use std::fs;
+
+use super::packages::{Wheel, serve_wheels};
+use crate::support::{real::*, *};
+
+fn serve_hermes(project: &Project) -> Vec<Wheel> {
+    let entries = fs::read_dir(packages_dir().join("wheels/hermes")).unwrap().map(Result::unwrap);
+    let wheel = |entry: fs::DirEntry| Wheel {
+        file: entry.file_name().into_string().unwrap(),
+        bytes: fs::read(entry.path()).unwrap(),
+    };
+    let wheels: Vec<_> = entries.map(wheel).collect();
+    serve_wheels(&project.server, &wheels);
+    wheels
+}
+
+/// Installs, does it again offline, and then meets one altered file. Returns what `--version` prints after that.
+fn exercise(project: &Project, tool: &str, (path, mut bytes): (String, Vec<u8>)) -> String {
+    let install = |options: &str| project.with_uv(&format!("install {tool} --probe-timeout 180 {options}"));
+    install("").ok().never_says("not probed");
+    let requests = project.server.paths().len();
+
+    install("--offline --bin-dir").arg(project.path("again")).ok().never_says("not probed");
+    assert_eq!(project.server.paths().len(), requests);
+    assert!(snapshot(&project.path("again")) == snapshot(&project.path("bin")));
+
+    *bytes.last_mut().unwrap() ^= 1;
+    project.server.put(&path, bytes);
+    install("--force --no-cache").fails(4, "expected SHA-256");
+    let version = project.version_of(tool);
+    project.hatpin("verify").arg(tool).ok();
+    version
+}
+
+#[test]
+#[ignore = "needs real packages, Python and uv"]
+fn hermes_installs_again_offline_and_outlasts_an_altered_wheel() {
+    let project = Project::new();
+    let mcp = serve_hermes(&project).into_iter().find(|wheel| wheel.file.starts_with("mcp-")).unwrap();
+    assert!(exercise(&project, "hermes", (mcp.path(), mcp.bytes)).starts_with("Hermes Agent v0.19.0"));
+}
+
+#[test]
+#[ignore = "needs real packages, Python, pip and uv"]
+fn hermes_is_the_same_with_pip_alone() {
+    let project = Project::new();
+    serve_hermes(&project);
+    project.with_index("install hermes --probe-timeout 180").ok().says("with pip");
+    project.with_uv("install hermes --probe-timeout 180 --bin-dir").arg(project.path("again")).ok().says("with uv");
+
+    let files = |dir: &str| fs::read_to_string(project.path(dir).join(".hatpin/hermes/current/receipt.json")).unwrap();
+    let (by_pip, by_uv) = (files("bin"), files("again"));
+    assert_eq!(by_pip.split("}},").zip(by_uv.split("}},")).find(|(a, b)| a != b), None);
+}
+
+#[test]
+#[ignore = "needs real packages and Node"]
+fn gemini_installs_again_offline_and_outlasts_an_altered_tarball() {
+    let project = Project::new();
+    let sbom = project.hatpin("sbom gemini").ok().json();
+    for package in sbom["components"].as_array().unwrap().iter().filter(|component| component["type"] != "platform") {
+        let purl = package["purl"].as_str().unwrap().trim_start_matches("pkg:npm/").replace("%40", "@");
+        let (name, version) = purl.rsplit_once('@').unwrap();
+        serve(&project.server, name, version);
+    }
+    let pty = ("/@lydell/node-pty/-/node-pty-1.1.0.tgz".to_owned(), tarball("@lydell/node-pty", "1.1.0"));
+    assert_eq!(exercise(&project, "gemini", pty), "0.58.0");
+}
