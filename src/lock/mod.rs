@@ -107,9 +107,12 @@ impl Lock {
         Ok(format!("# Written by hatpin. Commit it, and change it only with `hatpin update`.\n{body}"))
     }
 
-    pub fn holds(&self, digest: Digest) -> bool {
-        let wheels = self.pypi.iter().flat_map(|distribution| distribution.wheels.values());
-        wheels.chain(self.npm.iter().map(|module| &module.sha256)).any(|sha256| *sha256 == digest)
+    /// Every file, for any target.
+    pub fn files(&self) -> BTreeMap<Source, Digest> {
+        let wheels = self.pypi.iter().flat_map(|distribution| &distribution.wheels);
+        let wheels = wheels.map(|(wheel, sha256)| (Source::Wheel(wheel.clone()), *sha256));
+        let tarball = |it: &Module| (Source::Npm { package: it.name.clone(), version: it.version.clone() }, it.sha256);
+        wheels.chain(self.npm.iter().map(tarball)).collect()
     }
 
     /// Refuses a lock that leaves out a target that the manifest names, or has none at all.

@@ -61,7 +61,7 @@ pub struct Tool {
     #[serde(default = "help_probe")]
     #[schemars(with = "Vec<Probe>", !default)]
     pub probes: Vec<Spanned<Probe>>,
-    /// Where `update` finds versions: `github:OWNER/REPO`, `npm:PACKAGE` or a URL that returns one.
+    /// Where `update` finds versions: `github:OWNER/REPO`, `npm:PACKAGE`, `pypi:NAME` or a URL that returns one.
     #[schemars(with = "Option<String>")]
     pub upstream: Option<Spanned<String>>,
     /// The URL of a checksum file that `update` compares its own digests with.

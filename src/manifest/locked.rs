@@ -42,7 +42,7 @@ pub enum Environment<'m> {
 }
 
 /// Where the lock of `tool` is, for the manifest at `manifest`.
-pub fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
+pub(super) fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
     manifest.with_file_name("locks").join(format!("{tool}.toml"))
 }
 
@@ -74,6 +74,13 @@ impl<'m> Pin<'m> {
     pub fn lock(self) -> Option<Result<&'m Lock>> {
         let surroundings = self.tool.surroundings.as_deref()?;
         Some(surroundings.lock.get_or_init(|| self.read_lock(&surroundings.origin)).as_ref().map_err(Clone::clone))
+    }
+
+    /// Makes `lock` this pin's, before it is on disk.
+    pub fn use_lock(self, lock: Lock) -> Result<&'m Lock> {
+        let surroundings =
+            self.tool.surroundings.as_deref().ok_or_else(|| self.bad_lock("it needs none".to_owned()))?;
+        surroundings.lock.get_or_init(|| Ok(lock)).as_ref().map_err(Clone::clone)
     }
 
     fn read_lock(self, origin: &Origin) -> Result<Lock> {

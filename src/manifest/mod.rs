@@ -13,7 +13,7 @@ mod validate;
 use std::{fmt, ops::Range, path::PathBuf};
 
 pub use document::{Age, Artifact, Document, Probe, Seconds, Tool};
-pub use locked::{Environment, lock_path};
+pub use locked::Environment;
 pub use overrides::{Override, Variables};
 pub use plan::Plan;
 

@@ -52,7 +52,9 @@ impl Manifest {
         let Some(version) = version.filter(|version| *version != pin.tool.version) else {
             let is_pinned = |digest| {
                 pin.tool.artifacts.iter().any(|artifact| artifact.get_ref().sha256 == digest)
-                    || pin.lock().is_some_and(|lock| lock.is_ok_and(|lock| lock.holds(digest)))
+                    || pin
+                        .lock()
+                        .is_some_and(|lock| lock.is_ok_and(|lock| lock.files().into_values().any(|it| it == digest)))
             };
             if digests.is_none_or(|digests| digests.is_ok_and(|digests| digests.into_iter().all(is_pinned))) {
                 return Ok(None);

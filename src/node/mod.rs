@@ -9,6 +9,7 @@ mod runtime;
 
 pub use assemble::{place, unmet, write_commands};
 pub use environment::Environment;
-pub use package::PackageJson;
 pub use resolve::resolve;
 pub use runtime::Node;
+
+use self::package::PackageJson;

@@ -1,4 +1,4 @@
-//! A package's description, as `package.json`, npm's lock file and the registry all give it.
+//! A package's description, as `package.json` and npm's lock file give it.
 
 use std::collections::BTreeMap;
 
@@ -13,28 +13,27 @@ use crate::model::{InnerPath, PackageName};
 pub struct PackageJson {
     pub name: Option<PackageName>,
     pub version: String,
-    pub description: Value,
     pub license: Value,
     pub engines: Value,
     bin: Value,
-    pub(super) os: Value,
-    pub(super) cpu: Value,
-    pub(super) libc: Value,
+    pub os: Value,
+    pub cpu: Value,
+    pub libc: Value,
     dependencies: BTreeMap<String, String>,
     optional_dependencies: BTreeMap<String, String>,
     peer_dependencies: BTreeMap<String, String>,
     peer_dependencies_meta: Value,
 
     // Only in npm's lock file.
-    pub(super) integrity: Option<String>,
-    pub(super) resolved: Option<String>,
-    pub(super) optional: bool,
-    pub(super) in_bundle: bool,
-    pub(super) has_install_script: bool,
+    pub integrity: Option<String>,
+    pub resolved: Option<String>,
+    pub optional: bool,
+    pub in_bundle: bool,
+    pub has_install_script: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Need {
+pub enum Need {
     Required,
     /// Installed wherever it can be.
     Optional,
@@ -56,7 +55,7 @@ impl PackageJson {
     }
 
     /// Each dependency with its range.
-    pub(super) fn needs(&self) -> BTreeMap<&str, (&str, Need)> {
+    pub fn needs(&self) -> BTreeMap<&str, (&str, Need)> {
         let peer = |name: &str| match self.peer_dependencies_meta[name]["optional"].as_bool() {
             Some(true) => Need::OptionalPeer,
             _ => Need::Required,
@@ -73,7 +72,7 @@ impl PackageJson {
 }
 
 /// Where Node looks for `name` from the package at `path`, nearest first.
-pub(super) fn search_paths(path: &str, name: &str) -> impl Iterator<Item = String> {
+pub fn search_paths(path: &str, name: &str) -> impl Iterator<Item = String> {
     let outer = std::iter::successors(Some(path), |path| Some(path.rsplit_once("/node_modules/")?.0));
     outer.map(move |dir| format!("{dir}/node_modules/{name}")).chain([format!("node_modules/{name}")])
 }

@@ -21,12 +21,30 @@ pub fn check(
     scratch: &Path,
     reporter: Reporter,
 ) -> Result<bool> {
-    let (machine, host) = (context.machine()?, probe::host()?);
-    let commands = &generation.receipt.commands;
-    let probes = &plan.pin.tool.probes;
+    let probes: Vec<_> = plan.pin.tool.probes.iter().map(|probe| probe.get_ref()).collect();
+    check_with(context, plan, &probes, generation, scratch, reporter)
+}
 
-    let mut runs_here = has_cpu_for(host, plan.target, machine);
-    runs_here &= plan.environment.is_none() || runtime::is_for_host(plan)?;
+/// The same, with other probes than the manifest's.
+pub fn check_with(
+    context: &Context,
+    plan: &Plan,
+    probes: &[&Probe],
+    generation: &Generation,
+    scratch: &Path,
+    reporter: Reporter,
+) -> Result<bool> {
+    let machine = match (&plan.environment, plan.target) {
+        (Some(_), Target::Only(machine)) => machine,
+        _ => context.machine()?,
+    };
+    let host = probe::host()?;
+    let commands = &generation.receipt.commands;
+
+    let mut runs_here = match plan.environment {
+        Some(_) => runtime::is_for_host(plan)?,
+        None => has_cpu_for(host, plan.target, machine),
+    };
     let mut not_a_program = None;
     for command in commands.keys() {
         let header = Header::read(&generation.program(command))?;
@@ -50,7 +68,7 @@ pub fn check(
     let env = with_runtime_first(context.env, runtime::whereabouts(context, plan, &generation.receipt)?);
     let prober = Prober { env: &env, timeout: context.settings.probe_timeout, scratch, version: &plan.version };
     let mut probed = false;
-    for probe in probes.iter().map(|probe| probe.get_ref()) {
+    for probe in probes {
         for command in commands_of(probe, &plan.pin.name.into(), commands) {
             reporter.step(format!("probing `{}`", probe::describe(probe, command)));
             prober.run(probe, command, &generation.program(command))?;

@@ -5,6 +5,7 @@ pub mod checksums;
 pub mod github;
 pub mod npm;
 mod policy;
+mod pypi;
 mod versions;
 
 use std::{fmt, str::FromStr, time::SystemTime};
@@ -18,6 +19,7 @@ use crate::{
     http::Http,
     model::{Code, PackageName, Reporter, Result, Version, redacted},
     npm::{Detail, Npm},
+    python::Index,
 };
 
 /// Where a tool's versions are listed.
@@ -26,6 +28,7 @@ pub enum Upstream {
     /// Without a pattern, the tags are taken to look like the pinned version's.
     Github(Repo, Option<Pattern>),
     Npm(PackageName, Pattern),
+    Pypi(pep508_rs::PackageName),
     /// Answers with the newest version as plain text.
     Url(Url),
 }
@@ -41,12 +44,13 @@ pub struct Release {
 pub struct Upstreams<'a> {
     pub http: &'a Http<'a>,
     pub npm: &'a Npm<'a>,
+    pub index: &'a Index<'a>,
     pub github: Github<'a>,
 }
 
 impl<'a> Upstreams<'a> {
-    pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>) -> Self {
-        Self { http, npm, github: Github::new(http) }
+    pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>, index: &'a Index<'a>) -> Self {
+        Self { http, npm, index, github: Github::new(http) }
     }
 
     /// Enough of the releases to hold the best one for `policy`, in no order.
@@ -73,6 +77,7 @@ impl<'a> Upstreams<'a> {
                 let listing: npm::Listing = self.npm.metadata(package, Detail::Full, reporter)?;
                 Ok(listing.releases(pattern, pinned))
             }
+            Upstream::Pypi(project) => Ok(pypi::releases(&self.index.files(project.as_ref(), reporter)?)),
             Upstream::Url(url) => Ok(vec![self.announced(url, reporter)?]),
         }
     }
@@ -98,10 +103,16 @@ impl FromStr for Upstream {
         match text.split_once(':') {
             Some(("github", repo)) => Ok(Self::Github(repo.parse()?, None)),
             Some(("npm", package)) => Ok(Self::Npm(package.parse()?, Pattern::default())),
+            Some(("pypi", project)) => {
+                project.parse().map(Self::Pypi).map_err(|_| format!("{project:?} is not a Python package's name"))
+            }
             Some(("https" | "http" | "file", _)) => {
                 Url::parse(text).map(Self::Url).map_err(|error| format!("this is not a URL: {error}"))
             }
-            _ => Err("an upstream is github:OWNER/REPO, npm:PACKAGE or a URL that returns a version".to_owned()),
+            _ => {
+                Err("an upstream is github:OWNER/REPO, npm:PACKAGE, pypi:NAME or a URL that returns a version"
+                    .to_owned())
+            }
         }
     }
 }
@@ -111,6 +122,7 @@ impl fmt::Display for Upstream {
         match self {
             Self::Github(repo, _) => write!(f, "github:{repo}"),
             Self::Npm(package, _) => write!(f, "npm:{package}"),
+            Self::Pypi(project) => write!(f, "pypi:{project}"),
             Self::Url(url) => f.write_str(&redacted(url)),
         }
     }

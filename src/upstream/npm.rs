@@ -21,9 +21,10 @@ pub struct Listing {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Package {
-    pub description: Value,
-    pub license: Value,
-    pub homepage: Value,
+    description: Value,
+    license: Value,
+    homepage: Value,
+    pub engines: Value,
     bin: Value,
     optional_dependencies: Value,
     deprecated: Value,
@@ -76,6 +77,17 @@ impl Package {
     pub fn sha512(&self) -> Option<Vec<u8>> {
         let mut hashes = self.dist["integrity"].as_str()?.split_whitespace();
         BASE64_STANDARD.decode(hashes.find_map(|hash| hash.strip_prefix("sha512-"))?).ok()
+    }
+
+    /// The manifest's keys that describe it.
+    pub fn about(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let about = [("description", &self.description), ("license", &self.license), ("homepage", &self.homepage)];
+        about.into_iter().filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())))
+    }
+
+    /// Whether its one command is named as the package.
+    pub fn has_lone_script(&self) -> bool {
+        self.bin.is_string()
     }
 
     pub fn commands(&self) -> Vec<&str> {

@@ -16,6 +16,8 @@ use crate::model::{Code, Digest, Error, Result, ToolName, Version};
 pub struct Repin {
     pub version: Version,
     pub artifacts: Vec<Fate>,
+    /// For a Python or Node tool, the text of its lock.
+    pub lock: Option<String>,
 }
 
 #[derive(Clone, Copy)]

@@ -45,6 +45,7 @@ pub fn check(context: &Context, names: &[ToolName], options: Options, report: &m
     let required: Vec<_> = required.collect();
     for pin in named_or_all(&manifest, names)? {
         let mut lint = Lint { manifest: &manifest, pin, findings: Vec::new() };
+        lint.lock();
         lint.targets(&required);
         lint.keys();
         lint.artifacts();
@@ -73,6 +74,14 @@ struct Lint<'m> {
 }
 
 impl Lint<'_> {
+    fn lock(&mut self) {
+        let plan = |target| self.pin.plan(target, None, None).err();
+        if let Some(error) = self.pin.lock().and_then(|_| self.pin.targets(None).into_iter().find_map(plan)) {
+            let help = "write it with `hatpin update --refresh TOOL`";
+            self.note("bad-lock", Severity::Error, self.header(), error.to_string(), help);
+        }
+    }
+
     /// Without `--target`, a tool should serve the machines that the manifest's other tools serve.
     fn targets(&mut self, required: &[Platform]) {
         let usual = self.manifest.pins().filter(|pin| !pin.tool.optional).flat_map(|pin| pin.targets(None));
@@ -85,7 +94,7 @@ impl Lint<'_> {
             required => (required.iter().copied().collect(), Severity::Error),
         };
         let missing: Vec<_> = machines.into_iter().filter(|it| self.pin.target_for(*it, None).is_err()).collect();
-        if !missing.is_empty() && !self.pin.tool.artifacts.is_empty() {
+        if !missing.is_empty() {
             let message = format!("there is no artifact for {}", listed(missing));
             self.note("missing-target", severity, self.header(), message, "add one if the upstream has it");
         }
@@ -95,7 +104,8 @@ impl Lint<'_> {
         let Pin { tool, .. } = self.pin;
         let at = self.header();
         let mut expectations = tool.probes.iter().filter_map(|probe| probe.get_ref().expect.as_ref());
-        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER)) {
+        // A lock ties each digest to its version.
+        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER)) && tool.recipe().is_none() {
             let message = "no probe expects `{version}`, so old bytes could pass for a new version";
             let help = r#"add the probe { args = ["--version"], expect = "{version}" }"#;
             self.note("no-version-probe", Severity::Warning, at.clone(), message, help);
@@ -162,8 +172,10 @@ impl Lint<'_> {
         help: &'static str,
     ) {
         let mut error = self.manifest.fault(at, message).hint(help);
-        if rule == "missing-target" {
-            error.code = Code::NoArtifact;
+        match rule {
+            "missing-target" => error.code = Code::NoArtifact,
+            "bad-lock" => error.code = Code::BadLock,
+            _ => {}
         }
         let line = error.excerpt.as_ref().map_or(0, |excerpt| excerpt.line);
         self.findings.push(Finding { rule, severity, line, message: error.message.clone(), help, error });

@@ -6,6 +6,7 @@ mod download;
 mod newest;
 pub mod outdated;
 mod published;
+mod relock;
 mod remote;
 mod repin;
 pub mod update;
@@ -35,9 +36,12 @@ pub fn init(context: &Context, report: &mut Report) -> Result<()> {
 pub fn remove(context: &Context, names: &[ToolName], dry_run: bool, report: &mut Report) -> Result<()> {
     editing(context, Absent::Refuse, dry_run, report, |editor, report| {
         let pins = named_or_all(&editor.manifest, names)?;
-        let rows: Vec<_> = pins.into_iter().map(|pin| ToolReport::of_pin(pin, Status::Removed)).collect();
-        for row in rows {
-            editor.change(context.reporter, |manifest| manifest.without_tool(&row.name))?;
+        let rows: Vec<_> =
+            pins.into_iter().map(|pin| (ToolReport::of_pin(pin, Status::Removed), pin.tool.recipe())).collect();
+        for (row, recipe) in rows {
+            editor.change_with_lock(context.reporter, recipe.map(|_| (&row.name, "")), |manifest| {
+                manifest.without_tool(&row.name)
+            })?;
             report.tools.push(row);
         }
         Ok(())
@@ -85,5 +89,5 @@ fn named_or_all<'m>(manifest: &'m Manifest, names: &[ToolName]) -> Result<Vec<Pi
 }
 
 fn upstreams<'a>(context: &Context<'a>) -> Upstreams<'a> {
-    Upstreams::new(context.acquirer.http, context.acquirer.npm)
+    Upstreams::new(context.acquirer.http, context.acquirer.npm, context.acquirer.index)
 }

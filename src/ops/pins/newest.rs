@@ -2,6 +2,7 @@
 
 use crate::{
     http::{Http, github::ReleaseAsset},
+    lock::Ecosystem,
     manifest::{Age, Artifact, Manifest, Pin},
     model::{Code, Error, Reporter, Result, Source, Version},
     ops::Context,
@@ -45,6 +46,12 @@ pub fn declared_upstream(manifest: &Manifest, pin: Pin) -> Result<Option<Upstrea
 pub fn upstreams_of(context: &Context, manifest: &Manifest, pin: Pin) -> Result<Vec<Upstream>> {
     let artifacts = pin.tool.artifacts.iter().map(|artifact| artifact.get_ref());
     let allowed = artifacts.filter(|artifact| context.settings.source.is_none_or(|kind| kind == artifact.kind()));
+    let of_package = pin.tool.recipe().and_then(|recipe| match recipe.ecosystem {
+        Ecosystem::Python { requirements, .. } => {
+            Some(Upstream::Pypi(requirements.first()?.fill(&recipe.version).ok()?.name))
+        }
+        Ecosystem::Node { package, .. } => Some(Upstream::Npm(package, Pattern::default())),
+    });
     let implied: Vec<_> = allowed.filter_map(|artifact| implied_by(artifact, context.acquirer.http)).collect();
     let on_github = implied.iter().find(|upstream| matches!(upstream, Upstream::Github(..)));
     let on_npm = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..)));
@@ -54,7 +61,7 @@ pub fn upstreams_of(context: &Context, manifest: &Manifest, pin: Pin) -> Result<
             vec![Upstream::Github(repo, tags.clone())]
         }
         (Some(declared), _) => vec![declared],
-        (None, _) => on_github.into_iter().chain(on_npm).cloned().collect(),
+        (None, _) => on_github.into_iter().chain(on_npm).cloned().chain(of_package).collect(),
     })
 }
 

@@ -1,14 +1,24 @@
 //! Proves that each source still serves its pinned bytes. No cache takes part.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::{
     acquire::Acquirer,
     http::Patience,
-    manifest::{Artifact, Pin},
-    model::{Code, Error, Result},
+    manifest::{Artifact, Environment, Pin},
+    model::{Code, Digest, Download, Error, Result, Source, Target},
     ops::Context,
 };
+
+struct File {
+    /// For a file of a lock, the first of those that need it.
+    target: Target,
+    source: Source,
+    sha256: Digest,
+    size: Option<u64>,
+}
 
 /// Returns a row for each artifact, and one error that names all that failed.
 pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Value>, Option<Error>)> {
@@ -17,14 +27,26 @@ pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Value>, Option<Error>
     for artifact in pin.tool.artifacts.iter().map(|artifact| artifact.get_ref()) {
         let has_target = context.settings.targets.is_empty() || chosen.contains(&artifact.target);
         if has_target && context.settings.source.is_none_or(|kind| kind == artifact.kind()) {
-            wanted.push((artifact, artifact.source(&pin.tool.version)?));
+            let Artifact { target, sha256, size, .. } = *artifact;
+            wanted.push(File { target, source: artifact.source(&pin.tool.version)?, sha256, size });
+        }
+    }
+    let mut seen = BTreeSet::new();
+    let targets = if context.settings.targets.is_empty() { Vec::from_iter(pin.targets(None)) } else { chosen };
+    // A bad lock is among the offline findings.
+    for plan in targets.into_iter().filter_map(|target| pin.plan(target, None, None).ok()) {
+        for Download { source, expected } in
+            plan.environment.iter().flat_map(Environment::packages).map(|it| &it.download)
+        {
+            let file = |&sha256| File { target: plan.target, source: source.clone(), sha256, size: None };
+            wanted.extend(expected.digests().iter().map(file).filter(|file| seen.insert(file.source.clone())));
         }
     }
     let acquirer = Acquirer { cache: Err("this is a check of the sources"), ..context.acquirer };
     let outcomes = context.each(
         &wanted,
-        |(artifact, source)| format!("{} {} {}", pin.name, artifact.target, source.kind()),
-        |(Artifact { sha256, size, .. }, source), reporter| {
+        |file| format!("{} {} {}", pin.name, file.target, file.source.kind()),
+        |File { source, sha256, size, .. }, reporter| {
             let got = acquirer.measure(source, Patience::Full, reporter, &mut |_, _| Ok(()))?;
             let problem = match size {
                 _ if got.sha256 != *sha256 => format!("is pinned as {sha256}, but now has {}", got.sha256),
@@ -39,7 +61,7 @@ pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Value>, Option<Error>
     );
 
     let (mut rows, mut errors, mut lines) = (Vec::new(), Vec::new(), String::new());
-    for ((Artifact { target, sha256, .. }, source), outcome) in wanted.iter().zip(outcomes) {
+    for (File { target, source, sha256, .. }, outcome) in wanted.iter().zip(outcomes) {
         let mut row = json!({ "target": target, "source": source.to_string(), "sha256": sha256 });
         match outcome {
             Ok(()) => {}

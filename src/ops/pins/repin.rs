@@ -94,7 +94,10 @@ pub fn repin(
         ..ToolReport::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current })
     };
     let row = row.with("previous_version", &pin.tool.version).with("artifacts", rows);
-    Ok((Repin { version: version.clone(), artifacts: fates }, row.with("dropped", dropped.collect::<Vec<_>>())))
+    Ok((
+        Repin { version: version.clone(), artifacts: fates, lock: None },
+        row.with("dropped", dropped.collect::<Vec<_>>()),
+    ))
 }
 
 /// The artifacts to measure, and those to drop. Every source is asked before any is downloaded.

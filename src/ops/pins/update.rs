@@ -2,6 +2,7 @@
 
 use super::{
     Absent, PolicyFlags, editing, named_or_all, newest,
+    relock::relock,
     repin::{self, Leave},
     upstreams,
 };
@@ -53,13 +54,19 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn update(&self, pin: Pin, editor: &mut Editor, reporter: Reporter) -> Result<ToolReport> {
-        let Some(version) = self.version_for(pin, reporter)? else {
+        // A lock that is missing or stale is made again, even with no new release.
+        let mending = || pin.lock()?.is_err().then(|| pin.tool.version.clone());
+        let Some(version) = self.version_for(pin, reporter)?.or_else(mending) else {
             return Ok(ToolReport::of_pin(pin, Status::Current));
         };
-        let (repin, row) = repin::repin(self.context, self.clients, pin, &version, self.options.leave, reporter)?;
+        let (Self { context, manifest, clients, .. }, leave) = (self, self.options.leave);
+        let (repin, row) = match pin.tool.recipe() {
+            Some(_) => relock(context, manifest, pin, &version, leave, reporter)?,
+            None => repin::repin(context, clients, pin, &version, leave, reporter)?,
+        };
         // The downloads ran without the lock, and the digests are only good for the sources that they saw.
         let as_measured = self.manifest.text_of(pin.name)?;
-        editor.change(reporter, |now| {
+        editor.change_with_lock(reporter, repin.lock.as_deref().map(|lock| (pin.name, lock)), |now| {
             if now.text_of(pin.name)?.trim() != as_measured.trim() {
                 return Err(Code::Io.because("its pin was edited during the downloads").hint("run the command again"));
             }

@@ -4,4 +4,5 @@ mod harnesses;
 mod locks;
 mod node;
 mod packages;
+mod pinning;
 mod python;

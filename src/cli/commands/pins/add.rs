@@ -1,5 +1,6 @@
 use crate::{
     cli::output::Output,
+    lock::Requirement,
     model::{Result, ToolName},
     ops::{
         Context,
@@ -17,9 +18,10 @@ use crate::{
   hatpin add goose
   hatpin add github:BurntSushi/ripgrep
   hatpin add npm:@openai/codex@0.154.0 --target linux/amd64,linux/arm64
+  hatpin add pypi:aider-chat
   hatpin add demo@1.2.0 --url 'https://example.com/{version}/demo-{os}-{arch}.tar.gz'")]
 pub struct Add {
-    /// A name from the catalog, github:OWNER/REPO, npm:PACKAGE, or a new name with --url
+    /// A name from the catalog, github:OWNER/REPO, npm:PACKAGE, pypi:NAME, or a new name with --url
     #[arg(value_name = "TOOL[@VERSION]", value_delimiter = ',', required = true)]
     specs: Vec<Spec>,
     /// The tool's name in the manifest
@@ -28,15 +30,18 @@ pub struct Add {
     /// Where a build is. May hold {version}, {os} and {arch}. Repeats
     #[arg(long, value_name = "[TARGET=]TEMPLATE")]
     url: Vec<UrlChoice>,
-    /// Where versions are listed: github:OWNER/REPO, npm:PACKAGE or a URL that returns one
+    /// Where versions are listed: github:OWNER/REPO, npm:PACKAGE, pypi:NAME or a URL that returns one
     #[arg(long, value_parser = upstream)]
     upstream: Option<String>,
     /// Consider only the release's assets with this in their names
     #[arg(long, value_name = "TEXT")]
     asset: Option<String>,
-    /// An executable in the archive, by its name or the end of its path. Repeats
+    /// An executable in the archive, by its name or the end of its path; or a package's command. Repeats
     #[arg(long, value_name = "[COMMAND=]FILE")]
     bin: Vec<WantedCommand>,
+    /// Another requirement for a Python tool, such as 'mcp>=1.9,<2'. Repeats
+    #[arg(long, value_name = "REQUIREMENT")]
+    with: Vec<Requirement>,
     /// Run nothing, and write `probes = []`
     #[arg(long)]
     no_probe: bool,
@@ -55,6 +60,7 @@ impl Add {
             upstream: self.upstream.clone(),
             asset: self.asset.clone(),
             commands: self.bin.clone(),
+            with: self.with.clone(),
             no_probe: self.no_probe,
             policy: self.policy.clone(),
             dry_run: self.dry_run,

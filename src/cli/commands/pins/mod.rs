@@ -45,8 +45,12 @@ fn describe(tool: &ToolReport) -> String {
     {
         lines += &format!(" (was {previous})");
     }
-    if tool.extra.contains_key("artifacts") && !tool.probed {
+    if ["artifacts", "lock"].iter().any(|key| tool.extra.contains_key(*key)) && !tool.probed {
         lines += " (not probed)";
+    }
+    if let Some(lock) = tool.extra.get("lock") {
+        let targets = lock["targets"].as_array().into_iter().flatten().map(text);
+        lines += &format!("\n  locks/{}.toml: {} packages for {}", tool.name, lock["packages"], listed(targets));
     }
     let width =
         list(tool, "artifacts").chain(list(tool, "dropped")).map(|it| text(&it["target"]).len()).max().unwrap_or(0);

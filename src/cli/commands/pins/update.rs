@@ -20,7 +20,7 @@ pub struct Update {
     /// The tools, separated by spaces or commas. By default all
     #[arg(value_name = "TOOL[@VERSION]", value_delimiter = ',', value_parser = tool_and_version)]
     wanted: Vec<(ToolName, Option<Version>)>,
-    /// Pin what the version now written serves, and show the old and new digests
+    /// Pin what the version now written serves, and show the old and new digests. Resolves a lock anew
     #[arg(long, requires = "wanted")]
     refresh: bool,
     /// Remove the artifacts that the upstream no longer has, or that --source rules out

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use toml_edit::Value;
 use url::Url;
 
-use super::{Job, executables};
+use super::{Addition, Job, executables};
 use crate::{
     manifest::{
         Probe,
@@ -15,7 +15,7 @@ use crate::{
     ops::{
         Status, ToolReport,
         pins::{
-            download::{Build, Downloader, Measured, require_fit},
+            download::{Downloader, Measured, require_fit},
             published::Published,
         },
     },
@@ -47,7 +47,7 @@ struct Inspected {
 }
 
 impl Job<'_> {
-    pub(super) fn complete(&self, mut draft: Draft) -> Result<(String, ToolReport)> {
+    pub(super) fn complete(&self, mut draft: Draft) -> Result<Addition> {
         let chosen = self.chosen_targets(draft.candidates.iter().map(|candidate| candidate.target).collect())?;
         draft.candidates.retain(|candidate| chosen.contains(&candidate.target));
         let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
@@ -82,21 +82,21 @@ impl Job<'_> {
             ..ToolReport::new(&draft.name, Some(&draft.version), Status::Added)
         };
         let probes = if self.options.no_probe { Some(Vec::new()) } else { probes };
-        let keys = self.keys(&draft);
+        let found = draft.keys.into_iter().filter(|(key, _)| *key != "upstream" || self.options.upstream.is_none());
+        let keys = found.map(|(key, text)| (key, text.into())).chain(self.given_keys()).collect();
         let tool = NewTool { name: draft.name, version: draft.version, keys, probes, artifacts };
-        Ok((tool.to_string(), row.with("artifacts", rows)))
+        Ok(Addition { tables: tool.to_string(), lock: None, row: row.with("artifacts", rows) })
     }
 
     /// The policy that chose the version is written down, so that `update` keeps to it.
-    fn keys(&self, draft: &Draft) -> Vec<(&'static str, Value)> {
+    pub(super) fn given_keys(&self) -> Vec<(&'static str, Value)> {
         let (upstream, policy) = (self.options.upstream.as_ref(), &self.options.policy);
-        let found = draft.keys.iter().filter(|(key, _)| *key != "upstream" || upstream.is_none()).cloned();
         let given = [
             ("upstream", upstream.cloned()),
             ("range", policy.range.as_ref().map(ToString::to_string)),
             ("min_age", policy.min_age.map(|age| humantime::format_duration(age.0).to_string())),
         ];
-        let texts = found.chain(given.into_iter().filter_map(|(key, text)| Some((key, text?))));
+        let texts = given.into_iter().filter_map(|(key, text)| Some((key, text?)));
         let prerelease = policy.prerelease.then(|| ("prerelease", true.into()));
         texts.map(|(key, text)| (key, text.into())).chain(prerelease).collect()
     }
@@ -118,7 +118,8 @@ impl Job<'_> {
             files::set_mode(&build.path(path), Entry::mode(true))?;
         }
         let is_run = !self.options.no_probe && downloader.runs_here(*target, &build);
-        let probes = is_run.then(|| passing_probes(downloader, *target, &build, reporter)).transpose()?;
+        let run = |probe: &Probe| downloader.probe(*target, &build, probe, reporter);
+        let probes = is_run.then(|| passing_probes(run, reporter)).transpose()?;
         let target = match *target {
             Target::Only(platform) => Target::Only(Platform { libc: platform.libc.or(libc), ..platform }),
             Target::Any => Target::Any,
@@ -132,11 +133,11 @@ impl Job<'_> {
 }
 
 /// `--help`, and the first usual way that makes the tool print its version.
-fn passing_probes(downloader: &Downloader, target: Target, build: &Build, reporter: Reporter) -> Result<Vec<Probe>> {
+pub fn passing_probes(run: impl Fn(&Probe) -> Result<bool>, reporter: Reporter) -> Result<Vec<Probe>> {
     let attempt = |argument: &str, expect: Option<&str>| {
         let expect = expect.map(|text| text.to_owned().into());
         let probe = Probe { args: vec![argument.to_owned()], expect, ..Probe::default() };
-        downloader.probe(target, build, &probe, reporter).map(|_| probe)
+        run(&probe).map(|_| probe)
     };
     let help = attempt("--help", None);
     let version = |argument| attempt(argument, Some(Version::PLACEHOLDER));

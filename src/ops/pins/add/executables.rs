@@ -12,8 +12,8 @@ use crate::{
 /// `[COMMAND=]FILE`, where the file is a name or the end of a path.
 #[derive(Clone)]
 pub struct WantedCommand {
-    command: CommandName,
-    file: InnerPath,
+    pub(super) command: CommandName,
+    pub(super) file: InnerPath,
 }
 
 pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<Commands> {

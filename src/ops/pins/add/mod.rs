@@ -4,6 +4,7 @@ mod catalog;
 mod draft;
 mod executables;
 mod github;
+mod locked;
 mod npm;
 mod urls;
 
@@ -12,8 +13,13 @@ use std::str::FromStr;
 pub use executables::WantedCommand;
 pub use urls::UrlChoice;
 
+use self::{
+    draft::Draft,
+    locked::{Described, Project},
+};
 use super::{Absent, PolicyFlags, editing, upstreams};
 use crate::{
+    lock::Requirement,
     manifest::{Manifest, edit::Editor},
     model::{Code, Event, PackageName, Reporter, Result, Target, ToolName, Version, listed},
     ops::{Context, Report, Status, ToolReport, context::TargetChoice},
@@ -34,6 +40,7 @@ enum Place {
     Named(ToolName),
     Github(Repo),
     Npm(PackageName),
+    Pypi(Project),
 }
 
 pub struct Options {
@@ -43,6 +50,8 @@ pub struct Options {
     /// Only assets with this in their names.
     pub asset: Option<String>,
     pub commands: Vec<WantedCommand>,
+    /// More requirements for a Python tool.
+    pub with: Vec<Requirement>,
     pub no_probe: bool,
     pub policy: PolicyFlags,
     pub dry_run: bool,
@@ -55,6 +64,19 @@ struct Job<'a> {
     clients: &'a Upstreams<'a>,
     policy: Policy,
     reporter: Reporter<'a>,
+}
+
+/// What a place turned out to hold.
+enum Found {
+    Builds(Draft),
+    Package(Described),
+}
+
+/// A tool that is ready to be written.
+struct Addition {
+    tables: String,
+    lock: Option<String>,
+    row: ToolReport,
 }
 
 pub fn add(context: &Context, specs: &[Spec], options: &Options, report: &mut Report) -> Result<()> {
@@ -80,18 +102,22 @@ pub fn add(context: &Context, specs: &[Spec], options: &Options, report: &mut Re
 impl Job<'_> {
     fn add(&self, spec: &Spec, name: &ToolName, editor: &mut Editor) -> Result<ToolReport> {
         let version = spec.version.as_deref().filter(|version| *version != "latest");
-        let draft = match &spec.place {
+        let found = match &spec.place {
             Place::Named(_) if self.options.urls.is_empty() => None,
-            Place::Named(_) => Some(self.draft_from_urls(name, version)?),
-            Place::Github(repo) => Some(self.draft_from_github(name, repo, version)?),
-            Place::Npm(package) => Some(self.draft_from_npm(name, package, version)?),
+            Place::Named(_) => Some(Found::Builds(self.draft_from_urls(name, version)?)),
+            Place::Github(repo) => Some(Found::Builds(self.draft_from_github(name, repo, version)?)),
+            Place::Npm(package) => Some(self.look_on_npm(name, package, version)?),
+            Place::Pypi(project) => Some(Found::Package(self.describe_project(name, project, version)?)),
         };
-        require_absent(&editor.manifest, draft.as_ref().map_or(name, |draft| &draft.name))?;
-        let (tables, row) = match draft {
-            Some(draft) => self.complete(draft)?,
-            None => self.copy_from_catalog(name, version)?,
+        let manifest = &editor.manifest;
+        let Addition { tables, lock, row } = match found {
+            Some(Found::Builds(draft)) => require_absent(manifest, &draft.name).and_then(|()| self.complete(draft))?,
+            Some(Found::Package(described)) => self.complete_locked(described, manifest)?,
+            None => require_absent(manifest, name).and_then(|()| self.copy_from_catalog(name, version))?,
         };
-        editor.change(self.reporter, |now| require_absent(now, &row.name).map(|()| now.with_tables(&tables)))?;
+        editor.change_with_lock(self.reporter, lock.as_deref().map(|lock| (&row.name, lock)), |now| {
+            require_absent(now, &row.name).map(|()| now.with_tables(&tables))
+        })?;
         Ok(row)
     }
 
@@ -125,7 +151,7 @@ fn require_absent(manifest: &Manifest, name: &ToolName) -> Result<()> {
 
 /// A flag that would do nothing is a misunderstanding.
 fn refuse_idle_flags(specs: &[Spec], options: &Options) -> Result<()> {
-    let Options { name, urls, upstream, asset, commands, no_probe, policy, .. } = options;
+    let Options { name, urls, upstream, asset, commands, with, no_probe, policy, .. } = options;
     let any = |test: fn(&Place) -> bool| specs.iter().any(|spec| test(&spec.place));
     let is_for_one =
         name.is_some() || !urls.is_empty() || upstream.is_some() || asset.is_some() || !commands.is_empty();
@@ -136,6 +162,8 @@ fn refuse_idle_flags(specs: &[Spec], options: &Options) -> Result<()> {
         ("--url goes with a plain name", "write: hatpin add NAME@VERSION --url TEMPLATE")
     } else if asset.is_some() && !any(|place| matches!(place, Place::Github(_))) {
         ("--asset goes with github:OWNER/REPO", "leave it out")
+    } else if !with.is_empty() && !matches!(specs, [Spec { place: Place::Pypi(_), .. }]) {
+        ("--with goes with one pypi:NAME", "leave it out, or add the tools one at a time")
     } else if urls.is_empty()
         && any(|place| matches!(place, Place::Named(_)))
         && (is_for_one || has_policy || *no_probe)
@@ -153,6 +181,7 @@ impl Place {
             Self::Named(name) => name.as_str(),
             Self::Github(repo) => &repo.name,
             Self::Npm(package) => package.unscoped(),
+            Self::Pypi(project) => project.name.as_ref(),
         };
         let name = name.to_lowercase().replace(['_', '.'], "-");
         name.parse().map_err(|why| Code::Usage.because(why).hint("choose one with --name"))
@@ -171,7 +200,11 @@ impl FromStr for Spec {
             None if !place.contains('/') => Place::Named(place.parse()?),
             Some("github") => Place::Github(place.parse()?),
             Some("npm") => Place::Npm(place.parse()?),
-            _ => return Err("write a catalog name, github:OWNER/REPO, npm:PACKAGE, or NAME --url TEMPLATE".to_owned()),
+            Some("pypi") => Place::Pypi(place.parse()?),
+            _ => {
+                return Err("write a catalog name, github:OWNER/REPO, npm:PACKAGE, pypi:NAME, or NAME --url TEMPLATE"
+                    .to_owned());
+            }
         };
         Ok(Self { place, version })
     }

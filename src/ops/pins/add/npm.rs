@@ -1,9 +1,10 @@
-//! A draft from the per-platform packages that an npm wrapper depends on.
+//! A draft from the per-platform packages that an npm wrapper depends on. Without any, it is a Node tool.
 
 use super::{
-    Job,
+    Found, Job,
     draft::{Candidate, Draft},
     exact,
+    locked::Described,
 };
 use crate::{
     manifest::edit::Address,
@@ -17,7 +18,7 @@ use crate::{
 };
 
 impl Job<'_> {
-    pub(super) fn draft_from_npm(&self, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Draft> {
+    pub(super) fn look_on_npm(&self, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Found> {
         self.reporter.step(format!("asking npm:{package}"));
         let listing: Listing = self.clients.npm.metadata(package, Detail::Full, self.reporter)?;
         let version = match wanted {
@@ -36,12 +37,12 @@ impl Job<'_> {
             _ => None,
         };
         let candidates = builds(package, wrapper, &version)?;
-
-        let about =
-            [("description", &wrapper.description), ("license", &wrapper.license), ("homepage", &wrapper.homepage)];
-        let about = about.into_iter().filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())));
-        let keys = about.chain([("upstream", format!("npm:{package}"))]).collect();
-        Ok(Draft { name: command.unwrap_or_else(|| name.clone()), version, keys, checksums: None, candidates })
+        if candidates.is_empty() {
+            return Ok(Found::Package(Described::of_npm(name, package, version, wrapper)));
+        }
+        let keys = wrapper.about().chain([("upstream", format!("npm:{package}"))]).collect();
+        let name = command.unwrap_or_else(|| name.clone());
+        Ok(Found::Builds(Draft { name, version, keys, checksums: None, candidates }))
     }
 }
 
@@ -57,9 +58,7 @@ fn builds(package: &PackageName, wrapper: &Package, version: &Version) -> Result
         });
     }
     if dependencies.is_empty() {
-        return Err(Code::NoArtifact
-            .because(format!("{package}@{version} has no per-platform packages, so it holds no native build"))
-            .hint("if its makers publish executables elsewhere, add those with github:OWNER/REPO or --url"));
+        return Ok(Vec::new());
     }
     let aliases: Vec<_> = dependencies.iter().map(|dependency| dependency.alias.as_str()).collect();
     let picks = assets::choose(&aliases, package.as_str(), version)
