@@ -1,10 +1,10 @@
 //! The commands in the bin directory, and other people's files of the same names.
 
-use std::path::PathBuf;
+use std::{os::unix::fs::MetadataExt, path::PathBuf};
 
 use fs_err as fs;
 
-use super::{Generation, LockedSlot, Slot, slot::DISPLACED};
+use super::{Generation, LockedSlot, Slot, generation::BIN, slot::DISPLACED};
 use crate::{
     model::{Code, CommandName, Commands, Result},
     sys::files,
@@ -71,7 +71,14 @@ impl LockedSlot<'_> {
                 }
             }
         }
-        let names = files::names_in(self.bin.path()).into_iter().chain(files::names_in(&self.dir.join(DISPLACED)));
+        // Only an uninstall looks at every name, so that installing many tools is not quadratic.
+        let places = match current {
+            Some(_) => {
+                files::names_in(&self.dir).iter().map(|generation| self.dir.join(generation).join(BIN)).collect()
+            }
+            None => vec![self.bin.path().to_owned()],
+        };
+        let names = places.into_iter().chain([self.dir.join(DISPLACED)]).flat_map(|dir| files::names_in(&dir));
         for command in names.filter_map(|name| name.parse::<CommandName>().ok()) {
             if current.is_none_or(|current| !current.receipt.commands.contains_key(&command)) {
                 if self.is_linked(&command) {
@@ -85,8 +92,6 @@ impl LockedSlot<'_> {
 
     /// Returns a displaced file to its place, or beside it if another file has taken that.
     fn put_back(&self, command: &CommandName) -> Result<()> {
-        use std::os::unix::fs::MetadataExt;
-
         let (saved, mut place) = (self.displaced(command), self.bin.command(command));
         let Ok(kept) = saved.symlink_metadata() else {
             return Ok(());

@@ -26,14 +26,14 @@ impl BinDir {
 
     fn choose(named: Option<&Path>, env: &Env, is_usable: fn(&Path) -> bool) -> Result<Self> {
         if let Some(path) = named {
-            return Ok(Self { path: env.cwd.join(path).components().collect() });
+            return Ok(Self::at(env.cwd.join(path).components().collect()));
         }
         let on_path: Vec<_> = env.path_dirs().into_iter().filter(|dir| dir.is_absolute()).collect();
         let in_use = || on_path.iter().find(|dir| dir.join(STORE).is_dir() && is_usable(dir)).cloned();
         let usual =
             || usual_dir(env).filter(|usual| on_path.iter().any(|dir| is_same(dir, usual)) && is_creatable(usual));
         let any_other = || on_path.iter().find(|dir| files::is_writable_dir(dir) && is_for_programs(dir)).cloned();
-        in_use().or_else(usual).or_else(any_other).map(|path| Self { path }).ok_or_else(|| {
+        in_use().or_else(usual).or_else(any_other).map(Self::at).ok_or_else(|| {
             let hint = match env.home() {
                 Some(_) => r#"run `export PATH="$HOME/.local/bin:$PATH"`, or pass --bin-dir DIR"#,
                 None => "pass --bin-dir DIR, or set HATPIN_BIN_DIR",

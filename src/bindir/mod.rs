@@ -22,7 +22,10 @@ mod slot;
 mod staging;
 mod switch;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::AtomicBool,
+};
 
 pub use drift::{Change, Depth, Drift};
 pub use generation::Generation;
@@ -44,9 +47,14 @@ const SHARED_TIME: i64 = 946_684_800;
 pub struct BinDir {
     /// Absolute.
     path: PathBuf,
+    was_changed: AtomicBool,
 }
 
 impl BinDir {
+    fn at(path: PathBuf) -> Self {
+        Self { path, was_changed: AtomicBool::new(false) }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -76,11 +84,16 @@ impl BinDir {
     fn store(&self) -> PathBuf {
         self.path.join(STORE)
     }
+}
 
-    /// Takes the clock out of the directories that all tools share. Whoever changes them last calls
+impl Drop for BinDir {
+    /// Takes the clock out of the directories that all tools share. Whoever changes them last does
     /// this last, so it needs no lock.
-    fn restamp(&self) {
-        if std::fs::remove_dir(self.store()).is_ok() || files::set_time(&self.store(), SHARED_TIME).is_err() {
+    fn drop(&mut self) {
+        if !*self.was_changed.get_mut()
+            || std::fs::remove_dir(self.store()).is_ok()
+            || files::set_time(&self.store(), SHARED_TIME).is_err()
+        {
             return;
         }
         let is_ours =

@@ -1,7 +1,7 @@
 //! Changes to a slot. Each is ordered so that a crash leaves the old version or the new one, and
 //! `settle` can finish the rest.
 
-use std::{io, ops::Deref, os::unix::fs::MetadataExt, path::Path, time::UNIX_EPOCH};
+use std::{io, ops::Deref, os::unix::fs::MetadataExt, path::Path, sync::atomic::Ordering, time::UNIX_EPOCH};
 
 use fs_err as fs;
 
@@ -132,7 +132,7 @@ impl Drop for LockedSlot<'_> {
             let _ = files::set_time(&self.dir, link.mtime());
         }
         let _ = fs::remove_file(self.lock_path());
-        self.bin.restamp();
+        self.bin.was_changed.store(true, Ordering::Relaxed);
     }
 }
 
