@@ -60,7 +60,7 @@ impl Acquirer<'_> {
                 }
             }
         }
-        if self.http.offline && !alternatives.iter().any(|download| is_local(&download.source)) {
+        if self.http.offline && !alternatives.iter().any(|download| self.is_local(&download.source)) {
             return Err(self.not_cached(alternatives));
         }
 
@@ -103,20 +103,30 @@ impl Acquirer<'_> {
         Attempt { acquirer: self, reporter, consume }.unknown(source, patience).map_err(Error::from)
     }
 
+    /// Whether the source is a file on this machine, by its own URL or by a mirror's.
+    fn is_local(&self, source: &Source) -> bool {
+        let request = match source {
+            Source::Url(url) => self.http.request(url),
+            Source::Npm { package, version } => self.npm.usual_tarball(package, version),
+            _ => return false,
+        };
+        request.is_ok_and(|request| request.url.scheme() == "file")
+    }
+
     fn not_cached(&self, alternatives: &[&Download]) -> Error {
         let place = self.cache.map_or_else(str::to_owned, |cache| format!("{} lacks it", cache.dir().display()));
         let wanted = alternatives.iter().map(|download| {
             let digests: Vec<_> = download.expected.digests().iter().map(Digest::to_string).collect();
-            format!("{} (sha256 {})", download.source, digests.join(" or "))
+            let has_bytes =
+                |cache: &Cache| download.expected.digests().iter().any(|sha256| cache.blob(*sha256).is_file());
+            let caveat =
+                if self.cache.is_ok_and(has_bytes) { ": those bytes are cached, but from another source" } else { "" };
+            format!("{} (sha256 {}){caveat}", download.source, digests.join(" or "))
         });
         Code::NotCached
             .because(format!("offline, and {place}:\n  {}", wanted.collect::<Vec<_>>().join("\n  or ")))
             .hint("where there is a network, run `hatpin fetch` for this target, and bring its cache here")
     }
-}
-
-fn is_local(source: &Source) -> bool {
-    matches!(source, Source::Url(url) if url.scheme() == "file")
 }
 
 /// One unreachable source outweighs any mismatch: it may have had the right bytes.

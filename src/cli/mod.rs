@@ -56,7 +56,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn parse(args: &[OsString], env: &Env) -> Result<Cli, clap::Error> {
     // An empty variable is an unset one, as Docker's `ARG` leaves it.
     let is_empty = |name: &std::ffi::OsStr| env.vars.get(name).is_some_and(|value| value.is_empty());
-    let command = Cli::command().mut_args(|arg| if arg.get_env().is_some_and(is_empty) { arg.env(None) } else { arg });
+    let command = Cli::command()
+        .mut_args(|arg| arg.hide_env_values(true))
+        .mut_args(|arg| if arg.get_env().is_some_and(is_empty) { arg.env(None) } else { arg });
     Cli::from_arg_matches(&command.try_get_matches_from(args)?)
 }
 

@@ -116,6 +116,18 @@ fn a_mirror_rewrites_the_url_and_leaves_the_pins_alone() {
 }
 
 #[test]
+fn a_mirror_on_disk_works_offline() {
+    let (project, bytes) = (Project::new(), release("demo", "1.0.0"));
+    project.write("mirror/team/demo.tgz", &bytes);
+    pin_alternatives(&project, &["https://github.com/team/demo.tgz"], &bytes);
+    let mirror = format!("https://github.com/=file://{}/", project.path("mirror").display());
+    project.hatpin("install --offline --mirror").arg(mirror).ok();
+
+    pin_alternatives(&project, &["https://github.com/renamed/demo.tgz"], &bytes);
+    project.hatpin("fetch --offline").fails(5, "cached, but from another source");
+}
+
+#[test]
 fn a_file_url_works_offline() {
     let (project, bytes) = (Project::new(), release("demo", "1.0.0"));
     let url = url::Url::from_file_path(project.write("my files/demo.tgz", &bytes)).unwrap();
