@@ -4,50 +4,57 @@ use liblzma::stream::{CONCATENATED, Stream};
 
 use super::{too_large, unreadable};
 use crate::{
-    model::{Compression, Result, limits},
+    model::{Result, limits},
     sys::{
         interrupt,
         pipe::{Inlet, Outlet},
     },
 };
 
+/// The compressions that are undone while the download is under way.
+#[derive(Clone, Copy)]
+pub enum Streamed {
+    Gzip,
+    Xz,
+    Zstd,
+}
+
 /// Decompresses all of `input` into `output`, or until no one reads it any more.
-pub fn decode(compression: Compression, mut input: Outlet, mut output: Inlet) -> Result<()> {
+pub fn decode(compression: Streamed, mut input: Outlet, mut output: Inlet) -> Result<()> {
     let mut total = 0;
     // Parallel compressors write many streams in a row, and bsdtar pads the last with zeros.
     loop {
-        let mut stream = open_stream(compression, &mut input).map_err(unreadable)?;
-        loop {
-            interrupt::check()?;
-            let count = output.fill_from(&mut stream).map_err(unreadable)?.len();
-            total += count as u64;
-            // The slack is for tar's headers, which the limit on files does not count.
-            if total > limits::UNPACKED_BYTES + limits::GIB {
-                return Err(too_large(format!("{} GiB unpacked", limits::UNPACKED_BYTES / limits::GIB)));
-            }
-            if !output.is_heard() {
-                return Ok(());
-            }
-            if count == 0 {
-                break;
-            }
-        }
-        drop(stream);
-        if matches!(input.fill_buf()?, [] | [0, ..]) {
+        pump(&mut open_stream(compression, &mut input).map_err(unreadable)?, &mut output, &mut total)?;
+        if !output.is_heard() || matches!(input.fill_buf()?, [] | [0, ..]) {
             return Ok(());
         }
     }
 }
 
-fn open_stream(compression: Compression, input: &mut Outlet) -> io::Result<Box<dyn Read + '_>> {
+/// Moves one stream's bytes into `output`, and counts them in `total`.
+pub fn pump(stream: &mut dyn Read, output: &mut Inlet, total: &mut u64) -> Result<()> {
+    while output.is_heard() {
+        interrupt::check()?;
+        match output.fill_from(stream).map_err(unreadable)?.len() {
+            0 => break,
+            count => *total += count as u64,
+        }
+        // The slack is for tar's headers, which the limit on files does not count.
+        if *total > limits::UNPACKED_BYTES + limits::GIB {
+            return Err(too_large(format!("{} GiB unpacked", limits::UNPACKED_BYTES / limits::GIB)));
+        }
+    }
+    Ok(())
+}
+
+fn open_stream(compression: Streamed, input: &mut Outlet) -> io::Result<Box<dyn Read + '_>> {
     Ok(match compression {
-        Compression::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
-        Compression::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),
-        Compression::Xz => {
+        Streamed::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
+        Streamed::Xz => {
             let stream = Stream::new_stream_decoder(limits::DECODER_MEMORY, CONCATENATED)?;
             Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream))
         }
-        Compression::Zstd => {
+        Streamed::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
             decoder.window_log_max(limits::DECODER_MEMORY.ilog2())?;
             Box::new(decoder)

@@ -1,6 +1,7 @@
 //! Turns a download into a directory tree. The input is not yet verified, so nothing here trusts it.
 
 mod adopt;
+mod bzip2;
 mod commands;
 mod decode;
 mod sparse;
@@ -10,7 +11,7 @@ mod writeback;
 mod zip;
 
 use std::{
-    io::{self, BufRead},
+    io::{self, BufRead, Write},
     path::Path,
 };
 
@@ -18,12 +19,12 @@ pub use adopt::adopt;
 use fs_err as fs;
 use tempfile::TempDir;
 
-use self::tree_writer::TreeWriter;
+use self::{decode::Streamed, tree_writer::TreeWriter};
 use crate::{
     model::{Code, CommandName, Commands, Compression, Error, Format, InnerPath, Layout, Result, ToolName, Tree},
     sys::{
         self,
-        pipe::{Outlet, pipe},
+        pipe::{Inlet, Outlet, pipe},
     },
 };
 
@@ -42,45 +43,65 @@ pub struct Pending {
 enum Content {
     Tree,
     OneFile(InnerPath),
-    /// A zip's index is at its end, so it waits whole in this directory.
+    /// Waits whole in this directory, because a zip's index is at its end.
     Zip(TempDir),
+    /// Waits too, for the reason in `bzip2`.
+    Bzip2(TempDir),
 }
 
-const SPOOL: &str = "download.zip";
+const SPOOL: &str = "download";
 
 /// Unpacks `input` into the new directory `dir`, decompressing on a thread of its own.
 pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -> Result<Pending> {
     let mut writer = TreeWriter::create(dir, layout.root.clone())?;
     let start = input.fill_buf()?;
-    if layout.format.map_or_else(|| is_zip(start), |format| format == Format::Zip) {
-        let spool = tempfile::tempdir_in(dir.parent().unwrap_or(dir))?;
-        io::copy(&mut input, &mut fs::File::create(spool.path().join(SPOOL))?)?;
-        return Ok(Pending { writer, content: Content::Zip(spool) });
-    }
+    let is_zip = layout.format.map_or_else(|| is_zip(start), |format| format == Format::Zip);
     let compression = layout.format.map_or_else(|| compression_of(start), Format::compression);
 
-    let mut write = |mut plain: Outlet| -> Result<Content> {
-        let start = plain.fill_buf()?;
-        if layout.format.map_or_else(|| tar::starts_archive(start), Format::is_tar) {
-            tar::unpack(&mut plain, &mut writer)?;
-            return Ok(Content::Tree);
-        }
-        let command = layout.bin.iter().flat_map(Commands::keys).next().cloned();
-        let path = InnerPath::from(&command.unwrap_or_else(|| CommandName::from(tool)));
-        writer.lone_file(path.clone(), &mut plain)?;
-        Ok(Content::OneFile(path))
+    let mut stream = |compression, input| {
+        write_decoded(|output| decode::decode(compression, input, output), &mut writer, layout, tool)
     };
     let content = match compression {
-        None => write(input)?,
-        Some(compression) => {
-            let (inlet, plain) = pipe();
-            let (decoded, written) = sys::both(|| decode::decode(compression, input, inlet), || write(plain));
-            // A failed decoder looks like a short archive to the writer, so it speaks first.
-            decoded?;
-            written?
-        }
+        Some(Compression::Gzip) => stream(Streamed::Gzip, input)?,
+        Some(Compression::Xz) => stream(Streamed::Xz, input)?,
+        Some(Compression::Zstd) => stream(Streamed::Zstd, input)?,
+        Some(Compression::Bzip2) => Content::Bzip2(spool(input, dir)?),
+        None if is_zip => Content::Zip(spool(input, dir)?),
+        None => write_plain(input, &mut writer, layout, tool)?,
     };
     Ok(Pending { writer, content })
+}
+
+fn spool(mut input: Outlet, beside: &Path) -> Result<TempDir> {
+    let dir = tempfile::tempdir_in(beside.parent().unwrap_or(beside))?;
+    let mut file = io::BufWriter::with_capacity(1 << 18, fs::File::create(dir.path().join(SPOOL))?);
+    io::copy(&mut input, &mut file)?;
+    file.flush()?;
+    Ok(dir)
+}
+
+fn write_decoded(
+    decode: impl FnOnce(Inlet) -> Result<()> + Send,
+    writer: &mut TreeWriter,
+    layout: &Layout,
+    tool: &ToolName,
+) -> Result<Content> {
+    let (inlet, plain) = pipe();
+    let (decoded, written) = sys::both(|| decode(inlet), || write_plain(plain, writer, layout, tool));
+    // A failed decoder looks like a short archive to the writer, so it speaks first.
+    decoded.and(written)
+}
+
+fn write_plain(mut plain: Outlet, writer: &mut TreeWriter, layout: &Layout, tool: &ToolName) -> Result<Content> {
+    let start = plain.fill_buf()?;
+    if layout.format.map_or_else(|| tar::starts_archive(start), Format::is_tar) {
+        tar::unpack(&mut plain, writer)?;
+        return Ok(Content::Tree);
+    }
+    let command = layout.bin.iter().flat_map(Commands::keys).next().cloned();
+    let path = InnerPath::from(&command.unwrap_or_else(|| CommandName::from(tool)));
+    writer.lone_file(path.clone(), &mut plain)?;
+    Ok(Content::OneFile(path))
 }
 
 impl Pending {
@@ -90,8 +111,13 @@ impl Pending {
     }
 
     pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
-        if let Content::Zip(spool) = &self.content {
-            zip::unpack(&spool.path().join(SPOOL), &mut self.writer)?;
+        match &self.content {
+            Content::Zip(spool) => zip::unpack(&spool.path().join(SPOOL), &mut self.writer)?,
+            Content::Bzip2(spool) => {
+                let path = spool.path().join(SPOOL);
+                self.content = write_decoded(|output| bzip2::decode(&path, output), &mut self.writer, layout, tool)?;
+            }
+            Content::Tree | Content::OneFile(_) => {}
         }
         let (dir, mut tree) = self.writer.finish()?;
         let commands = match (self.content, &layout.bin) {
