@@ -31,6 +31,11 @@ impl Staging {
         &self.dir
     }
 
+    /// Room for a tool's packages while its tree is built. Not created yet.
+    pub fn workshop(&self) -> PathBuf {
+        self.dir.join("workshop")
+    }
+
     /// The path at which to build the tree, cleared of any earlier try.
     pub fn fresh_tree(&self) -> Result<PathBuf> {
         let tree = self.generation_dir().join(TREE);

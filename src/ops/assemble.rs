@@ -33,8 +33,9 @@ pub fn assemble(
     reporter: Reporter,
 ) -> Result<Generation> {
     reporter.step(format!("using {}", runtime.describe()));
-    let (tree, scratch) = (staging.fresh_tree()?, tempfile::tempdir_in(staging.scratch())?);
-    let job = Job { context, plan, tree: &tree, scratch: scratch.path(), reporter };
+    let (tree, scratch) = (staging.fresh_tree()?, staging.workshop());
+    files::create_dir(&scratch)?;
+    let job = Job { context, plan, tree: &tree, scratch: &scratch, reporter };
     let (sha256, runtime) = match runtime {
         Chosen::Python(wheels, python) => job.python(wheels, python)?,
         Chosen::NodeOnPath(tarballs, found) => {

@@ -14,7 +14,7 @@ use crate::{
     manifest::{Plan, Selection},
     model::{Code, CommandName, Digest, Layout, Os, Platform, Reporter, Result, listed},
     probe,
-    sys::{self, interrupt},
+    sys::{self, files, interrupt},
 };
 
 #[derive(Clone, Copy)]
@@ -134,10 +134,12 @@ fn replace(
         (_, Some(runtime)) => assemble(context, &staging, plan, runtime, reporter)?,
         (_, None) => unpack(context, &staging, plan, reporter)?,
     };
-    let (synced, probed) =
-        sys::both(|| next.sync(), || fitness::check(context, plan, &next, staging.scratch(), reporter));
+    // Both mostly wait for the disk, so they go beside the probe.
+    let settle = || sys::both(|| files::remove(&staging.workshop()), || next.sync());
+    let ((cleared, synced), probed) =
+        sys::both(settle, || fitness::check(context, plan, &next, staging.scratch(), reporter));
     let probed = probed?;
-    synced?;
+    cleared.and(synced)?;
     if probed {
         next.undo_probe()?;
     }

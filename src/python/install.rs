@@ -13,7 +13,7 @@ use crate::{
     sys::{files, program},
 };
 
-/// Makes the environment at `tree`, and returns its site-packages.
+/// Makes the environment at `tree`, and returns its site-packages. The caller must remove `scratch`.
 pub fn install(
     python: &Interpreter,
     wheels: &[PathBuf],
@@ -26,14 +26,16 @@ pub fn install(
     let [inner_python, settings, lib64] = ["bin/python", "pyvenv.cfg", "lib64"].map(|name| tree.join(name));
     files::create_dirs(&site)?;
     files::create_dir(&tree.join("bin"))?;
-    symlink(&python.path, &inner_python)?;
+    // The Python on PATH may itself be a virtual environment's.
+    let base = fs::canonicalize(&python.path)?;
+    symlink(&base, &inner_python)?;
     // Some systems keep compiled packages there, and the tree must not depend on that.
     symlink("lib", &lib64)?;
-    let home = python.path.parent().unwrap_or(tree).display();
+    let home = base.parent().unwrap_or(tree).display();
     fs::write(&settings, format!("home = {home}\n{}", relocate::SETTINGS))?;
 
     let (name, mut command) = match program::on_path("uv", env).next() {
-        Some(uv) => ("uv", with_uv(&uv, &inner_python)),
+        Some(uv) => ("uv", with_uv(&uv, &inner_python, &scratch.join("uv"))),
         None => ("pip", with_pip(python, &inner_python)?),
     };
     // The user's settings could add packages, or send these elsewhere.
@@ -51,11 +53,11 @@ pub fn install(
     Ok(site)
 }
 
-fn with_uv(uv: &Path, inner_python: &Path) -> Command {
+fn with_uv(uv: &Path, inner_python: &Path, cache: &Path) -> Command {
     let mut command = Command::new(uv);
-    // The links are to a cache in TMPDIR that uv removes as it ends, so none is left shared.
-    command.args(["pip", "install", "--no-config", "--offline", "--no-cache", "--link-mode=hardlink", "--python"]);
-    command.arg(inner_python);
+    // The links are to a throwaway cache, so none is left shared.
+    command.args(["pip", "install", "--no-config", "--offline", "--link-mode=hardlink", "--python"]);
+    command.arg(inner_python).arg("--cache-dir").arg(cache);
     command
 }
 

@@ -20,7 +20,7 @@ pub struct Interpreter {
 /// Only the usual build of CPython can load the wheels that a lock holds.
 const QUERY: &str = "import sys
 assert sys.implementation.name == 'cpython' and 't' not in sys.abiflags
-print('%d.%d.%d' % sys.version_info[:3], getattr(sys, '_base_executable', sys.executable))";
+print('%d.%d.%d' % sys.version_info[:3], sys.executable)";
 
 impl Interpreter {
     /// The default Python if it fits, and else the newest that does.

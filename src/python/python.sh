@@ -11,8 +11,8 @@ for _name in "python$series" python3 python; do
     # A relative entry would let the working directory choose.
     case $_dir in /*) ;; *) continue ;; esac
     # This script may be on PATH itself, and so may its twin in another tool.
-    [ -x "$_dir/$_name" ] && [ ! -e "$_dir/../lib/start.py" ] || continue
-    if "$_dir/$_name" -I -S -c "$fits" </dev/null >/dev/null 2>&1; then
+    [ -e "$_dir/../lib/start.py" ] && continue
+    if [ -x "$_dir/$_name" ] && "$_dir/$_name" -I -S -c "$fits" </dev/null >/dev/null 2>&1; then
       exec "$_dir/$_name" -S "${self%/bin/python}/lib/start.py" "$@"
     fi
   done

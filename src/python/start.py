@@ -14,10 +14,12 @@ import types
 def restart_with_options(args: list[str]) -> None:
     """Options such as -u and -X take effect only when an interpreter starts."""
     options: list[str] = []
-    while args and args[0].startswith("-") and args[0] != "-" and args[0][1] not in "cm":
+    while args and args[0][:1] == "-" and args[0][:2] not in ("-", "-c", "-m"):
         option = args.pop(0)
-        if option[1] in "WX" or option[1] == "-":
-            options += [option, args.pop(0)] if option in ("-W", "-X") and args else [option]
+        if option in ("-W", "-X") and args:
+            options += [option, args.pop(0)]
+        elif option[1] in "WX-":
+            options.append(option)
         elif len(option) > 2:
             options.append(option[:2])
             args.insert(0, "-" + option[2:])
@@ -29,7 +31,8 @@ def restart_with_options(args: list[str]) -> None:
 
 def enter(root: str) -> None:
     """The locked packages come before any that PYTHONPATH adds."""
-    added = {os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+    named = os.environ.get("PYTHONPATH")
+    added = set(map(os.path.abspath, named.split(os.pathsep))) if named else set()
     last = [path for path in sys.path if path in added]
     sys.path[:] = [path for path in sys.path if path not in added]
     sys.executable = os.path.join(root, "bin", "python")
@@ -44,12 +47,13 @@ def run(args: list[str], has_own_directory: bool) -> None:
     if first[:2] in ("-c", "-m") and len(first) > 2:
         first, args = first[:2], [first[:2], first[2:], *args[1:]]
     if has_own_directory:
-        sys.path.insert(0, "" if first.startswith("-") else os.path.dirname(os.path.realpath(first)))
+        directory = os.path.dirname(os.path.realpath(first))
+        sys.path.insert(0, "" if first.startswith("-") else directory)
 
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     sys.argv = [first, *args[2:]] if first in ("-c", "-m") else args or [""]
     if first == "-c":
-        exec(args[1], vars(main))
+        exec(args[1], vars(main))  # noqa: S102
     elif first == "-m":
         runpy.run_module(args[1], run_name="__main__", alter_sys=True)
     elif first != "-":
@@ -57,7 +61,7 @@ def run(args: list[str], has_own_directory: bool) -> None:
     elif sys.stdin.isatty():
         runpy.run_module("code", run_name="__main__")
     else:
-        exec(sys.stdin.read(), vars(main))
+        exec(sys.stdin.read(), vars(main))  # noqa: S102
 
 
 def start() -> None:

@@ -1,5 +1,6 @@
 //! What holds for a locked tool before any runtime comes into it.
 
+use cyclonedx_bom::{models::bom::Bom, validation::Validate};
 use serde_json::json;
 
 use super::packages::*;
@@ -33,6 +34,19 @@ fn fetch_takes_the_wheels_for_every_python_of_that_target_only() {
     expected.sort();
     assert_eq!(project.names_in("cache/sha256"), expected);
     project.hatpin(FETCH).arg("--offline").ok().says("cached demo");
+}
+
+#[test]
+fn a_shared_cache_serves_wheels_with_no_index() {
+    let project = project();
+    project.with_index(FETCH).ok();
+    let (shared, requests) =
+        (format!("file://{}/{{sha256}}", project.path("cache/sha256").display()), project.server.paths());
+
+    let call = project.with_index(FETCH).env("HATPIN_CACHE_DIR", project.path("other"));
+    call.env("HATPIN_SHARED_CACHE", shared).ok();
+    assert_eq!(project.names_in("other/sha256"), project.names_in("cache/sha256"));
+    assert_eq!(project.server.paths(), requests);
 }
 
 #[test]
@@ -160,5 +174,8 @@ fn every_built_in_lock_matches_the_catalog_on_each_of_its_targets() {
     for package in ["pypi/hermes-agent@0.19.0", "pypi/agent-client-protocol", "npm/%40google/gemini-cli@0.58.0"] {
         assert!(built_in.contains(&format!("pkg:{package}")), "{package}");
     }
+    let for_one = project.hatpin("sbom hermes qwen --target linux/amd64").ok().stdout;
+    let verdict = Bom::parse_from_json(for_one.as_bytes()).unwrap().validate();
+    assert!(verdict.passed(), "{verdict:?}");
     assert_eq!(project.hatpin("sbom --all --target all --manifest").arg(real::CATALOG).ok().stdout, built_in);
 }
