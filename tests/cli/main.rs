@@ -22,6 +22,7 @@ mod properties;
 mod real_archivers;
 mod runtimes;
 mod sources;
+mod stored;
 mod support;
 mod tls;
 mod undo;
