@@ -73,7 +73,7 @@ pub fn resolve(
     }
 
     let users = Vec::from_iter(users);
-    reporter.step(format!("hashing {} tarballs", users.len()));
+    reporter.step("hashing each tarball");
     let modules = sys::parallel_map(&users, jobs, |(path, targets)| {
         let targets = (*targets != lock.targets).then(|| targets.clone());
         module(path, &resolution.packages[*path], targets, measure, reporter)

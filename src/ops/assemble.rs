@@ -69,7 +69,7 @@ impl Job<'_> {
         let acquired = acquire_all(acquirer, &downloads, settings.jobs, self.reporter, |number, _, mut bytes| {
             Ok(io::copy(&mut bytes, &mut fs::File::create(&wheels[number])?)?)
         })?;
-        self.reporter.step(format!("verified the SHA-256 of {} wheels", wheels.len()));
+        self.reporter.step("verified the SHA-256 of each wheel");
 
         let site = python::install(python, &wheels, self.tree, self.scratch, env, self.reporter)?;
         self.refuse_override_that_lacks(|| python::unmet(&site, wanted, python))?;
@@ -95,7 +95,7 @@ impl Job<'_> {
             files::remove(&dir(number))?;
             archive::unpack(bytes, &dir(number), layout, tool)
         })?;
-        self.reporter.step(format!("verified the SHA-256 of {} files", downloads.len()));
+        self.reporter.step("verified the SHA-256 of each file");
 
         let (mut program, mut pinned_node) = (None, None);
         if let Some(node) = pinned

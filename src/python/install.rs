@@ -44,7 +44,7 @@ pub fn install(
         command.env_remove(name);
     }
     command.env("PIP_CONFIG_FILE", "/dev/null").env("TMPDIR", scratch);
-    reporter.step(format!("installing {} wheels with {name}", wheels.len()));
+    reporter.step(format!("installing with {name}"));
     command.args(["--quiet", "--no-index", "--no-deps"]).args(wheels);
     program::run(name, &mut command, "if it says that a wheel is not supported, this system is too old for the tool")?;
 

@@ -22,6 +22,9 @@ const QUERY: &str = "import sys
 assert sys.implementation.name == 'cpython' and 't' not in sys.abiflags
 print('%d.%d.%d' % sys.version_info[:3], sys.executable)";
 
+/// The newest series to suggest: a range with no end holds some that do not exist yet.
+const COMMON: Series = Series(13);
+
 impl Interpreter {
     /// The default Python if it fits, and else the newest that does.
     pub fn find(wanted: &Environment, env: &Env) -> Result<Self> {
@@ -35,7 +38,8 @@ impl Interpreter {
         }
         others.sort();
         others.dedup();
-        let example = wanted.builds.keys().next().map(Series::to_string).unwrap_or_default();
+        let example = wanted.builds.keys().rfind(|series| **series <= COMMON).or(wanted.builds.keys().next());
+        let example = example.map(Series::to_string).unwrap_or_default();
         Err(Code::NoRuntime
             .because(format!(
                 "it needs Python {}, and its lock has wheels for {}; the Pythons on PATH: {}",

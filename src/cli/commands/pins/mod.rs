@@ -50,7 +50,8 @@ fn describe(tool: &ToolReport) -> String {
     }
     if let Some(lock) = tool.extra.get("lock") {
         let targets = lock["targets"].as_array().into_iter().flatten().map(text);
-        lines += &format!("\n  locks/{}.toml: {} packages for {}", tool.name, lock["packages"], listed(targets));
+        let (count, plural) = (&lock["packages"], if lock["packages"] == 1 { "" } else { "s" });
+        lines += &format!("\n  locks/{}.toml: {count} package{plural} for {}", tool.name, listed(targets));
     }
     let width =
         list(tool, "artifacts").chain(list(tool, "dropped")).map(|it| text(&it["target"]).len()).max().unwrap_or(0);
