@@ -1,4 +1,4 @@
-//! Takes stock of a tree that other programs had a hand in.
+//! Takes stock of a tree that was put together from several archives.
 
 use std::{os::unix::fs::MetadataExt, path::Path};
 
@@ -11,7 +11,8 @@ use crate::{
 };
 
 /// Records everything in `dir`, and gives it the modes that an unpacked archive would have.
-pub fn adopt(dir: &Path, commands: Commands) -> Result<Unpacked> {
+/// Files in `known` are not read again.
+pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
     let mut tree = Tree::new();
     let mut found = Vec::new();
     let mut pending = vec![InnerPath::default()];
@@ -31,7 +32,9 @@ pub fn adopt(dir: &Path, commands: Commands) -> Result<Unpacked> {
             }
         }
     }
-    let entries = sys::parallel_map(&found, sys::cores(), |path| adopt_file(&dir.join(path)));
+    let entries = sys::parallel_map(&found, sys::cores(), |path| {
+        known.get(path).cloned().map_or_else(|| adopt_file(&dir.join(path)), Ok)
+    });
     for (path, entry) in found.into_iter().zip(entries) {
         tree.insert(path, entry?);
     }

@@ -10,13 +10,9 @@ mod tree_writer;
 mod writeback;
 mod zip;
 
-use std::{
-    io::{self, BufRead, Write},
-    path::Path,
-};
+use std::{io::BufRead, path::Path};
 
 pub use adopt::adopt;
-use fs_err as fs;
 use tempfile::TempDir;
 
 use self::{decode::Streamed, tree_writer::TreeWriter};
@@ -72,11 +68,9 @@ pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -
     Ok(Pending { writer, content })
 }
 
-fn spool(mut input: Outlet, beside: &Path) -> Result<TempDir> {
+fn spool(input: Outlet, beside: &Path) -> Result<TempDir> {
     let dir = tempfile::tempdir_in(beside.parent().unwrap_or(beside))?;
-    let mut file = io::BufWriter::with_capacity(1 << 18, fs::File::create(dir.path().join(SPOOL))?);
-    io::copy(&mut input, &mut file)?;
-    file.flush()?;
+    input.save_as(&dir.path().join(SPOOL))?;
     Ok(dir)
 }
 
@@ -102,6 +96,13 @@ fn write_plain(mut plain: Outlet, writer: &mut TreeWriter, layout: &Layout, tool
     let path = InnerPath::from(&command.unwrap_or_else(|| CommandName::from(tool)));
     writer.lone_file(path.clone(), &mut plain)?;
     Ok(Content::OneFile(path))
+}
+
+/// Unpacks a verified zip file, whole, into the new directory `dir`.
+pub fn unzip(path: &Path, dir: &Path) -> Result<Tree> {
+    let mut writer = TreeWriter::create(dir, InnerPath::default())?;
+    zip::unpack(path, &mut writer)?;
+    Ok(writer.finish()?.1)
 }
 
 impl Pending {

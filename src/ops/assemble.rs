@@ -1,6 +1,6 @@
 //! Builds a Python or Node tool's tree from the files of its lock.
 
-use std::{collections::BTreeSet, io, path::Path};
+use std::{collections::BTreeSet, path::Path};
 
 use fs_err as fs;
 
@@ -11,7 +11,7 @@ use crate::{
     bindir::{Generation, PinnedNode, Receipt, Runtime, Staging},
     lock::Package,
     manifest::{Environment, Plan},
-    model::{Code, Digest, Layout, Reporter, Result, listed},
+    model::{Code, Digest, Layout, Reporter, Result, Tree, listed},
     node,
     python::{self, Interpreter},
     sys::files,
@@ -36,8 +36,9 @@ pub fn assemble(
     let (tree, scratch) = (staging.fresh_tree()?, staging.workshop());
     files::create_dir(&scratch)?;
     let job = Job { context, plan, tree: &tree, scratch: &scratch, reporter };
+    let mut known = Tree::new();
     let (sha256, runtime) = match runtime {
-        Chosen::Python(wheels, python) => job.python(wheels, python)?,
+        Chosen::Python(wheels, python) => job.python(wheels, python, &mut known)?,
         Chosen::NodeOnPath(tarballs, found) => {
             job.node(tarballs, None, found.as_ref().map(|node| node.version.to_string()))?
         }
@@ -51,7 +52,7 @@ pub fn assemble(
             .because(format!("the packages have no command `{}`; they have: {}", path.file_name(), listed(offered)))
             .hint("correct `bin` in the manifest"));
     }
-    let adopted = archive::adopt(&tree, commands)?;
+    let adopted = archive::adopt(&tree, commands, &known)?;
     staging.seal(Receipt {
         runtime: Some(runtime),
         dependencies: plan.environment.as_ref().map(Environment::digest),
@@ -60,18 +61,24 @@ pub fn assemble(
 }
 
 impl Job<'_> {
-    fn python(&self, wanted: &python::Environment, python: &Interpreter) -> Result<(Digest, Runtime)> {
+    fn python(
+        &self,
+        wanted: &python::Environment,
+        python: &Interpreter,
+        known: &mut Tree,
+    ) -> Result<(Digest, Runtime)> {
         let packages: Vec<_> = wanted.builds[&python.series].iter().collect();
         let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
         let wheels: Vec<_> =
             packages.iter().filter_map(|package| Some(self.scratch.join(package.wheel()?.as_str()))).collect();
-        let Context { acquirer, settings, env, .. } = self.context;
-        let acquired = acquire_all(acquirer, &downloads, settings.jobs, self.reporter, |number, _, mut bytes| {
-            Ok(io::copy(&mut bytes, &mut fs::File::create(&wheels[number])?)?)
+        let Context { acquirer, settings, .. } = self.context;
+        let acquired = acquire_all(acquirer, &downloads, settings.jobs, self.reporter, |number, _, bytes| {
+            Ok(bytes.save_as(&wheels[number])?)
         })?;
         self.reporter.step("verified the SHA-256 of each wheel");
 
-        let site = python::install(python, &wheels, self.tree, self.scratch, env, self.reporter)?;
+        let python::Installed { site, unchanged } = python::install(python.series, &wheels, self.tree)?;
+        *known = unchanged;
         self.refuse_override_that_lacks(|| python::unmet(&site, wanted, python))?;
         Ok((main_digest(&packages, &acquired)?, Runtime::Python { series: python.series }))
     }

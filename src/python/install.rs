@@ -1,77 +1,125 @@
-//! Has uv or pip put verified wheels into a new virtual environment.
+//! Lays out verified wheels as an environment. uv and pip would unpack each file into a place of their
+//! own first, and leave their names and this machine's paths in the result.
 
 use std::{
+    cmp::Reverse,
+    io,
     path::{Path, PathBuf},
-    process::Command,
 };
 
-use fs_err::{self as fs, os::unix::fs::symlink};
+use fs_err as fs;
 
-use super::{Interpreter, relocate};
+use super::{Metadata, scripts};
 use crate::{
-    model::{Code, Env, Reporter, Result},
-    sys::{files, program},
+    archive,
+    model::{Code, Entry, InnerPath, Result, Series, Tree},
+    sys::{self, files},
 };
 
-/// Makes the environment at `tree`, and returns its site-packages. The caller must remove `scratch`.
-pub fn install(
-    python: &Interpreter,
-    wheels: &[PathBuf],
-    tree: &Path,
-    scratch: &Path,
-    env: &Env,
-    reporter: Reporter,
-) -> Result<PathBuf> {
-    let site = tree.join(format!("lib/python{}/site-packages", python.series));
-    let [inner_python, settings, lib64] = ["bin/python", "pyvenv.cfg", "lib64"].map(|name| tree.join(name));
-    files::create_dirs(&site)?;
-    files::create_dir(&tree.join("bin"))?;
-    // The Python on PATH may itself be a virtual environment's.
-    let base = fs::canonicalize(&python.path)?;
-    symlink(&base, &inner_python)?;
-    // Some systems keep compiled packages there, and the tree must not depend on that.
-    symlink("lib", &lib64)?;
-    let home = base.parent().unwrap_or(tree).display();
-    fs::write(&settings, format!("home = {home}\n{}", relocate::SETTINGS))?;
+pub struct Installed {
+    pub site: PathBuf,
+    /// The files that are as their wheels had them, and so need no second hashing.
+    pub unchanged: Tree,
+}
 
-    let (name, mut command) = match program::on_path("uv", env).next() {
-        Some(uv) => ("uv", with_uv(&uv, &inner_python, &scratch.join("uv"))),
-        None => ("pip", with_pip(python, &inner_python)?),
-    };
-    // The user's settings could add packages, or send these elsewhere.
-    let is_setting = |name: &&str| ["UV_", "PIP_", "PYTHON"].iter().any(|prefix| name.starts_with(prefix));
-    for name in env.names().filter(|name| is_setting(name) && *name != "PYTHONHOME") {
-        command.env_remove(name);
+/// Makes the environment at `tree`. Each wheel is unpacked beside its file first.
+pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<Installed> {
+    let site = format!("lib/python{series}/site-packages");
+    for dir in [&site, "bin"] {
+        files::create_dirs(&tree.join(dir))?;
     }
-    command.env("PIP_CONFIG_FILE", "/dev/null").env("TMPDIR", scratch);
-    reporter.step(format!("installing with {name}"));
-    command.args(["--quiet", "--no-index", "--no-deps"]).args(wheels);
-    program::run(name, &mut command, "if it says that a wheel is not supported, this system is too old for the tool")?;
+    // The largest go first, so that none is left running alone at the end.
+    let mut queue: Vec<_> = wheels.iter().collect();
+    queue.sort_by_cached_key(|wheel| Reverse(wheel.metadata().map_or(0, |found| found.len())));
+    let mut unpacked = sys::parallel_map(&queue, sys::cores(), |wheel| {
+        let dir = wheel.with_extension("");
+        (archive::unzip(wheel, &dir), dir)
+    });
+    // Where two wheels hold the same file, the same one wins every time.
+    unpacked.sort_by(|a, b| a.1.cmp(&b.1));
 
-    [inner_python, settings, lib64].iter().try_for_each(fs::remove_file)?;
-    relocate::relocate(tree, &site, python.series)?;
-    Ok(site)
+    let mut unchanged = Tree::new();
+    for (content, dir) in unpacked {
+        let (content, places) = (content?, places(&dir, &site, series)?);
+        for (path, entry) in content {
+            if matches!(entry, Entry::Link(_)) {
+                return Err(Code::UnsafeArchive
+                    .because(format!("a wheel holds the link {:?}", path.as_str()))
+                    .hint("wheels may hold none: tell its publisher"));
+            }
+            let place = destination(path.as_str(), &places).and_then(|place| place.parse::<InnerPath>().ok());
+            if let Some(place) =
+                place.filter(|place| !place.as_str().starts_with("bin/") && place.file_name() != "RECORD")
+            {
+                unchanged.insert(place, entry);
+            }
+        }
+        for info in Metadata::dirs_in(&dir) {
+            correct_record(&info.join("RECORD"), &places, &site)?;
+        }
+        places.iter().try_for_each(|(from, to)| merge(&dir.join(from), &tree.join(to)))?;
+    }
+    let site = tree.join(site);
+    for written in scripts::write(tree, &site, series)? {
+        unchanged.retain(|path, _| path.as_str() != written);
+    }
+    Ok(Installed { site, unchanged })
 }
 
-fn with_uv(uv: &Path, inner_python: &Path, cache: &Path) -> Command {
-    let mut command = Command::new(uv);
-    // The links are to a throwaway cache, so none is left shared.
-    command.args(["pip", "install", "--no-config", "--offline", "--link-mode=hardlink", "--python"]);
-    command.arg(inner_python).arg("--cache-dir").arg(cache);
-    command
+/// Each part of an unpacked wheel, and where in the environment it belongs.
+fn places(dir: &Path, site: &str, series: Series) -> Result<Vec<(String, String)>> {
+    let mut places = Vec::new();
+    for name in files::names_in(dir) {
+        let Some(release) = name.strip_suffix(".data").filter(|stem| stem.contains('-') && dir.join(&name).is_dir())
+        else {
+            places.push((name.clone(), format!("{site}/{name}")));
+            continue;
+        };
+        for kind in files::names_in(&dir.join(&name)) {
+            let place = match kind.as_str() {
+                "purelib" | "platlib" => Some(site.to_owned()),
+                "scripts" => Some("bin".to_owned()),
+                "data" => Some(".".to_owned()),
+                "headers" => release.split('-').next().map(|project| format!("include/site/python{series}/{project}")),
+                _ => None,
+            };
+            let part = format!("{name}/{kind}");
+            let place = place.filter(|_| dir.join(&part).is_dir()).ok_or_else(|| {
+                Code::BadArchive
+                    .because(format!("a wheel holds {part:?}, which has no place"))
+                    .hint("tell its publisher")
+            })?;
+            places.push((part, place));
+        }
+    }
+    Ok(places)
 }
 
-/// Runs the outer Python's pip inside the environment, in the one way that old pips allow too.
-fn with_pip(python: &Interpreter, inner_python: &Path) -> Result<Command> {
-    let place =
-        program::answer(Command::new(&python.path).args(["-c", "import pip; print(pip.__path__[0])"]).current_dir("/"));
-    let place = place.ok_or_else(|| {
-        Code::NoRuntime
-            .because(format!("uv is not on PATH, and {} has no pip", python.path.display()))
-            .hint("install either; on Debian and Ubuntu, pip is the package python3-pip")
-    })?;
-    let mut command = Command::new(inner_python);
-    command.arg(place.trim_end_matches('\n'));
-    command.args(["install", "--ignore-installed", "--no-compile", "--no-cache-dir", "--disable-pip-version-check"]);
-    Ok(command)
+fn destination(path: &str, places: &[(String, String)]) -> Option<String> {
+    places.iter().find_map(|(from, to)| {
+        let rest = path.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with(['/', ',']))?;
+        Some(format!("{to}{rest}"))
+    })
+}
+
+/// `importlib.metadata` finds a package's files by this list, whose paths start at site-packages.
+fn correct_record(record: &Path, places: &[(String, String)], site: &str) -> io::Result<()> {
+    let corrected = |line: &str| match destination(line, places) {
+        Some(place) => match place.strip_prefix(&format!("{site}/")) {
+            Some(inside) => format!("{inside}\n"),
+            None => format!("../../../{}\n", place.trim_start_matches("./")),
+        },
+        None => format!("{line}\n"),
+    };
+    fs::write(record, fs::read_to_string(record)?.lines().map(corrected).collect::<String>())
+}
+
+/// Moves `from` to `to`, into whatever other wheels have put there.
+fn merge(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_dir() && to.is_dir() {
+        return files::names_in(from).iter().try_for_each(|name| merge(&from.join(name), &to.join(name)));
+    }
+    files::remove(to)?;
+    files::create_dirs(to.parent().unwrap_or(to))?;
+    fs::rename(from, to)
 }

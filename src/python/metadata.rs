@@ -9,7 +9,7 @@ use std::{
 use fs_err as fs;
 use pep508_rs::{Requirement, VersionOrUrl, pep440_rs};
 
-use super::{Environment, Interpreter, environment::markers, relocate::scripts_in};
+use super::{Environment, Interpreter, environment::markers, scripts::scripts_in};
 use crate::{
     model::{Code, Result, limits},
     sys::files,

@@ -5,13 +5,13 @@ mod index;
 mod install;
 mod interpreter;
 mod metadata;
-mod relocate;
 mod resolve;
+mod scripts;
 mod settings;
 
 pub use environment::Environment;
 pub use index::{Index, Listed};
-pub use install::install;
+pub use install::{Installed, install};
 pub use interpreter::Interpreter;
 pub use metadata::{Metadata, unmet};
 pub use resolve::resolve;

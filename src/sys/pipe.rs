@@ -1,8 +1,9 @@
 //! Hands bytes from one thread to the next, in bounded memory and without copying them.
 
 use std::{
-    io::{self, BufRead, Read},
+    io::{self, BufRead, Read, Write},
     mem,
+    path::Path,
     sync::mpsc::{self, Receiver, Sender, SyncSender},
 };
 
@@ -62,6 +63,17 @@ pub struct Outlet {
     spent: Sender<Vec<u8>>,
     chunk: Vec<u8>,
     position: usize,
+}
+
+impl Outlet {
+    pub fn save_as(mut self, path: &Path) -> io::Result<()> {
+        let mut file = fs_err::File::create(path)?;
+        while !self.fill_buf()?.is_empty() {
+            file.write_all(&self.chunk[self.position..])?;
+            self.position = self.chunk.len();
+        }
+        Ok(())
+    }
 }
 
 impl BufRead for Outlet {

@@ -43,16 +43,19 @@ fn hermes_installs_again_offline_and_outlasts_an_altered_wheel() {
 }
 
 #[test]
-#[ignore = "needs real packages, Python, pip and uv"]
-fn hermes_is_the_same_with_pip_alone() {
+#[ignore = "needs real packages, Python and uv"]
+fn hermes_needs_no_uv_and_gets_the_files_that_uv_would_install() {
     let project = Project::new();
     serve_hermes(&project);
-    project.with_index("install hermes --probe-timeout 180").ok().says("with pip");
-    project.with_uv("install hermes --probe-timeout 180 --bin-dir").arg(project.path("again")).ok().says("with uv");
+    project.with_index("install hermes --probe-timeout 180").ok();
 
-    let files = |dir: &str| fs::read_to_string(project.path(dir).join(".hatpin/hermes/current/receipt.json")).unwrap();
-    let (by_pip, by_uv) = (files("bin"), files("again"));
-    assert_eq!(by_pip.split("}},").zip(by_uv.split("}},")).find(|(a, b)| a != b), None);
+    let compare = r#"
+        "$0/uv/bin/uv" pip install -q --offline --no-index --no-deps --python /usr/bin/python3 --prefix ref "$0"/wheels/hermes/*
+        rm -f ref/.lock ref/lib/*/site-packages/*.dist-info/{INSTALLER,REQUESTED,direct_url.json,uv_cache.json}
+        diff -r -x bin -x RECORD -x start.py -x pyvenv.cfg ref "$1"
+        diff <(ls ref/bin) <(ls "$1/bin" | grep -vx python)
+    "#;
+    project.call("bash").args(["-ec", compare]).arg(real::packages_dir()).arg(project.installed("hermes", "")).ok();
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Python tools, installed by the real pip and uv.
+//! Python tools, on the real Python.
 
 use std::{fs, os::unix::fs::MetadataExt};
 
@@ -18,18 +18,52 @@ fn project() -> Project {
 }
 
 #[test]
-#[ignore = "needs Python, pip and uv"]
-fn uv_and_pip_give_the_same_bytes_at_any_path() {
+#[ignore = "needs Python"]
+fn the_bytes_are_the_same_at_any_path() {
     let project = project();
     let odd = project.path("it's a $long/".repeat(12).as_str());
-    project.with_index("install").env("PIP_TARGET", "/nonexistent").ok().says("with pip");
-    project.with_uv("install --bin-dir").arg(&odd).env("UV_COMPILE_BYTECODE", "1").ok().says("with uv");
+    project.with_index("install").ok();
+    project.with_index("install --bin-dir").arg(&odd).ok();
 
     let files = snapshot(&odd);
     assert_eq!(files, snapshot(&project.path("bin")));
     for path in files.keys().map(|path| odd.join(path)).filter(|path| path.is_file()) {
         assert_eq!(path.metadata().unwrap().nlink(), 1, "{}", path.display());
     }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn each_part_of_a_wheel_goes_to_its_place() {
+    let with = |name: &str, files: &[&str]| {
+        let record = files.iter().map(|path| format!("{path},,\n")).collect::<String>();
+        let (metadata, info) = (format!("Name: {name}\nVersion: 1.0\n"), format!("{name}-1.0.dist-info"));
+        let (metadata_path, record_path) = (format!("{info}/METADATA"), format!("{info}/RECORD"));
+        let mut members: Vec<_> = files.iter().map(|path| (*path, 0o644, name.as_bytes())).collect();
+        members.extend([(&*metadata_path, 0o644, metadata.as_bytes()), (&*record_path, 0o644, record.as_bytes())]);
+        Wheel { file: format!("{name}-1.0-py3-none-any.whl"), bytes: zip(&members) }
+    };
+    let project = Project::new();
+    let pin = |more: Wheel| {
+        let first = with("first", &["space/first.py", "space/both.py"]);
+        project.pin_wheels(">=3.9", &[Wheel::demo("1.0"), Wheel::pure("helper", "1.0", ""), first, more]);
+    };
+    let parts = ["platlib/space/both.py", "data/share/text", "headers/a.h", "scripts/tool"];
+    pin(with("second", &parts.map(|part| format!("second-1.0.data/{part}")).each_ref().map(String::as_str)));
+    project.with_index("install").ok();
+    project.hatpin("verify").ok();
+
+    let listing =
+        "import importlib.metadata as m; print(*(f.read_text() for f in m.files('second') + m.files('first')))";
+    let run = project.call(project.path("bin/demo")).arg(listing).ok();
+    assert_eq!(run.stdout, "second second second second first second\n");
+    assert_eq!(project.installed("demo", "bin/tool").metadata().unwrap().mode() & 0o777, 0o755);
+    assert!(project.installed("demo", "share/text").is_file());
+
+    pin(with("second", &["../../escaped"]));
+    project.with_index("install").fails(4, "does not stay inside");
+    pin(with("second", &["second-1.0.data/unheard-of/file"]));
+    project.with_index("install").fails(4, "has no place");
 }
 
 #[test]
