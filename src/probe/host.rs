@@ -1,6 +1,6 @@
 //! What kind of machine this is. The system is asked, since hatpin's own build may be for another.
 
-use std::{env::consts, path::Path, process::Command};
+use std::{env::consts, path::Path, process::Command, sync::OnceLock};
 
 use super::Header;
 use crate::{
@@ -9,6 +9,11 @@ use crate::{
 };
 
 pub fn host() -> Result<Platform> {
+    static HOST: OnceLock<Result<Platform>> = OnceLock::new();
+    HOST.get_or_init(detect).clone()
+}
+
+fn detect() -> Result<Platform> {
     let unsupported = || {
         Code::NoArtifact
             .because(format!("hatpin has no targets for {} on {}", consts::OS, consts::ARCH))

@@ -1,11 +1,16 @@
 use std::{
     panic::resume_unwind,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
 };
 
 pub fn cores() -> usize {
-    thread::available_parallelism().map_or(1, usize::from)
+    // Finding out reads several cgroup files.
+    static CORES: OnceLock<usize> = OnceLock::new();
+    *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
 }
 
 /// Runs `background` on a thread of its own while `foreground` runs on this one.
