@@ -12,6 +12,7 @@ ARG HATPIN_MIRROR
 ARG HATPIN_SHARED_CACHE
 ARG npm_config_registry
 WORKDIR /src
+# For Python or Node tools, also: COPY locks locks
 COPY hatpin pins.toml ./
 RUN --mount=type=cache,target=/var/cache/hatpin \
     ./hatpin install --target "$TARGETPLATFORM" --bin-dir /out/bin --cache-dir /var/cache/hatpin
