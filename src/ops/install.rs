@@ -47,7 +47,7 @@ pub fn install(context: &Context, selection: &Selection, options: Options, repor
         for tool in &mut report.tools {
             (tool.shadowed, tool.shadowed_by) = (false, Vec::new());
         }
-    } else if !bin.is_on_path(context.env) && report.tools.iter().any(|tool| tool.status == Status::Installed) {
+    } else if report.tools.iter().any(|tool| tool.status == Status::Installed) && !bin.is_on_path(context.env) {
         context.reporter.step(format!("{} is not on PATH", bin.path().display()));
     }
     Ok(())
