@@ -22,7 +22,7 @@ pub struct Installed {
     pub unchanged: Tree,
 }
 
-/// Makes the environment at `tree`. Each wheel is unpacked beside its file first.
+/// Makes the environment at `tree`. Each wheel is unpacked beside its file first, and used up.
 pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<Installed> {
     let site = format!("lib/python{series}/site-packages");
     for dir in [&site, "bin"] {
@@ -33,7 +33,7 @@ pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<Instal
     queue.sort_by_cached_key(|wheel| Reverse(wheel.metadata().map_or(0, |found| found.len())));
     let mut unpacked = sys::parallel_map(&queue, sys::cores(), |wheel| {
         let dir = wheel.with_extension("");
-        (archive::unzip(wheel, &dir), dir)
+        (unpack_and_remove(wheel, &dir), dir)
     });
     // Where two wheels hold the same file, the same one wins every time.
     unpacked.sort_by(|a, b| a.1.cmp(&b.1));
@@ -64,6 +64,13 @@ pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<Instal
         unchanged.retain(|path, _| path.as_str() != written);
     }
     Ok(Installed { site, unchanged })
+}
+
+/// A wheel left in place would be written to the disk by the flush before the switch.
+fn unpack_and_remove(wheel: &Path, dir: &Path) -> Result<Tree> {
+    let content = archive::unzip(wheel, dir)?;
+    fs::remove_file(wheel)?;
+    Ok(content)
 }
 
 /// Each part of an unpacked wheel, and where in the environment it belongs.
