@@ -8,7 +8,7 @@ import peer_jobs
 import synthetic
 from archives import FOUR, GOOSE, Spec, Tool, real
 from arena import INSTALLERS, Arena
-from measure import Job, Result, race, sprint
+from measure import Job, Result, execute, race, sprint
 from server import FULL_SPEED, LIMITED
 
 Rows = dict[str, dict[str, Result]]
@@ -47,9 +47,15 @@ def _warm(arena: Arena) -> Rows:
     if "hatpin" in arena.contenders:
         four = _four(arena)
         for label, tools in (("Goose", four[:1]), ("Four tools", four)):
-            job = replace(arena.installed("hatpin", tools), resets="out/bin")
+            warm = replace(arena.installed("hatpin", tools), resets="out/bin")
+            warm.reset()
             with arena.without_requests():
-                rows |= _row(arena, f"{label}, warm cache", {"hatpin": job})
+                execute(warm)
+            # Raced, since the machine drifts by more than the two differ.
+            cold = replace(arena, scratch=arena.scratch / "cold").install(
+                "hatpin", tools
+            )
+            rows |= _row(arena, label, {"Warm cache": warm, "Empty cache": cold})
     return rows
 
 
