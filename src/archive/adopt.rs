@@ -32,9 +32,8 @@ pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
             }
         }
     }
-    let entries = sys::parallel_map(&found, sys::cores(), |path| {
-        known.get(path).cloned().map_or_else(|| adopt_file(&dir.join(path)), Ok)
-    });
+    let entries =
+        sys::map_on_cores(&found, |path| known.get(path).cloned().map_or_else(|| adopt_file(&dir.join(path)), Ok));
     for (path, entry) in found.into_iter().zip(entries) {
         tree.insert(path, entry?);
     }

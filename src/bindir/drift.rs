@@ -72,9 +72,7 @@ impl Generation {
             drift.extend(link_drift(self.program(command), &Self::link_into_tree(inner)));
         }
 
-        // Counting the cores would be a good part of a run that has nothing to do.
-        let threads = if to_hash.len() > 1 { sys::cores() } else { 1 };
-        let hashes = sys::parallel_map(&to_hash, threads, |(path, _)| sys::hash_file(path));
+        let hashes = sys::map_on_cores(&to_hash, |(path, _)| sys::hash_file(path));
         for ((path, recorded), actual) in to_hash.into_iter().zip(hashes) {
             if actual? != *recorded {
                 drift.push(Drift { path, change: Change::Changed });

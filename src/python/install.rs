@@ -31,7 +31,7 @@ pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<Instal
     // The largest go first, so that none is left running alone at the end.
     let mut queue: Vec<_> = wheels.iter().collect();
     queue.sort_by_cached_key(|wheel| Reverse(wheel.metadata().map_or(0, |found| found.len())));
-    let mut unpacked = sys::parallel_map(&queue, sys::cores(), |wheel| {
+    let mut unpacked = sys::map_on_cores(&queue, |wheel| {
         let dir = wheel.with_extension("");
         (unpack_and_remove(wheel, &dir), dir)
     });

@@ -10,4 +10,4 @@ pub mod program;
 
 pub use hash::hash_file;
 pub use lock::FileLock;
-pub use parallel::{both, cores, parallel_map};
+pub use parallel::{both, map_on_cores, parallel_map};

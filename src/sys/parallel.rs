@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-pub fn cores() -> usize {
+fn cores() -> usize {
     // Finding out reads several cgroup files.
     static CORES: OnceLock<usize> = OnceLock::new();
     *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
@@ -20,6 +20,12 @@ pub fn both<A: Send, B>(background: impl FnOnce() -> A + Send, foreground: impl 
         let second = foreground();
         (worker.join().unwrap_or_else(|panic| resume_unwind(panic)), second)
     })
+}
+
+/// `parallel_map` for work that keeps a core busy.
+pub fn map_on_cores<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    // Counting the cores would be a good part of a run that has nothing to do.
+    parallel_map(items, if items.len() > 1 { cores() } else { 1 }, work)
 }
 
 /// Maps `items` on up to `threads` threads, keeping their order.
