@@ -46,6 +46,10 @@ class Arena:
     def directory(self, name: str) -> Path:
         return fresh(self.scratch / name)
 
+    def within(self, name: str) -> "Arena":
+        """Give a contender a second directory, for a race against itself."""
+        return replace(self, scratch=self.scratch / name)
+
     def install(self, name: str, tools: Sequence[Tool], base: str = FULL_SPEED) -> Job:
         directory = self.directory(name)
         if name in OURS:

@@ -6,7 +6,8 @@ import statistics
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +31,8 @@ class Job:
     expect: dict[str, int] = field(default_factory=dict)
     # What to empty before each run, relative to `directory`.
     resets: str | None = "out"
+    # A check around each run, outside its time.
+    guard: Callable[[], AbstractContextManager[None]] = nullcontext
 
     @property
     def out(self) -> Path:
@@ -58,7 +61,7 @@ def execute(job: Job, *wrapper: str) -> float:
     env = {"PATH": os.environ["PATH"], "HOME": str(job.out / "home"), **job.env}
     Path(env["HOME"]).mkdir(parents=True, exist_ok=True)
     log = job.directory / "output.log"
-    with log.open("wb") as output:
+    with job.guard(), log.open("wb") as output:
         start = time.perf_counter()
         child = subprocess.Popen(
             [*wrapper, *job.command],

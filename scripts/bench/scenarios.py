@@ -8,7 +8,7 @@ import peer_jobs
 import synthetic
 from archives import FOUR, GOOSE, Spec, Tool, real
 from arena import INSTALLERS, Arena
-from measure import Job, Result, execute, race, sprint
+from measure import Job, Result, race, sprint
 from server import FULL_SPEED, LIMITED
 
 Rows = dict[str, dict[str, Result]]
@@ -47,14 +47,10 @@ def _warm(arena: Arena) -> Rows:
     if "hatpin" in arena.contenders:
         four = _four(arena)
         for label, tools in (("Goose", four[:1]), ("Four tools", four)):
-            warm = replace(arena.installed("hatpin", tools), resets="out/bin")
-            warm.reset()
-            with arena.without_requests():
-                execute(warm)
+            installed = arena.installed("hatpin", tools)
+            warm = replace(installed, resets="out/bin", guard=arena.without_requests)
             # Raced, since the machine drifts by more than the two differ.
-            cold = replace(arena, scratch=arena.scratch / "cold").install(
-                "hatpin", tools
-            )
+            cold = arena.within("cold").install("hatpin", tools)
             rows |= _row(arena, label, {"Warm cache": warm, "Empty cache": cold})
     return rows
 
@@ -84,8 +80,7 @@ def _scale(label: str, tools: Callable[[Arena, int], list[Tool]]) -> Scenario:
         if "hatpin" not in arena.contenders:
             return {}
         jobs = {
-            # Each size needs its own directory, since the two are interleaved.
-            f"{factor}x": replace(arena, scratch=arena.scratch / f"{factor}x").install(
+            f"{factor}x": arena.within(f"{factor}x").install(
                 "hatpin", tools(arena, factor)
             )
             for factor in (1, 10)
