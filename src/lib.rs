@@ -13,11 +13,10 @@ mod lock;
 mod manifest;
 mod model;
 mod node;
-mod npm;
 mod ops;
 mod probe;
 mod python;
+mod registry;
 mod sys;
-mod upstream;
 
 pub use cli::run;

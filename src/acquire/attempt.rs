@@ -3,12 +3,12 @@
 use std::io::{self, Read};
 
 use super::{
-    Acquired, Acquirer, Consumer,
+    Acquired, Acquirer, Consumer, SharedCache,
     stream::{Seen, Stream},
     verdict::{HTML_HINT, Miss, matches, mismatch, too_large},
 };
 use crate::{
-    cache::{Partial, SharedCache, Witness},
+    cache::{Partial, Witness},
     http::Patience,
     model::{Code, Download, Error, Expected, Reporter, Result, Source, limits},
 };

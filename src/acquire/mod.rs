@@ -2,16 +2,19 @@
 
 mod attempt;
 mod open;
+mod shared;
 mod stream;
 mod verdict;
 
+pub use shared::SharedCache;
+
 use self::{attempt::Attempt, verdict::Miss};
 use crate::{
-    cache::{Cache, SharedCache},
+    cache::Cache,
     http::{Cause, Http, Patience},
     model::{Code, Digest, Download, Error, Reporter, Result, Source},
-    npm::Npm,
-    python::Index,
+    registry::npm::Npm,
+    registry::pypi::Index,
     sys::pipe::Outlet,
 };
 

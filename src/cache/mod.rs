@@ -8,7 +8,6 @@
 
 mod partial;
 mod prune;
-mod shared;
 
 use std::{
     io,
@@ -19,7 +18,6 @@ use std::{
 use fs_err as fs;
 pub use partial::Partial;
 pub use prune::{Pruned, Pruning};
-pub use shared::SharedCache;
 
 use crate::{
     model::{Digest, Download, Source},

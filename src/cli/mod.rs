@@ -14,9 +14,9 @@ use crate::{
     acquire::Acquirer,
     http::Http,
     model::{Code, Env, Reporter, Result},
-    npm::Npm,
     ops::Context,
-    python::Index,
+    registry::npm::Npm,
+    registry::pypi::Index,
     sys::interrupt,
 };
 

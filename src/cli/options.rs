@@ -6,7 +6,8 @@ use clap::{Args, builder::BoolishValueParser};
 
 use super::progress::Verbosity;
 use crate::{
-    cache::{Cache, SharedCache},
+    acquire::SharedCache,
+    cache::Cache,
     http::Mirror,
     manifest::Seconds,
     model::{Code, Env, Result, SourceKind},

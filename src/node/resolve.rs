@@ -19,7 +19,8 @@ use super::{
 };
 use crate::{
     lock::{self, Lock, Module, Recipe},
-    model::{Code, Digest, Env, PackageName, Platform, Reporter, Result, Source, listed},
+    model::{Code, Digest, PackageName, Platform, Reporter, Result, Source, listed},
+    registry::npm::Npm,
     sys::{self, program},
 };
 
@@ -35,12 +36,12 @@ pub type Measure<'a> = &'a (dyn Fn(&Source, &dyn Fn(&mut dyn io::BufRead) -> Res
 pub fn resolve(
     recipe: &Recipe,
     name: &PackageName,
-    env: &Env,
+    registry: &Npm,
     (measure, jobs): (Measure, usize),
     reporter: Reporter,
 ) -> Result<Lock> {
     reporter.step("resolving with npm");
-    let resolution = Resolution::by_npm(recipe, name, env)?;
+    let resolution = Resolution::by_npm(recipe, name, registry)?;
     let mut lock = Lock::new(recipe.clone());
     let mut users = BTreeMap::<&str, BTreeSet<Platform>>::new();
     let (mut unsuited, mut incomplete) = (BTreeMap::new(), BTreeMap::new());
@@ -88,17 +89,17 @@ pub fn resolve(
 }
 
 impl Resolution {
-    fn by_npm(recipe: &Recipe, name: &PackageName, env: &Env) -> Result<Self> {
-        let npm = program::on_path("npm", env).next().ok_or_else(|| {
+    fn by_npm(recipe: &Recipe, name: &PackageName, registry: &Npm) -> Result<Self> {
+        let npm = program::on_path("npm", registry.http.env).next().ok_or_else(|| {
             Code::NoRuntime.because("locking a Node tool needs npm, which is not on PATH").hint("install Node with npm")
         })?;
         let project = tempfile::tempdir()?;
         let wanted = json!({ "dependencies": { name.as_str(): recipe.version } });
         fs::write(project.path().join("package.json"), wanted.to_string())?;
-        fs::os::unix::fs::symlink(env.cwd.join(".npmrc"), project.path().join(".npmrc"))?;
 
         let mut command = Command::new(npm);
-        command.current_dir(project.path()).args([
+        registry.configure_npm(&mut command, project.path())?;
+        command.args([
             "install",
             "--package-lock-only",
             "--package-lock",

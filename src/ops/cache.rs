@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::{Context, Report, Status, ToolReport, context::Planned, fetch};
 use crate::{
-    acquire::Acquirer,
-    cache::{Pruned, Pruning, SharedCache},
+    acquire::{Acquirer, SharedCache},
+    cache::{Pruned, Pruning},
     manifest::{Manifest, Origin, Plan, Selection},
     model::{Code, Digest, Result},
 };

@@ -31,7 +31,7 @@ pub fn resolve(context: &Context, recipe: &Recipe, reporter: Reporter) -> Result
             reporter,
         ),
         Ecosystem::Node { package, .. } => {
-            node::resolve(recipe, package, context.env, (&measure, context.settings.jobs), reporter)
+            node::resolve(recipe, package, acquirer.npm, (&measure, context.settings.jobs), reporter)
         }
     }
 }

@@ -1,16 +1,13 @@
 //! Python tools: locking with uv, finding wheels in an index, and making a relocatable environment.
 
 mod environment;
-mod index;
 mod install;
 mod interpreter;
 mod metadata;
 mod resolve;
 mod scripts;
-mod settings;
 
 pub use environment::Environment;
-pub use index::{Index, Listed};
 pub use install::{Installed, install};
 pub use interpreter::Interpreter;
 pub use metadata::{Metadata, unmet};

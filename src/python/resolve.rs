@@ -9,12 +9,12 @@ use std::{
 use fs_err as fs;
 use pep508_rs::{MarkerTree, pep440_rs};
 use serde::Deserialize;
-use url::Url;
 
-use super::{Index, environment::choose, index::file_name};
+use super::environment::choose;
 use crate::{
     lock::{Distribution, Lock, PythonRange, Recipe, Requirement},
     model::{Code, Digest, Reporter, Result, Series, Source, WheelName},
+    registry::pypi::{Index, file_name},
     sys::program,
 };
 
@@ -127,12 +127,7 @@ fn compile(requirements: &str, oldest: &pep440_rs::Version, index: &Index) -> Re
     // A project's overrides and constraints are not the tool's, so uv gets the indexes and no more.
     command.args(["pip", "compile", "--no-config", "--universal", "--only-binary=:all:", "--format=pylock.toml"]);
     command.args(["--no-python-downloads", "--python-version", &oldest.to_string()]).arg(input);
-    for name in ["UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_CONSTRAINT", "UV_OVERRIDE"] {
-        command.env_remove(name);
-    }
-    let settings = index.settings()?;
-    let extra: Vec<_> = settings.extra.iter().map(Url::as_str).collect();
-    command.env("UV_DEFAULT_INDEX", settings.main.as_str()).env("UV_INDEX", extra.join(" "));
+    index.configure_uv(command.env_remove("UV_CONSTRAINT").env_remove("UV_OVERRIDE"))?;
 
     let answer =
         program::run("uv", &mut command, "check the requirements and the Python range; every package needs a wheel")?;

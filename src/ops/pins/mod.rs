@@ -18,8 +18,8 @@ use super::{Context, Report, Status, ToolReport};
 use crate::{
     manifest::{FILE_NAME, Manifest, Origin, Pin, Selection, edit::Editor},
     model::{Code, Result, ToolName},
+    registry::Registries,
     sys::files,
-    upstream::Upstreams,
 };
 
 pub fn init(context: &Context, report: &mut Report) -> Result<()> {
@@ -88,6 +88,6 @@ fn named_or_all<'m>(manifest: &'m Manifest, names: &[ToolName]) -> Result<Vec<Pi
     manifest.select(&Selection { names: names.to_vec(), all: names.is_empty() && manifest.origin != Origin::Catalog })
 }
 
-fn upstreams<'a>(context: &Context<'a>) -> Upstreams<'a> {
-    Upstreams::new(context.acquirer.http, context.acquirer.npm, context.acquirer.index)
+fn upstreams<'a>(context: &Context<'a>) -> Registries<'a> {
+    Registries::new(context.acquirer.http, context.acquirer.npm, context.acquirer.index)
 }

@@ -6,7 +6,7 @@ use crate::{
     manifest::{Age, Artifact, Manifest, Pin},
     model::{Code, Error, Reporter, Result, Source, Version},
     ops::Context,
-    upstream::{Pattern, Policy, Release, Upstream, Upstreams, github::Repo},
+    registry::{Pattern, Policy, Registries, Release, Upstream, github::Repo},
 };
 
 /// The command line's part of the policy, which goes before the manifest's.
@@ -81,7 +81,7 @@ fn implied_by(artifact: &Artifact, http: &Http) -> Option<Upstream> {
 
 /// The releases of the first upstream that answers.
 pub fn ask<'u>(
-    clients: &Upstreams,
+    clients: &Registries,
     upstreams: &'u [Upstream],
     pin: Pin,
     policy: &Policy,

@@ -7,7 +7,7 @@ use crate::{
     manifest::Pin,
     model::{Code, Reporter, Result, ToolName, listed},
     ops::{Context, Report, Status, ToolReport},
-    upstream::is_newer,
+    registry::is_newer,
 };
 
 pub fn outdated(context: &Context, names: &[ToolName], flags: &PolicyFlags, report: &mut Report) -> Result<()> {

@@ -8,8 +8,8 @@ use url::Url;
 use crate::{
     http::{Failure, Patience, github::ReleaseAsset},
     model::{Code, Digest, Reporter, Result, Source, listed, redacted},
-    npm::Detail,
-    upstream::{Upstreams, checksums, github::Repo, npm::Listing},
+    registry::npm::Detail,
+    registry::{Registries, checksums, github::Repo, npm::Listing},
 };
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ enum Claim {
 impl Published {
     /// What cannot be had is done without, so that a named version needs no API.
     pub fn gather<'s>(
-        clients: &Upstreams,
+        clients: &Registries,
         sources: impl Iterator<Item = &'s Source>,
         checksums: Option<&Url>,
         reporter: Reporter,

@@ -14,7 +14,7 @@ use crate::{
     },
     model::{Code, Digest, Error, Reporter, Result, Source, Target, Version, listed},
     ops::{Context, Status, ToolReport},
-    upstream::Upstreams,
+    registry::Registries,
 };
 
 /// What the user has allowed beyond the usual.
@@ -41,7 +41,7 @@ struct Inspected {
 
 pub fn repin(
     context: &Context,
-    clients: &Upstreams,
+    clients: &Registries,
     pin: Pin,
     version: &Version,
     leave: Leave,

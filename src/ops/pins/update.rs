@@ -10,7 +10,7 @@ use crate::{
     manifest::{Manifest, Pin, edit::Editor},
     model::{Code, Event, Reporter, Result, ToolName, Version},
     ops::{Context, Report, Status, ToolReport},
-    upstream::{Upstreams, is_newer},
+    registry::{Registries, is_newer},
 };
 
 pub struct Options {
@@ -49,7 +49,7 @@ struct Job<'a> {
     options: &'a Options,
     /// As it was when the command began.
     manifest: &'a Manifest,
-    clients: &'a Upstreams<'a>,
+    clients: &'a Registries<'a>,
 }
 
 impl Job<'_> {

@@ -9,7 +9,7 @@ use crate::{
             add::{Options, Spec, UrlChoice, WantedCommand, add},
         },
     },
-    upstream::Upstream,
+    registry::Upstream,
 };
 
 /// Pin a new tool for all its targets, or those of --target. Runs this machine's build to find its probes

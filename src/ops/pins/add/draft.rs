@@ -19,8 +19,8 @@ use crate::{
             published::Published,
         },
     },
+    registry::templated,
     sys::files,
-    upstream::templated,
 };
 
 pub struct Draft {

@@ -6,7 +6,7 @@ use crate::{
     model::{Code, CommandName, Commands, Entry, InnerPath, Result, ToolName, listed},
     ops::pins::download::Build,
     probe::Header,
-    upstream::assets,
+    registry::assets,
 };
 
 /// `[COMMAND=]FILE`, where the file is a name or the end of a path.

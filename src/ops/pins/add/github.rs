@@ -10,7 +10,7 @@ use crate::{
     http::Patience,
     manifest::edit::Address,
     model::{Code, Result, Source, Target, ToolName, Version},
-    upstream::{
+    registry::{
         Pattern, assets, checksums,
         github::{Asset, Release, Repo, matching},
         templated,

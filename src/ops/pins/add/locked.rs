@@ -12,7 +12,7 @@ use crate::{
     model::{Code, CommandName, Libc, Os, PackageName, Platform, Result, Source, ToolName, Version, WheelName, listed},
     ops::{Status, context::TargetChoice, fitness, pins::relock},
     python::Metadata,
-    upstream::{Upstream, npm::Package},
+    registry::{Upstream, npm::Package},
 };
 
 /// `NAME` or `NAME[EXTRA]`.

@@ -23,7 +23,7 @@ use crate::{
     manifest::{Manifest, edit::Editor},
     model::{Code, Event, PackageName, Reporter, Result, Target, ToolName, Version, listed},
     ops::{Context, Report, Status, ToolReport, context::TargetChoice},
-    upstream::{Policy, Upstreams, github::Repo},
+    registry::{Policy, Registries, github::Repo},
 };
 
 /// What the user asked for, as `PLACE[@VERSION]`.
@@ -61,7 +61,7 @@ pub struct Options {
 struct Job<'a> {
     context: &'a Context<'a>,
     options: &'a Options,
-    clients: &'a Upstreams<'a>,
+    clients: &'a Registries<'a>,
     policy: Policy,
     reporter: Reporter<'a>,
 }

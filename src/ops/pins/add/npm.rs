@@ -9,8 +9,8 @@ use super::{
 use crate::{
     manifest::edit::Address,
     model::{Code, PackageName, Result, Source, Target, ToolName, Version},
-    npm::Detail,
-    upstream::{
+    registry::npm::Detail,
+    registry::{
         Pattern, assets,
         npm::{Dependency, Listing, Package},
         templated,

@@ -13,7 +13,7 @@ use crate::{
     http::Patience,
     manifest::edit::Address,
     model::{Arch, Code, Os, Result, Source, Target, ToolName, Version, listed},
-    upstream::{Upstream, assets, templated},
+    registry::{Upstream, assets, templated},
 };
 
 const OS_SPELLINGS: [(Os, &[&str]); 3] =

@@ -1,6 +1,9 @@
 //! Wheels by name, from the simple indexes that the user's settings choose.
 
-use std::sync::OnceLock;
+mod releases;
+mod settings;
+
+use std::{process::Command, sync::OnceLock};
 
 use percent_encoding::percent_decode_str;
 use reqwest::header::CONTENT_TYPE;
@@ -8,14 +11,16 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::settings::Settings;
+pub use releases::releases;
+
+use self::settings::Settings;
 use crate::{
     http::{Cause, Failure, Http, Page, Request},
     model::{Code, Reporter, Result, WheelName},
 };
 
 pub struct Index<'a> {
-    pub(super) http: &'a Http<'a>,
+    pub http: &'a Http<'a>,
     settings: OnceLock<Result<Settings>>,
 }
 
@@ -70,7 +75,18 @@ impl<'a> Index<'a> {
         })
     }
 
-    pub(super) fn settings(&self) -> Result<&Settings> {
+    /// Has a run of uv resolve from these indexes.
+    pub fn configure_uv(&self, uv: &mut Command) -> Result<()> {
+        for name in ["UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"] {
+            uv.env_remove(name);
+        }
+        let Settings { main, extra } = self.settings()?;
+        let extra: Vec<_> = extra.iter().map(Url::as_str).collect();
+        uv.env("UV_DEFAULT_INDEX", main.as_str()).env("UV_INDEX", extra.join(" "));
+        Ok(())
+    }
+
+    fn settings(&self) -> Result<&Settings> {
         self.settings.get_or_init(|| Settings::load(self.http.env)).as_ref().map_err(Clone::clone)
     }
 
@@ -122,7 +138,7 @@ fn files_on(page: &Page) -> Result<Vec<Listed>, Failure> {
     Ok(anchors.filter(|tag| tag.name().as_bytes().eq_ignore_ascii_case(b"a")).filter_map(listed).collect())
 }
 
-pub(super) fn file_name(url: &str) -> String {
+pub fn file_name(url: &str) -> String {
     let name = url.split(['?', '#']).next().and_then(|path| path.rsplit('/').next());
     percent_decode_str(name.unwrap_or_default()).decode_utf8_lossy().into_owned()
 }

@@ -1,9 +1,11 @@
 //! Packages by name, from the registry that the user's npm settings choose. Needs no Node.
 
+mod listing;
 mod settings;
 
-use std::{collections::HashMap, sync::OnceLock};
+use std::{collections::HashMap, path::Path, process::Command, sync::OnceLock};
 
+pub use listing::{Dependency, Listing, Package};
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
@@ -15,7 +17,7 @@ use crate::{
 };
 
 pub struct Npm<'a> {
-    http: &'a Http<'a>,
+    pub http: &'a Http<'a>,
     settings: OnceLock<Result<Settings>>,
 }
 
@@ -92,6 +94,13 @@ impl<'a> Npm<'a> {
             }
             (Err(failure), _) => Err(failure),
         }
+    }
+
+    /// Has a run of npm in the throwaway directory `project` use the settings that hatpin reads.
+    pub fn configure_npm(&self, npm: &mut Command, project: &Path) -> Result<()> {
+        fs_err::os::unix::fs::symlink(self.http.env.cwd.join(".npmrc"), project.join(".npmrc"))?;
+        npm.current_dir(project);
+        Ok(())
     }
 
     fn at_registry(&self, package: &PackageName, path: &str) -> Result<Request> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use pep508_rs::pep440_rs;
 
-use super::Release;
-use crate::{model::WheelName, python::Listed};
+use super::Listed;
+use crate::{model::WheelName, registry::Release};
 
 /// Only those with a wheel that is not yanked, each dated by its first.
 pub fn releases(files: &[Listed]) -> Vec<Release> {

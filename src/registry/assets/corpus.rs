@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::choose;
 use crate::{
     model::{Platform, Target},
-    upstream::Pattern,
+    registry::Pattern,
 };
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ pub mod checksums;
 pub mod github;
 pub mod npm;
 mod policy;
-mod pypi;
+pub mod pypi;
 mod versions;
 
 use std::{fmt, str::FromStr, time::SystemTime};
@@ -14,12 +14,14 @@ pub use policy::Policy;
 use url::Url;
 pub use versions::{Pattern, is_newer, templated};
 
-use self::github::{Github, Repo};
+use self::{
+    github::{Github, Repo},
+    npm::{Detail, Npm},
+    pypi::Index,
+};
 use crate::{
     http::Http,
     model::{Code, PackageName, Reporter, Result, Version, redacted},
-    npm::{Detail, Npm},
-    python::Index,
 };
 
 /// Where a tool's versions are listed.
@@ -41,14 +43,14 @@ pub struct Release {
 }
 
 /// The clients that ask upstreams.
-pub struct Upstreams<'a> {
+pub struct Registries<'a> {
     pub http: &'a Http<'a>,
     pub npm: &'a Npm<'a>,
     pub index: &'a Index<'a>,
     pub github: Github<'a>,
 }
 
-impl<'a> Upstreams<'a> {
+impl<'a> Registries<'a> {
     pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>, index: &'a Index<'a>) -> Self {
         Self { http, npm, index, github: Github::new(http) }
     }

@@ -6,8 +6,8 @@ use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Pattern, Release, assets, is_newer, versions};
 use crate::model::{PackageName, Version};
+use crate::registry::{Pattern, Release, assets, is_newer, versions};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
