@@ -6,17 +6,19 @@ compile_error!("hatpin runs on Linux and macOS; Windows targets can be pinned an
 mod acquire;
 mod archive;
 mod bindir;
+mod build;
 mod cache;
 mod cli;
 mod http;
 mod lock;
 mod manifest;
 mod model;
-mod node;
 mod ops;
+mod plan;
 mod probe;
-mod python;
 mod registry;
+mod resolve;
+mod store;
 mod sys;
 
 pub use cli::run;

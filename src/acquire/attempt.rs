@@ -3,12 +3,12 @@
 use std::io::{self, Read};
 
 use super::{
-    Acquired, Acquirer, Consumer, SharedCache,
+    Acquired, Acquirer, Caching, Consumer, SharedCache,
     stream::{Seen, Stream},
-    verdict::{HTML_HINT, Miss, matches, mismatch, too_large},
+    verdict::{HTML_HINT, Miss, confirm, matches, mismatch, too_large},
 };
 use crate::{
-    cache::{Partial, Witness},
+    cache::{Partial, ServedBy},
     http::Patience,
     model::{Code, Download, Error, Expected, Reporter, Result, Source, limits},
 };
@@ -28,12 +28,15 @@ struct Received<T> {
 
 impl<'a, T> Attempt<'a, '_, T> {
     pub fn cached(&mut self, index: usize, download: &Download) -> Result<Option<Acquired<T>>> {
-        let Ok(cache) = self.acquirer.cache else {
+        let Some(cache) = self.acquirer.caching.cache() else {
             return Ok(None);
         };
-        // An entry can vanish between the look and the opening: `cache prune` may be running.
-        let Some((sha256, Ok(mut file))) = cache.find(download).map(|sha256| (sha256, cache.open(sha256))) else {
-            return Ok(None);
+        let (sha256, mut file) = match cache.find(download) {
+            Ok(Some(found)) => found,
+            Ok(None) => return Ok(None),
+            // Offline there is nothing else to try, so the cause must not be lost.
+            Err(error) if self.acquirer.http.offline => return Err(error.into()),
+            Err(error) => return self.do_without_cache(error.into()).map(|()| None),
         };
         self.reporter.step(format!("reading {} from the cache", download.source));
         let total = Some(file.metadata()?.len());
@@ -41,6 +44,7 @@ impl<'a, T> Attempt<'a, '_, T> {
             source: &mut file,
             total,
             limit: limits::DOWNLOAD_BYTES,
+            claims: &[],
             copy: &mut |_, _| {},
             reporter: self.reporter,
         };
@@ -80,7 +84,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         download: &Download,
         shared: &'a SharedCache,
     ) -> Result<Option<Result<Acquired<T>>>, Miss> {
-        let Download { source, expected: expected @ Expected::Pin { sha256, size } } = download else {
+        let Download { source, expected: expected @ Expected::Pin { sha256, .. } } = download else {
             return Ok(None);
         };
         let Some((mut body, total)) = shared.open(*sha256, self.acquirer.http, self.reporter)? else {
@@ -93,14 +97,15 @@ impl<'a, T> Attempt<'a, '_, T> {
         }
         self.reporter.step(format!("downloading {source} from the shared cache {}", shared.name));
         clear(&mut partial)?;
-        let streamed = self.stream(index, &mut body, 0, total, *size, &mut partial).and_then(|(seen, consumed)| {
-            match matches(expected, &seen) {
+        let streamed =
+            self.stream(index, &mut body, 0, total, expected, &mut partial).and_then(|(seen, consumed)| match matches(
+                expected, &seen,
+            ) {
                 true => Ok(Received { seen, consumed, spliced: false }),
                 false => Err(Miss::WrongBytes(mismatch(source, expected, &seen))),
-            }
-        });
+            });
         match streamed {
-            Ok(received) => Ok(Some(self.keep(index, source, Witness::Manifest, partial, received))),
+            Ok(received) => Ok(Some(self.keep(index, source, ServedBy::SharedCache, partial, received))),
             // Its bytes must not be resumed from the source.
             Err(miss) => clear(&mut partial).map_err(Miss::from).and(Err(miss)),
         }
@@ -122,32 +127,37 @@ impl<'a, T> Attempt<'a, '_, T> {
         if let Some(acquired) = self.cached_meanwhile(index, download, &partial)? {
             return Ok(acquired);
         }
-        let mut received = self.receive(index, source, expected.size(), patience, &mut partial)?;
+        let mut received = self.receive(index, download, patience, &mut partial)?;
         if received.spliced && !matches(expected, &received.seen) {
             self.reporter.step("the resumed download does not match; starting from zero");
             clear(&mut partial)?;
-            received = self.receive(index, source, expected.size(), Patience::Full, &mut partial)?;
+            received = self.receive(index, download, Patience::Full, &mut partial)?;
         }
         if !matches(expected, &received.seen) {
             clear(&mut partial)?;
             return Err(Miss::WrongBytes(mismatch(source, expected, &received.seen)));
         }
-        Ok(self.keep(index, source, Witness::Source, partial, received)?)
+        Ok(self.keep(index, source, ServedBy::Source, partial, received)?)
     }
 
-    pub fn unknown(&mut self, source: &Source, patience: Patience) -> Result<Acquired<T>, Miss> {
+    pub fn first_use(&mut self, download: &Download, patience: Patience) -> Result<Acquired<T>, Miss> {
+        let Download { source, expected } = download;
         let mut partial = self.partial(source)?;
         // With no digest to check against, pieces of different answers cannot be trusted to fit.
         for _ in 0..3 {
             clear(&mut partial)?;
-            let received = self.receive(0, source, None, patience, &mut partial)?;
+            let received = self.receive(0, download, patience, &mut partial)?;
             if received.seen.is_html {
                 clear(&mut partial)?;
                 let error = Code::Unreachable.because(format!("{source}: got an HTML page, not a download"));
                 return Err(error.hint(HTML_HINT).into());
             }
             if !received.spliced {
-                return Ok(self.keep(0, source, Witness::Source, partial, received)?);
+                if let Err(error) = confirm(source, expected.claims(), &received.seen) {
+                    clear(&mut partial)?;
+                    return Err(error.into());
+                }
+                return Ok(self.keep(0, source, ServedBy::Source, partial, received)?);
             }
         }
         Err(Code::Unreachable
@@ -157,10 +167,12 @@ impl<'a, T> Attempt<'a, '_, T> {
     }
 
     fn partial(&self, source: &Source) -> Result<Option<Partial<'a>>> {
-        match self.acquirer.cache.map(|cache| cache.partial(source, self.reporter)) {
-            Ok(Ok(partial)) => Ok(Some(partial)),
-            Ok(Err(error)) => self.do_without_cache(error).map(|()| None),
-            Err(why) => {
+        match self.acquirer.caching {
+            Caching::WherePossible(cache) | Caching::Required(cache) => cache
+                .partial(source, self.reporter)
+                .map(Some)
+                .or_else(|error| self.do_without_cache(error).map(|()| None)),
+            Caching::Off(why) => {
                 self.reporter.detail(format!("not caching: {why}"));
                 Ok(None)
             }
@@ -168,7 +180,7 @@ impl<'a, T> Attempt<'a, '_, T> {
     }
 
     fn do_without_cache(&self, error: Error) -> Result<()> {
-        if self.acquirer.must_cache || error.code == Code::Interrupted {
+        if matches!(self.acquirer.caching, Caching::Required(_)) || error.code == Code::Interrupted {
             return Err(error);
         }
         self.reporter.warn(format!("not caching: {error}; --cache-dir chooses another place"));
@@ -179,8 +191,7 @@ impl<'a, T> Attempt<'a, '_, T> {
     fn receive(
         &mut self,
         index: usize,
-        source: &Source,
-        size: Option<u64>,
+        Download { source, expected }: &Download,
         patience: Patience,
         partial: &mut Option<Partial>,
     ) -> Result<Received<T>, Miss> {
@@ -190,13 +201,13 @@ impl<'a, T> Attempt<'a, '_, T> {
             _ => format!("resuming {source} at byte {held}"),
         });
         let mut transfer = self.acquirer.open(source, held, patience, self.reporter)?;
-        transfer.total = transfer.total.or(size);
+        transfer.total = transfer.total.or(expected.size());
         let total = transfer.total;
         let before: Box<dyn Read + Send> = match partial {
             Some(partial) => Box::new(partial.reread()?),
             None => Box::new(io::empty()),
         };
-        let (seen, consumed) = self.stream(index, &mut before.chain(&mut transfer), held, total, size, partial)?;
+        let (seen, consumed) = self.stream(index, &mut before.chain(&mut transfer), held, total, expected, partial)?;
         Ok(Received { seen, consumed, spliced: transfer.spliced })
     }
 
@@ -207,7 +218,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         source: &mut (dyn Read + Send),
         held: u64,
         total: Option<u64>,
-        size: Option<u64>,
+        expected: &Expected,
         partial: &mut Option<Partial>,
     ) -> Result<(Seen, Result<T>), Miss> {
         if total.is_some_and(|total| total > limits::DOWNLOAD_BYTES) {
@@ -223,8 +234,9 @@ impl<'a, T> Attempt<'a, '_, T> {
                 (*partial, write_error) = (None, Some(error));
             }
         };
-        let limit = size.unwrap_or(u64::MAX).min(limits::DOWNLOAD_BYTES);
-        let stream = Stream { source, total, limit, copy: &mut copy, reporter: self.reporter };
+        let limit = expected.size().unwrap_or(u64::MAX).min(limits::DOWNLOAD_BYTES);
+        let stream =
+            Stream { source, total, limit, claims: expected.claims(), copy: &mut copy, reporter: self.reporter };
         let (seen, consumed) = stream.run(|bytes| (self.consume)(index, bytes))?;
         if seen.size > limits::DOWNLOAD_BYTES {
             clear(partial)?;
@@ -238,12 +250,12 @@ impl<'a, T> Attempt<'a, '_, T> {
         &self,
         index: usize,
         source: &Source,
-        witness: Witness,
+        served_by: ServedBy,
         partial: Option<Partial>,
         received: Received<T>,
     ) -> Result<Acquired<T>> {
         let Seen { sha256, size, .. } = received.seen;
-        if let Some(Err(error)) = partial.map(|partial| partial.store(sha256, source, witness)) {
+        if let Some(Err(error)) = partial.map(|partial| partial.store(sha256, source, served_by)) {
             self.do_without_cache(error.into())?;
         }
         Ok(Acquired { index, sha256, size, cached: false, value: received.consumed? })

@@ -1,32 +1,64 @@
-//! Gets verified bytes: from the cache, a shared cache or the sources, in that order.
+//! Gets verified bytes: from the cache, a shared cache or the sources, in that order. Every decision of trust is here.
 
 mod attempt;
+mod batch;
 mod open;
+mod published;
 mod shared;
 mod stream;
 mod verdict;
 
+pub use batch::{acquire_all, hash_all};
+pub use published::published;
 pub use shared::SharedCache;
+pub use verdict::{accept_change, require_same_programs};
 
 use self::{attempt::Attempt, verdict::Miss};
 use crate::{
     cache::Cache,
     http::{Cause, Http, Patience},
-    model::{Code, Digest, Download, Error, Reporter, Result, Source},
+    model::{Code, Digest, Download, Error, Expected, Reporter, Result, Source},
     registry::npm::Npm,
     registry::pypi::Index,
-    sys::pipe::Outlet,
+    sys::{files, pipe::Outlet},
 };
 
+#[derive(Clone, Copy)]
 pub struct Acquirer<'a> {
     pub http: &'a Http<'a>,
     pub npm: &'a Npm<'a>,
     pub index: &'a Index<'a>,
-    /// The error says why there is none.
-    pub cache: Result<&'a Cache, &'a str>,
+    pub caching: Caching<'a>,
     pub shared: &'a [SharedCache],
-    /// Makes it an error when a download cannot be kept.
-    pub must_cache: bool,
+    /// How many files to get at once.
+    pub jobs: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Caching<'a> {
+    /// With the reason.
+    Off(&'static str),
+    WherePossible(&'a Cache),
+    /// It is an error when a download cannot be kept.
+    Required(&'a Cache),
+}
+
+impl<'a> Caching<'a> {
+    pub fn cache(self) -> Option<&'a Cache> {
+        match self {
+            Self::Off(_) => None,
+            Self::WherePossible(cache) | Self::Required(cache) => Some(cache),
+        }
+    }
+
+    pub fn require(self) -> Result<&'a Cache> {
+        match self {
+            Self::Off(why) => Err(Code::Usage
+                .because(format!("this needs a cache, but {why}"))
+                .hint("pass --cache-dir DIR, and not --no-cache")),
+            Self::WherePossible(cache) | Self::Required(cache) => Ok(cache),
+        }
+    }
 }
 
 pub struct Acquired<T> {
@@ -51,6 +83,9 @@ impl Acquirer<'_> {
         consume: Consumer<T>,
     ) -> Result<Acquired<T>> {
         let mut attempt = Attempt { acquirer: self, reporter, consume };
+        if let [download @ Download { expected: Expected::FirstUse(_), .. }] = alternatives {
+            return Ok(attempt.first_use(download, Patience::Full)?);
+        }
         for (index, download) in alternatives.iter().enumerate() {
             if let Some(acquired) = attempt.cached(index, download)? {
                 return Ok(acquired);
@@ -95,15 +130,9 @@ impl Acquirer<'_> {
         Err(all_missed(misses.into_iter().map(|(_, error)| error).collect()))
     }
 
-    /// Downloads from a source whose digest is not known yet. The cache is filled but never asked.
-    pub fn measure<T>(
-        &self,
-        source: &Source,
-        patience: Patience,
-        reporter: Reporter,
-        consume: Consumer<T>,
-    ) -> Result<Acquired<T>> {
-        Attempt { acquirer: self, reporter, consume }.unknown(source, patience).map_err(Error::from)
+    /// The digest and size of a download on its first use, whose bytes are only for the cache.
+    pub fn hash(&self, download: &Download, patience: Patience, reporter: Reporter) -> Result<Acquired<()>> {
+        Ok(Attempt { acquirer: self, reporter, consume: &mut |_, _| Ok(()) }.first_use(download, patience)?)
     }
 
     /// Whether the source is a file on this machine, by its own URL or by a mirror's.
@@ -117,13 +146,20 @@ impl Acquirer<'_> {
     }
 
     fn not_cached(&self, alternatives: &[&Download]) -> Error {
-        let place = self.cache.map_or_else(str::to_owned, |cache| format!("{} lacks it", cache.dir().display()));
+        let place = match self.caching {
+            Caching::Off(why) => why.to_owned(),
+            Caching::WherePossible(cache) | Caching::Required(cache) => format!("{} lacks it", cache.dir().display()),
+        };
         let wanted = alternatives.iter().map(|download| {
             let digests: Vec<_> = download.expected.digests().iter().map(Digest::to_string).collect();
-            let has_bytes =
-                |cache: &Cache| download.expected.digests().iter().any(|sha256| cache.blob(*sha256).is_file());
-            let caveat =
-                if self.cache.is_ok_and(has_bytes) { ": those bytes are cached, but from another source" } else { "" };
+            let has_bytes = |cache: &Cache| {
+                download.expected.digests().iter().any(|sha256| files::is_file(&cache.blob(*sha256)).is_ok_and(|it| it))
+            };
+            let caveat = if self.caching.cache().is_some_and(has_bytes) {
+                ": those bytes are cached, but from another source"
+            } else {
+                ""
+            };
             format!("{} (sha256 {}){caveat}", download.source, digests.join(" or "))
         });
         Code::NotCached

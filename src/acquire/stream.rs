@@ -5,10 +5,10 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use aws_lc_rs::digest::{Context, SHA256};
+use aws_lc_rs::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 
 use crate::{
-    model::{Code, Digest, Event, Reporter, Result},
+    model::{Algorithm, Claim, Code, Digest, Event, Reporter, Result},
     sys::{
         self, interrupt,
         pipe::{Inlet, Outlet, pipe},
@@ -18,6 +18,8 @@ use crate::{
 /// What went by.
 pub struct Seen {
     pub sha256: Digest,
+    /// The hash for each claim, in its algorithm.
+    pub for_claims: Vec<Vec<u8>>,
     pub size: u64,
     pub is_html: bool,
     /// Reading stopped at the limit, so the digest is of a part only.
@@ -28,6 +30,7 @@ pub struct Stream<'a> {
     pub source: &'a mut (dyn Read + Send),
     pub total: Option<u64>,
     pub limit: u64,
+    pub claims: &'a [Claim],
     /// Gets each piece with its offset.
     pub copy: &'a mut (dyn FnMut(u64, &[u8]) + Send),
     pub reporter: Reporter<'a>,
@@ -42,7 +45,7 @@ impl Stream<'_> {
         let (seen, consumed) = sys::both(
             || self.feed(inlet, &pointless),
             || consume(outlet).inspect_err(|error| pointless.store(error.code == Code::DiskFull, Ordering::Relaxed)),
-        );
+        )?;
         match consumed {
             Err(error) if error.code == Code::DiskFull => Err(error),
             consumed => Ok((seen?, consumed)),
@@ -52,19 +55,28 @@ impl Stream<'_> {
     fn feed(&mut self, mut inlet: Inlet, pointless: &AtomicBool) -> Result<Seen> {
         // On a CPU without SHA instructions, aws-lc's assembly is twice as fast as `sha2`.
         let (mut hasher, mut size, mut start) = (Context::new(&SHA256), 0, Vec::new());
+        let other_hasher = |claim: &Claim| match claim.algorithm {
+            Algorithm::Sha1 => Some(Context::new(&SHA1_FOR_LEGACY_USE_ONLY)),
+            Algorithm::Sha256 => None,
+            Algorithm::Sha512 => Some(Context::new(&SHA512)),
+        };
+        let mut others: Vec<_> = self.claims.iter().map(other_hasher).collect();
         while size <= self.limit && !pointless.load(Ordering::Relaxed) {
             interrupt::check()?;
             let bytes = inlet.fill_from(self.source)?;
             if bytes.is_empty() {
                 break;
             }
-            hasher.update(bytes);
+            others.iter_mut().flatten().chain([&mut hasher]).for_each(|hasher| hasher.update(bytes));
             (self.copy)(size, bytes);
             start.extend(bytes.iter().take(1024 - start.len()));
             size += bytes.len() as u64;
             self.reporter.send(Event::Bytes { done: size, total: self.total });
         }
-        Ok(Seen { sha256: hasher.finish().into(), size, is_html: is_html(&start), overflowed: size > self.limit })
+        let sha256 = hasher.finish();
+        let for_claims =
+            others.into_iter().map(|other| other.map_or(sha256, Context::finish).as_ref().into()).collect();
+        Ok(Seen { sha256: sha256.into(), for_claims, size, is_html: is_html(&start), overflowed: size > self.limit })
     }
 }
 

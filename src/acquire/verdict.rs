@@ -1,11 +1,11 @@
 //! Whether bytes are the expected ones, and what a miss means for the other sources.
 
-use std::io;
+use std::{fmt::Display, io};
 
 use super::stream::Seen;
 use crate::{
     http::Failure,
-    model::{Code, Error, Expected, Source, limits},
+    model::{Claim, Code, Digest, Error, Expected, Reporter, Result, Source, Target, Witness, limits, listed},
 };
 
 pub enum Miss {
@@ -31,6 +31,49 @@ pub fn mismatch(source: &Source, expected: &Expected, seen: &Seen) -> Error {
     let error = Code::DigestMismatch
         .because(format!("{source}: {page}expected SHA-256 {}, but the download {actual}", wanted.join(" or ")));
     if seen.is_html { error.hint(HTML_HINT) } else { error }
+}
+
+/// Each claim must hold.
+pub fn confirm(source: &Source, claims: &[Claim], seen: &Seen) -> Result<()> {
+    let Some((claim, ours)) = claims.iter().zip(&seen.for_claims).find(|(claim, ours)| !claim.digests.contains(ours))
+    else {
+        return Ok(());
+    };
+    let (ours, theirs) = (hex::encode(ours), listed(claim.digests.iter().map(hex::encode)));
+    Err(match claim.witness {
+        Witness::Pin => changed(source, theirs, ours),
+        witness => Code::DigestMismatch
+            .because(format!("{source} has {ours}, but its published {} is {theirs}", witness.name()))
+            .hint("the download is not what its publisher describes: check any mirror or proxy, or tell them"),
+    })
+}
+
+/// A published file must never change. Where the user has waived that, it is a warning.
+pub fn accept_change(source: &Source, pinned: Digest, now: Digest, is_waived: bool, reporter: Reporter) -> Result<()> {
+    match (pinned == now, is_waived) {
+        (true, _) => {}
+        (false, true) => reporter.warn(changed(source, pinned, now).message),
+        (false, false) => return Err(changed(source, pinned, now)),
+    }
+    Ok(())
+}
+
+fn changed(source: &Source, pinned: impl Display, now: impl Display) -> Error {
+    Code::DigestMismatch.because(format!("{source} is pinned as {pinned}, but now has {now}"))
+}
+
+/// Alternatives for one target vouch for each other. Each is given with the hashes of its commands.
+pub fn require_same_programs<P: PartialEq>(builds: &[(Target, &Source, P)]) -> Result<()> {
+    for (target, source, programs) in builds {
+        if let Some((_, other, _)) = builds.iter().find(|(theirs, _, others)| theirs == target && others != programs) {
+            return Err(Code::DigestMismatch
+                .because(format!(
+                    "the alternatives for {target} do not hold the same executables:\n  {source}\n  {other}"
+                ))
+                .hint("ask the publisher why, or keep only the source that you trust"));
+        }
+    }
+    Ok(())
 }
 
 pub fn too_large() -> Error {

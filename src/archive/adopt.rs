@@ -1,23 +1,23 @@
 //! Takes stock of a tree that was put together from several archives.
 
-use std::{os::unix::fs::MetadataExt, path::Path};
+use std::path::Path;
 
 use fs_err as fs;
 
 use super::{Unpacked, commands, unsafe_archive};
 use crate::{
     model::{Commands, Entry, InnerPath, Result, Tree},
-    sys::{self, files},
+    sys::{self, os},
 };
 
 /// Records everything in `dir`, and gives it the modes that an unpacked archive would have.
-/// Files in `known` are not read again.
+/// Files in `known` are not read again, and only its links may be there.
 pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
     let mut tree = Tree::new();
     let mut found = Vec::new();
     let mut pending = vec![InnerPath::default()];
     while let Some(parent) = pending.pop() {
-        files::set_mode(&dir.join(&parent), 0o755)?;
+        os::set_mode(&dir.join(&parent), 0o755)?;
         for entry in fs::read_dir(dir.join(&parent))? {
             let entry = entry?;
             let path: InnerPath =
@@ -28,6 +28,7 @@ pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
                     tree.insert(path.clone(), Entry::Dir);
                     pending.push(path);
                 }
+                _ if matches!(known.get(&path), Some(Entry::Link(_))) => found.push(path),
                 _ => return Err(unsafe_archive(format!("{:?} is neither a file nor a directory", path.as_str()))),
             }
         }
@@ -43,9 +44,10 @@ pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
 
 fn adopt_file(path: &Path) -> Result<Entry> {
     let found = fs::metadata(path)?;
-    let executable = found.mode() & 0o111 != 0;
-    if found.mode() & 0o7777 != Entry::mode(executable) {
-        files::set_mode(path, Entry::mode(executable))?;
+    let mode = os::mode(&found).unwrap_or(Entry::mode(false));
+    let executable = mode & 0o111 != 0;
+    if mode != Entry::mode(executable) {
+        os::set_mode(path, Entry::mode(executable))?;
     }
     Ok(Entry::File { size: found.len(), executable, blake3: sys::hash_file(path)? })
 }

@@ -6,7 +6,7 @@ use fs_err as fs;
 
 use crate::{
     model::{Code, Commands, Entry, InnerPath, Result, ToolName, Tree, listed},
-    sys::files,
+    sys::{files, os},
 };
 
 /// The default command: the one regular file named as the tool.
@@ -28,12 +28,12 @@ pub fn make_executable(commands: &Commands, dir: &Path, tree: &mut Tree) -> Resu
     let dir = fs::canonicalize(dir)?;
     for (command, path) in commands {
         // A command may be a link, and then the file behind it needs the mode.
-        let real = dir.join(path).canonicalize().ok();
+        let real = files::if_present(fs::canonicalize(dir.join(path)))?;
         let inner = real.as_ref().and_then(|real| real.strip_prefix(&dir).ok()?.to_str()?.parse::<InnerPath>().ok());
         match (real, inner.and_then(|inner| tree.get_mut(&inner))) {
             (Some(real), Some(Entry::File { executable, .. })) => {
                 *executable = true;
-                files::set_mode(&real, Entry::mode(true))?;
+                os::set_mode(&real, Entry::mode(true))?;
             }
             _ => {
                 return Err(Code::NotInArchive

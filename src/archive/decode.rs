@@ -4,23 +4,15 @@ use liblzma::stream::{CONCATENATED, Stream};
 
 use super::{too_large, unreadable};
 use crate::{
-    model::{Result, limits},
+    model::{Compression, Result, limits},
     sys::{
         interrupt,
         pipe::{Inlet, Outlet},
     },
 };
 
-/// The compressions that are undone while the download is under way.
-#[derive(Clone, Copy)]
-pub enum Streamed {
-    Gzip,
-    Xz,
-    Zstd,
-}
-
 /// Decompresses all of `input` into `output`, or until no one reads it any more.
-pub fn decode(compression: Streamed, mut input: Outlet, mut output: Inlet) -> Result<()> {
+pub fn decode(compression: Compression, mut input: Outlet, mut output: Inlet) -> Result<()> {
     let mut total = 0;
     // Parallel compressors write many streams in a row, and bsdtar pads the last with zeros.
     loop {
@@ -32,7 +24,7 @@ pub fn decode(compression: Streamed, mut input: Outlet, mut output: Inlet) -> Re
 }
 
 /// Moves one stream's bytes into `output`, and counts them in `total`.
-pub fn pump(stream: &mut dyn Read, output: &mut Inlet, total: &mut u64) -> Result<()> {
+fn pump(stream: &mut dyn Read, output: &mut Inlet, total: &mut u64) -> Result<()> {
     while output.is_heard() {
         interrupt::check()?;
         match output.fill_from(stream).map_err(unreadable)?.len() {
@@ -47,14 +39,15 @@ pub fn pump(stream: &mut dyn Read, output: &mut Inlet, total: &mut u64) -> Resul
     Ok(())
 }
 
-fn open_stream(compression: Streamed, input: &mut Outlet) -> io::Result<Box<dyn Read + '_>> {
+fn open_stream(compression: Compression, input: &mut Outlet) -> io::Result<Box<dyn Read + '_>> {
     Ok(match compression {
-        Streamed::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
-        Streamed::Xz => {
+        Compression::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
+        Compression::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),
+        Compression::Xz => {
             let stream = Stream::new_stream_decoder(limits::DECODER_MEMORY, CONCATENATED)?;
             Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream))
         }
-        Streamed::Zstd => {
+        Compression::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
             decoder.window_log_max(limits::DECODER_MEMORY.ilog2())?;
             Box::new(decoder)

@@ -1,7 +1,6 @@
 //! Turns a download into a directory tree. The input is not yet verified, so nothing here trusts it.
 
 mod adopt;
-mod bzip2;
 mod commands;
 mod decode;
 mod sparse;
@@ -10,17 +9,22 @@ mod tree_writer;
 mod writeback;
 mod zip;
 
-use std::{io::BufRead, path::Path};
+use std::{
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+};
 
 pub use adopt::adopt;
-use tempfile::TempDir;
+pub use commands::make_executable;
 
-use self::{decode::Streamed, tree_writer::TreeWriter};
+use self::tree_writer::{Member, TreeWriter};
 use crate::{
-    model::{Code, CommandName, Commands, Compression, Error, Format, InnerPath, Layout, Result, ToolName, Tree},
+    model::{
+        Code, CommandName, Commands, Compression, Entry, Error, Format, InnerPath, Layout, Result, ToolName, Tree,
+    },
     sys::{
         self,
-        pipe::{Inlet, Outlet, pipe},
+        pipe::{Outlet, pipe},
     },
 };
 
@@ -39,13 +43,9 @@ pub struct Pending {
 enum Content {
     Tree,
     OneFile(InnerPath),
-    /// Waits whole in this directory, because a zip's index is at its end.
-    Zip(TempDir),
-    /// Waits too, for the reason in `bzip2`.
-    Bzip2(TempDir),
+    /// Waits whole in this file, because a zip's index is at its end.
+    Zip(PathBuf),
 }
-
-const SPOOL: &str = "download";
 
 /// Unpacks `input` into the new directory `dir`, decompressing on a thread of its own.
 pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -> Result<Pending> {
@@ -54,36 +54,22 @@ pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -
     let is_zip = layout.format.map_or_else(|| is_zip(start), |format| format == Format::Zip);
     let compression = layout.format.map_or_else(|| compression_of(start), Format::compression);
 
-    let mut stream = |compression, input| {
-        write_decoded(|output| decode::decode(compression, input, output), &mut writer, layout, tool)
-    };
     let content = match compression {
-        Some(Compression::Gzip) => stream(Streamed::Gzip, input)?,
-        Some(Compression::Xz) => stream(Streamed::Xz, input)?,
-        Some(Compression::Zstd) => stream(Streamed::Zstd, input)?,
-        Some(Compression::Bzip2) => Content::Bzip2(spool(input, dir)?),
-        None if is_zip => Content::Zip(spool(input, dir)?),
+        Some(compression) => {
+            let (inlet, plain) = pipe();
+            let decode = || decode::decode(compression, input, inlet);
+            let (decoded, written) = sys::both(decode, || write_plain(plain, &mut writer, layout, tool))?;
+            // A failed decoder looks like a short archive to the writer, so it speaks first.
+            decoded.and(written)?
+        }
+        None if is_zip => {
+            let spool = dir.with_extension("zip");
+            input.save_as(&spool)?;
+            Content::Zip(spool)
+        }
         None => write_plain(input, &mut writer, layout, tool)?,
     };
     Ok(Pending { writer, content })
-}
-
-fn spool(input: Outlet, beside: &Path) -> Result<TempDir> {
-    let dir = tempfile::tempdir_in(beside.parent().unwrap_or(beside))?;
-    input.save_as(&dir.path().join(SPOOL))?;
-    Ok(dir)
-}
-
-fn write_decoded(
-    decode: impl FnOnce(Inlet) -> Result<()> + Send,
-    writer: &mut TreeWriter,
-    layout: &Layout,
-    tool: &ToolName,
-) -> Result<Content> {
-    let (inlet, plain) = pipe();
-    let (decoded, written) = sys::both(|| decode(inlet), || write_plain(plain, writer, layout, tool));
-    // A failed decoder looks like a short archive to the writer, so it speaks first.
-    decoded.and(written)
 }
 
 fn write_plain(mut plain: Outlet, writer: &mut TreeWriter, layout: &Layout, tool: &ToolName) -> Result<Content> {
@@ -105,20 +91,28 @@ pub fn unzip(path: &Path, dir: &Path) -> Result<Tree> {
     Ok(writer.finish()?.1)
 }
 
-impl Pending {
-    /// Completes a tarball that has no commands of its own.
-    pub fn into_tree(self) -> Result<Tree> {
-        Ok(self.writer.finish()?.1)
-    }
-
-    pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
-        match &self.content {
-            Content::Zip(spool) => zip::unpack(&spool.path().join(SPOOL), &mut self.writer)?,
-            Content::Bzip2(spool) => {
-                let path = spool.path().join(SPOOL);
-                self.content = write_decoded(|output| bzip2::decode(&path, output), &mut self.writer, layout, tool)?;
+/// Copies `files` from one directory into a new one, and returns what it found there.
+pub fn copy(from: &Path, files: &Tree, dir: &Path) -> Result<Tree> {
+    let mut writer = TreeWriter::create(dir, InnerPath::default())?;
+    for (path, entry) in files {
+        let name = path.as_str().as_bytes();
+        match *entry {
+            Entry::Dir => writer.add(name, Member::Dir)?,
+            Entry::Link(ref target) => writer.add(name, Member::Symlink(target.as_bytes()))?,
+            Entry::File { size, executable, .. } => {
+                let body = &mut BufReader::with_capacity(1 << 18, fs_err::File::open(from.join(path))?);
+                writer.add(name, Member::File { executable, size, body })?;
             }
-            Content::Tree | Content::OneFile(_) => {}
+        }
+    }
+    Ok(writer.finish()?.1)
+}
+
+impl Pending {
+    pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
+        if let Content::Zip(spool) = &self.content {
+            zip::unpack(spool, &mut self.writer)?;
+            fs_err::remove_file(spool)?;
         }
         let (dir, mut tree) = self.writer.finish()?;
         let commands = match (self.content, &layout.bin) {

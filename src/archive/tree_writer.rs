@@ -4,9 +4,7 @@
 
 use std::{
     collections::BTreeSet,
-    fs::Permissions,
     io::{self, BufRead, Read, Write},
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -16,7 +14,7 @@ use fs_err as fs;
 use super::{too_large, unreadable, unsafe_archive, writeback::Writeback};
 use crate::{
     model::{Code, Entry, InnerPath, Result, Tree, limits, listed},
-    sys::{files, interrupt},
+    sys::{files, interrupt, os},
 };
 
 pub enum Member<'a> {
@@ -106,13 +104,15 @@ impl TreeWriter {
             })
         };
         for (path, target) in links() {
-            fs::os::unix::fs::symlink(target, self.dir.join(path))?;
+            os::link(Path::new(target), &self.dir.join(path))?;
         }
         // A link whose text stays inside can still leave by way of other links.
         let confined = Dir::open_ambient_dir(&self.dir, ambient_authority())?;
         for (path, target) in links() {
-            if confined.metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-                return Err(leaves_tree(path, target));
+            match files::if_present(confined.metadata(path)) {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(leaves_tree(path, target)),
+                Err(error) if !os::is_link_loop(&error) => return Err(error.into()),
+                _ => {}
             }
         }
         Ok((self.dir, self.tree))
@@ -144,7 +144,7 @@ impl TreeWriter {
     fn write_file(&mut self, path: &InnerPath, executable: bool, body: &mut dyn BufRead) -> Result<u64> {
         self.make_way(path)?;
         let mut file = fs::File::create_new(self.dir.join(path))?;
-        file.set_permissions(Permissions::from_mode(Entry::mode(executable)))?;
+        os::set_file_mode(&file, Entry::mode(executable))?;
         let (mut hasher, mut writeback) = (blake3::Hasher::new(), Writeback::default());
         loop {
             interrupt::check()?;

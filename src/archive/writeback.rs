@@ -25,15 +25,14 @@ impl Writeback {
             return Ok(());
         }
         self.asked_at = written;
-        let (ask, _) = match &mut self.worker {
-            Some(worker) => worker,
-            none => {
-                let (file, (ask, asked)) = (file.try_clone()?, sync_channel(1));
-                none.insert((ask, thread::spawn(move || asked.iter().try_for_each(|()| file.sync_data()))))
-            }
-        };
+        if self.worker.is_none() {
+            let (file, (ask, asked)) = (file.try_clone()?, sync_channel(1));
+            let worker = thread::Builder::new().spawn(move || asked.iter().try_for_each(|()| file.sync_data()));
+            // Without a thread, the sync before the switch does it all.
+            self.worker = worker.ok().map(|worker| (ask, worker));
+        }
         // If one is waiting already, it covers these bytes too.
-        let _ = ask.try_send(());
+        let _ = self.worker.as_ref().map(|(ask, _)| ask.try_send(()));
         Ok(())
     }
 

@@ -13,30 +13,25 @@
 //! BIN/.hatpin/goose.lock    only while a change is under way
 //! ```
 
-mod drift;
-mod generation;
-mod links;
+mod commands;
 mod locate;
-mod receipt;
 mod slot;
-mod staging;
 mod switch;
 
 use std::{
+    io,
     path::{Path, PathBuf},
     sync::atomic::AtomicBool,
 };
 
-pub use drift::{Change, Depth, Drift};
-pub use generation::Generation;
-pub use receipt::{PinnedNode, Receipt, Runtime};
+pub use commands::{Rights, in_the_way};
+pub use locate::{for_reading, for_writing};
 pub use slot::Slot;
-pub use staging::Staging;
-pub use switch::LockedSlot;
+pub use switch::HeldSlot;
 
 use crate::{
     model::{CommandName, Env, ToolName},
-    sys::files,
+    sys::{files, os, program},
 };
 
 const STORE: &str = ".hatpin";
@@ -51,7 +46,7 @@ pub struct BinDir {
 }
 
 impl BinDir {
-    fn at(path: PathBuf) -> Self {
+    pub fn at(path: PathBuf) -> Self {
         Self { path, was_changed: AtomicBool::new(false) }
     }
 
@@ -63,8 +58,14 @@ impl BinDir {
         Slot::new(self, tool)
     }
 
-    pub fn tools(&self) -> Vec<ToolName> {
-        files::names_in(&self.store()).iter().filter_map(|name| name.parse().ok()).collect()
+    /// With those that are uninstalled, but still running.
+    pub fn tools(&self) -> io::Result<Vec<ToolName>> {
+        Ok(files::names_in(&self.store())?.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    pub fn installed(&self) -> io::Result<Vec<ToolName>> {
+        let installed = |tool| Ok(self.slot(&tool).is_installed()?.then_some(tool));
+        self.tools()?.into_iter().filter_map(|tool| installed(tool).transpose()).collect()
     }
 
     pub fn command(&self, command: &CommandName) -> PathBuf {
@@ -78,7 +79,7 @@ impl BinDir {
     /// The other copy that a shell would run in place of ours.
     pub fn shadow_of(&self, command: &CommandName, env: &Env) -> Option<PathBuf> {
         let mut copies = env.path_dirs().into_iter().map(|dir| env.cwd.join(dir).join(command.as_str()));
-        copies.find(|copy| files::is_executable(copy)).filter(|first| !is_same(first, &self.command(command)))
+        copies.find(|copy| program::is_runnable(copy)).filter(|first| !is_same(first, &self.command(command)))
     }
 
     fn store(&self) -> PathBuf {
@@ -92,15 +93,16 @@ impl Drop for BinDir {
     fn drop(&mut self) {
         if !*self.was_changed.get_mut()
             || std::fs::remove_dir(self.store()).is_ok()
-            || files::set_time(&self.store(), SHARED_TIME).is_err()
+            || os::set_time(&self.store(), SHARED_TIME).is_err()
         {
             return;
         }
-        let is_ours =
-            |name: &String| name == STORE || self.path.join(name).read_link().is_ok_and(|to| to.starts_with(STORE));
+        let is_link = |name| matches!(os::read_link(&self.path.join(name)), Ok(Some(to)) if to.starts_with(STORE));
         // A directory that also holds other programs keeps its own time.
-        if files::names_in(&self.path).iter().all(is_ours) {
-            let _ = files::set_time(&self.path.join("."), SHARED_TIME);
+        if files::names_in(&self.path)
+            .is_ok_and(|names| names.iter().all(|name| name == STORE || is_link(name.clone())))
+        {
+            let _ = os::set_time(&self.path.join("."), SHARED_TIME);
         }
     }
 }

@@ -1,23 +1,25 @@
 //! One tool's place in the bin directory, as seen without changing it.
 
-use std::path::{Path, PathBuf};
-
-use super::{
-    BinDir, Change, Drift, Generation, STORE,
-    drift::link_drift,
-    generation::{BIN, PREVIOUS, RECEIPT},
+use std::{
+    io,
+    path::{Path, PathBuf},
 };
+
+use super::{BinDir, STORE};
 use crate::{
-    model::{CommandName, Result, ToolName},
-    sys::files,
+    build::BIN,
+    model::{Code, CommandName, Error, Result, ToolName},
+    store::{Drift, Generation, RECEIPT},
+    sys::{files, os},
 };
 
 pub const CURRENT: &str = "current";
+pub const PREVIOUS: &str = "previous";
 pub const DISPLACED: &str = "displaced";
 
 pub struct Slot<'a> {
     pub(super) bin: &'a BinDir,
-    pub(super) tool: &'a ToolName,
+    pub tool: &'a ToolName,
     pub(super) dir: PathBuf,
 }
 
@@ -26,39 +28,77 @@ impl<'a> Slot<'a> {
         Self { bin, tool, dir: bin.store().join(tool.as_str()) }
     }
 
-    pub fn tool(&self) -> &ToolName {
-        self.tool
-    }
-
     /// `None` if nothing is installed, or its receipt is damaged: see `damage`.
     pub fn current(&self) -> Result<Option<Generation>> {
-        self.open(self.current_name())
+        self.current_name()?.map_or(Ok(None), |name| Generation::open(&self.dir, &name))
     }
 
     pub fn previous(&self) -> Result<Option<Generation>> {
-        self.open(self.previous_name())
+        self.previous_name()?.map_or(Ok(None), |name| Generation::open(&self.dir, &name))
     }
 
     /// Explains a missing `current`, if something was installed.
-    pub fn damage(&self) -> Option<Drift> {
-        let path = self.dir.join(CURRENT).join(RECEIPT);
-        let change = if path.exists() { Change::Changed } else { Change::Missing };
-        files::is_present(&self.dir.join(CURRENT)).then_some(Drift { path, change })
+    pub fn damage(&self) -> io::Result<Option<Drift>> {
+        let current = self.dir.join(CURRENT);
+        let path = if self.current_name()?.is_some() { current.join(RECEIPT) } else { current };
+        self.is_installed()?.then(|| Drift::at(path)).transpose()
     }
 
     /// The commands in the bin directory that no longer lead to `current`.
-    pub fn command_drift(&self, current: &Generation) -> Vec<Drift> {
-        let commands = current.receipt.commands.keys();
-        commands.filter_map(|command| link_drift(self.bin.command(command), &self.link_target(command))).collect()
+    pub fn command_drift(&self, current: &Generation) -> io::Result<Vec<Drift>> {
+        let mut drift = Vec::new();
+        for command in current.receipt.commands.keys() {
+            if !self.is_linked(command)? {
+                drift.push(Drift::at(self.bin.command(command))?);
+            }
+        }
+        Ok(drift)
     }
 
-    /// Whether a run is under way, or was cut short.
-    pub fn is_unsettled(&self) -> bool {
-        files::is_present(&self.lock_path()) || !self.litter().is_empty()
+    /// Whether a run is under way, was cut short, or has left a version that was in use.
+    pub fn is_unsettled(&self) -> io::Result<bool> {
+        Ok(files::is_present(&self.lock_path())? || !self.litter()?.is_empty())
     }
 
-    pub fn exists(&self) -> bool {
-        files::is_present(&self.dir) || files::is_present(&self.lock_path())
+    pub fn is_installed(&self) -> io::Result<bool> {
+        files::is_present(&self.dir.join(CURRENT))
+    }
+
+    /// Whether there is anything at all to remove.
+    pub fn exists(&self) -> io::Result<bool> {
+        Ok(files::is_present(&self.dir)? || files::is_present(&self.lock_path())?)
+    }
+
+    pub fn is_writable(&self) -> bool {
+        os::may_write(&self.dir) && os::may_write(&self.bin.store())
+    }
+
+    /// Adds to a refused file operation whose directory is in the way, if it is another user's.
+    pub fn name_the_owner(&self, error: Error) -> Error {
+        let versions = files::names_in(&self.dir).unwrap_or_default().into_iter().map(|name| self.dir.join(name));
+        let mut dirs = [self.bin.path().to_owned(), self.bin.store(), self.dir.clone()].into_iter().chain(versions);
+        let foreign = dirs.find_map(|dir| {
+            let found = dir.symlink_metadata().ok().filter(|found| found.is_dir() && !os::may_write(&dir))?;
+            Some((os::owner(&found), dir)).filter(|(owner, _)| *owner != os::user())
+        });
+        match foreign.filter(|_| error.code == Code::Io) {
+            Some((owner, dir)) => {
+                let owner = if owner == os::ROOT { "root (uid 0)".to_owned() } else { format!("uid {owner}") };
+                error.hint(format!(
+                    "{} belongs to {owner}: run this as that user, or choose another --bin-dir",
+                    dir.display()
+                ))
+            }
+            None => error,
+        }
+    }
+
+    pub fn current_name(&self) -> io::Result<Option<String>> {
+        name_behind(&self.dir.join(CURRENT))
+    }
+
+    pub(super) fn previous_name(&self) -> io::Result<Option<String>> {
+        self.current_name()?.map_or(Ok(None), |current| name_behind(&self.dir.join(current).join(PREVIOUS)))
     }
 
     pub(super) fn lock_path(&self) -> PathBuf {
@@ -69,30 +109,29 @@ impl<'a> Slot<'a> {
         [STORE, self.tool.as_str(), CURRENT, BIN, command.as_str()].iter().collect()
     }
 
-    pub(super) fn current_name(&self) -> Option<String> {
-        name_behind(&self.dir.join(CURRENT))
+    pub(super) fn is_linked(&self, command: &CommandName) -> io::Result<bool> {
+        Ok(os::read_link(&self.bin.command(command))? == Some(self.link_target(command)))
     }
 
-    pub(super) fn previous_name(&self) -> Option<String> {
-        name_behind(&self.dir.join(CURRENT).join(PREVIOUS))
+    /// The commands of the version in this directory, whatever its receipt says.
+    pub(super) fn commands_in(generation: &Path) -> io::Result<Vec<CommandName>> {
+        Ok(files::names_in(&generation.join(BIN))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
-    pub(super) fn litter(&self) -> Vec<PathBuf> {
-        let kept = [Some(CURRENT.to_owned()), Some(DISPLACED.to_owned()), self.current_name(), self.previous_name()];
-        let names =
-            files::names_in(&self.dir).into_iter().filter(|name| !kept.iter().flatten().any(|kept| kept == name));
-        names.map(|name| self.dir.join(name)).collect()
+    /// The commands of every version that is here.
+    pub(super) fn known_commands(&self) -> io::Result<Vec<CommandName>> {
+        let versions = files::names_in(&self.dir)?.into_iter().filter(|name| name != DISPLACED);
+        Ok(versions.map(|name| Self::commands_in(&self.dir.join(name))).collect::<io::Result<Vec<_>>>()?.concat())
     }
 
-    fn open(&self, name: Option<String>) -> Result<Option<Generation>> {
-        let Some(name) = name else {
-            return Ok(None);
-        };
-        // The name holds the receipt's digest, so an edited receipt counts as damaged.
-        Ok(Generation::open(self.dir.join(&name))?.filter(|generation| name.starts_with(&generation.name())))
+    pub(super) fn litter(&self) -> io::Result<Vec<String>> {
+        let kept = [Some(CURRENT.to_owned()), Some(DISPLACED.to_owned()), self.current_name()?, self.previous_name()?];
+        let mut names = files::names_in(&self.dir)?;
+        names.retain(|name| !kept.iter().flatten().any(|kept| kept == name));
+        Ok(names)
     }
 }
 
-fn name_behind(link: &Path) -> Option<String> {
-    Some(link.read_link().ok()?.file_name()?.to_str()?.to_owned())
+fn name_behind(link: &Path) -> io::Result<Option<String>> {
+    Ok(os::read_link(link)?.and_then(|target| Some(target.file_name()?.to_str()?.to_owned())))
 }

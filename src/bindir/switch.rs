@@ -1,121 +1,181 @@
-//! Changes to a slot. Each is ordered so that a crash leaves the old version or the new one, and
-//! `settle` can finish the rest.
+//! Changes to a slot. One rename decides each: a failure before it is undone, and what follows it is
+//! only tidying, which any later run can finish.
 
-use std::{io, ops::Deref, os::unix::fs::MetadataExt, path::Path, sync::atomic::Ordering, time::UNIX_EPOCH};
+use std::{io, ops::Deref, path::Path, sync::atomic::Ordering, time::Duration};
 
 use fs_err as fs;
 
 use super::{
-    Generation, Slot, Staging,
-    generation::PREVIOUS,
-    slot::{CURRENT, DISPLACED},
+    Rights, Slot, commands,
+    slot::{CURRENT, DISPLACED, PREVIOUS},
 };
 use crate::{
-    model::{Reporter, Result},
-    sys::{FileLock, files},
+    build::BIN,
+    model::{Error, Reporter, Result},
+    store::{Generation, Users},
+    sys::{
+        FileLock,
+        files::{self, Private},
+        os,
+    },
 };
 
-pub struct LockedSlot<'a> {
+/// A slot that no other run is changing.
+pub struct HeldSlot<'a> {
     slot: Slot<'a>,
     lock: FileLock,
-    pub(super) reporter: Reporter<'a>,
+    reporter: Reporter<'a>,
 }
 
-impl<'a> Slot<'a> {
-    /// Waits for other runs, and sweeps up after any that were cut short.
-    pub fn lock(self, reporter: Reporter<'a>) -> Result<LockedSlot<'a>> {
-        let lock = FileLock::acquire(&self.lock_path(), || reporter.step("waiting for another hatpin"))?;
-        let locked = LockedSlot { slot: self, lock, reporter };
-        locked.sweep();
-        Ok(locked)
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    /// What goes now was left by an earlier run.
+    Before,
+    After,
+}
+
+impl<'a> HeldSlot<'a> {
+    /// Waits for other runs, and sweeps up after them.
+    pub fn take(slot: Slot<'a>, reporter: Reporter<'a>) -> Result<Self> {
+        let lock = FileLock::acquire(&slot.lock_path(), || reporter.step("waiting for another hatpin"))?;
+        Ok(Self { slot, lock, reporter }.swept())
     }
-}
 
-impl LockedSlot<'_> {
-    pub fn stage(&self) -> Result<Staging> {
-        Staging::create(&self.dir)
+    /// `None` while another run has it.
+    pub fn try_take(slot: Slot<'a>, reporter: Reporter<'a>) -> Result<Option<Self>> {
+        Ok(FileLock::try_acquire(&slot.lock_path())?.map(|lock| Self { slot, lock, reporter }.swept()))
+    }
+
+    fn swept(self) -> Self {
+        self.tidy(Moment::Before);
+        self
+    }
+
+    /// A private directory beside the destination, so that moving in is a rename.
+    pub fn stage(&self) -> io::Result<Private> {
+        files::create_dirs(&self.dir)?;
+        Private::create(&self.dir, ".staging-")
     }
 
     /// Makes a staged or the previous generation the current one. It must have been synced.
-    pub fn switch_to(&self, mut next: Generation, force: bool) -> Result<Generation> {
-        let previous = match self.current()? {
-            Some(current) if current.id != next.id => self.current_name(),
-            // A repair is no new version.
-            _ => self.previous_name(),
-        };
-        self.make_way(&next.receipt.commands, force)?;
-
-        if next.dir.parent() != Some(&self.dir) {
-            // A drifted twin keeps its name until the switch: overlayfs cannot rename it anyway.
-            let mut dir = self.dir.join(next.name());
-            while let Err(error) = fs::rename(&next.dir, &dir) {
-                if !files::is_present(&dir) {
-                    return Err(error.into());
-                }
-                dir.as_mut_os_string().push("+");
-            }
-            next.dir = dir;
+    pub fn switch_to(&self, mut next: Generation, rights: &Rights) -> Result<Generation> {
+        let switched = self.switch(&mut next, rights).and_then(|()| commands::take_over(self, &next));
+        if switched.is_ok()
+            && let Err(error) = [&self.dir, &self.bin.store(), self.bin.path()].into_iter().try_for_each(os::sync)
+        {
+            // The old version must then outlast the switch.
+            self.reporter.warn(format!("the switch is made, but may not survive a power cut: {error}"));
+            return Ok(next);
         }
-        let name = next.dir.file_name().unwrap_or_default();
-        match previous.filter(|previous| name != previous.as_str()) {
-            Some(previous) => self.place_link(&next.dir.join(PREVIOUS), &Path::new("..").join(previous), &next)?,
-            None => files::remove(&next.dir.join(PREVIOUS))?,
-        }
-        files::sync(&self.dir)?;
-        self.place_link(&self.dir.join(CURRENT), Path::new(name), &next)?;
-        self.settle(&next)?;
-        Ok(next)
+        self.tidy(Moment::After);
+        switched.map(|()| next)
     }
 
-    /// Brings the commands, the leftovers and the times in line with the current generation.
-    fn settle(&self, current: &Generation) -> Result<()> {
-        self.link_commands(Some(current))?;
-        if let Ok(Some(previous)) = self.previous() {
-            files::remove(&previous.dir.join(PREVIOUS))?;
-            files::set_time(&previous.dir, previous.time())?;
+    fn switch(&self, next: &mut Generation, rights: &Rights) -> Result<()> {
+        let previous = match self.current()? {
+            Some(current) if current.id != next.id => self.current_name()?,
+            // A repair is no new version.
+            _ => self.previous_name()?,
+        };
+        if next.dir.parent() != Some(&self.dir) {
+            // A twin that has drifted or is in use keeps its name: overlayfs cannot rename it anyway.
+            next.dir = files::create_unique(self.dir.join(next.name()), |dir| fs::rename(&next.dir, dir))?;
         }
-        self.sweep();
-        for path in [&current.dir, &self.dir.join(CURRENT)] {
-            files::set_time(path, current.time())?;
+        let name = next.dir.file_name().unwrap_or_default();
+        let previous = previous.filter(|previous| name != previous.as_str()).map(|it| Path::new("..").join(it));
+        let link = next.dir.join(PREVIOUS);
+        if os::read_link(&link)? != previous {
+            previous.map_or_else(|| files::remove(&link), |previous| replace_link(self, &link, &previous))?;
+            os::sync(&next.dir)?;
         }
-        Ok([&self.bin.store(), self.bin.path()].into_iter().try_for_each(files::sync)?)
+        commands::claim(self, next, rights, self.reporter)?;
+        os::sync(&self.dir)?;
+        Ok(replace_link(self, &self.dir.join(CURRENT), Path::new(name))?)
     }
 
     pub fn uninstall(&self) -> Result<()> {
+        // Only where the versions cannot tell is every name looked at, so that removing many tools is not quadratic.
+        let names = match self.current()? {
+            Some(current) => current.receipt.commands.into_keys().collect(),
+            None => files::names_in(self.bin.path())?.iter().filter_map(|name| name.parse().ok()).collect(),
+        };
         // Every command stops working at this one step.
         files::remove(&self.dir.join(CURRENT))?;
-        self.link_commands(None)?;
-        files::sync(self.bin.path())?;
-        Ok(files::remove(&self.dir)?)
+        commands::release(self, names, self.reporter)?;
+        os::sync(self.bin.path())?;
+        self.tidy(Moment::After);
+        Ok(())
     }
 
-    /// Creates or replaces a link in one step, durably, with the time of `owner`.
-    pub(super) fn place_link(&self, path: &Path, target: &Path, owner: &Generation) -> io::Result<()> {
-        let mut builder = tempfile::Builder::new();
-        let link = builder.prefix(".link-").make_in(&self.dir, |link| fs::os::unix::fs::symlink(target, link))?;
-        files::set_time(link.path(), owner.time())?;
-        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-            files::remove(path)?;
-        }
-        fs::rename(link.path(), path)?;
-        files::sync(path.parent().unwrap_or(path))
-    }
-
-    /// What cannot be removed now is tried again by the next run.
-    fn sweep(&self) {
-        for path in self.litter() {
-            // Without a real lock, fresh litter may be another run's work.
-            if (self.lock.exclusive || is_a_day_old(&path))
-                && let Err(error) = files::remove(&path)
-            {
-                self.reporter.warn(error.to_string());
-            }
+    /// What cannot be done now is tried again by the next run.
+    fn tidy(&self, moment: Moment) {
+        let names = self.known_commands().map_err(Error::from);
+        let released = names.and_then(|names| commands::release(self, names, self.reporter));
+        if let Err(error) = released.and_then(|()| self.sweep(moment)) {
+            self.reporter.warn(format!("not tidied up: {error}"));
         }
         let _ = fs::remove_dir(self.dir.join(DISPLACED));
     }
+
+    fn sweep(&self, moment: Moment) -> Result<()> {
+        let litter = self.litter()?;
+        // What hatpin is still making starts with a dot, and nothing but a probe has run from it.
+        let is_version = |name: &String| !name.starts_with('.');
+        let users = litter.iter().any(is_version).then(Users::now).transpose()?;
+        for name in &litter {
+            let path = self.dir.join(name);
+            let user = users.as_ref().filter(|_| is_version(name)).map(|users| self.user_of(&path, users));
+            if let Some(id) = user.transpose()?.flatten() {
+                if moment == Moment::After {
+                    self.reporter
+                        .note(format!("keeping {} while process {id} uses it; a later run removes it", path.display()));
+                }
+                continue;
+            }
+            // Without a real lock, fresh litter may be another run's work.
+            if !self.lock.exclusive && !is_a_day_old(&path)? {
+                continue;
+            }
+            match files::remove(&path).map_err(|error| self.name_the_owner(error.into())) {
+                Err(Error { message, hint, .. }) if moment == Moment::After => {
+                    self.reporter.warn(hint.into_iter().fold(message, |cause, hint| format!("{cause}; {hint}")));
+                }
+                Ok(()) if moment == Moment::Before && is_version(name) => {
+                    self.reporter.note(format!("removed {}, which is no longer in use", path.display()));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn user_of(&self, version: &Path, users: &Users) -> io::Result<Option<u32>> {
+        let in_current = self.dir.join(CURRENT).join(BIN);
+        let links = Slot::commands_in(version)?
+            .into_iter()
+            .flat_map(|it| [in_current.join(it.as_str()), self.bin.command(&it)]);
+        Ok(users.inside(version)?.or(users.started_through(&Vec::from_iter(links), &self.dir)?))
+    }
+
+    /// Takes the clock out of all that a run touches. Another user's files keep their times, which harms nothing.
+    fn stamp(&self) -> Result<()> {
+        let Some(current) = self.current()? else {
+            return Ok(());
+        };
+        if let Some(previous) = self.previous()? {
+            let _ = files::remove(&previous.dir.join(PREVIOUS));
+            let _ = os::set_time(&previous.dir, previous.time());
+        }
+        let linked = current.receipt.commands.keys().filter(|command| self.is_linked(command).is_ok_and(|it| it));
+        let frame = [current.dir.join(PREVIOUS), current.dir.clone(), self.dir.join(CURRENT), self.dir.clone()];
+        for path in linked.map(|command| self.bin.command(command)).chain(frame) {
+            let _ = os::set_time(&path, current.time());
+        }
+        Ok(())
+    }
 }
 
-impl<'a> Deref for LockedSlot<'a> {
+impl<'a> Deref for HeldSlot<'a> {
     type Target = Slot<'a>;
 
     fn deref(&self) -> &Slot<'a> {
@@ -123,21 +183,27 @@ impl<'a> Deref for LockedSlot<'a> {
     }
 }
 
-impl Drop for LockedSlot<'_> {
+impl Drop for HeldSlot<'_> {
     /// Leaves no trace of a run that installed nothing, and no clock time after one that did.
     fn drop(&mut self) {
-        if fs::remove_dir(&self.dir).is_err()
-            && let Ok(link) = self.dir.join(CURRENT).symlink_metadata()
-        {
-            let _ = files::set_time(&self.dir, link.mtime());
+        if fs::remove_dir(&self.dir).is_err() {
+            let _ = self.stamp();
         }
         let _ = fs::remove_file(self.lock_path());
         self.bin.was_changed.store(true, Ordering::Relaxed);
     }
 }
 
-/// Goes by the inode's change time, since hatpin sets the other times.
-fn is_a_day_old(path: &Path) -> bool {
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    path.symlink_metadata().is_ok_and(|found| found.ctime().unsigned_abs() + 86_400 < now)
+/// Creates or replaces a link in one step.
+pub(super) fn replace_link(slot: &Slot, path: &Path, target: &Path) -> io::Result<()> {
+    let link = files::create_unique(slot.dir.join(".link"), |link| os::link(target, link))?;
+    if files::find(path)?.is_some_and(|found| found.is_dir()) {
+        files::remove(path)?;
+    }
+    fs::rename(link, path)
+}
+
+fn is_a_day_old(path: &Path) -> io::Result<bool> {
+    let age = files::find(path)?.and_then(|found| os::touched(&found).elapsed().ok());
+    Ok(age.is_some_and(|age| age > Duration::from_secs(86_400)))
 }

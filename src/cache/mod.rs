@@ -17,7 +17,7 @@ use std::{
 
 use fs_err as fs;
 pub use partial::Partial;
-pub use prune::{Pruned, Pruning};
+pub use prune::{Pruning, Removed};
 
 use crate::{
     model::{Digest, Download, Source},
@@ -32,13 +32,11 @@ pub struct Cache {
     dir: PathBuf,
 }
 
-/// Who says that a source serves a digest.
 #[derive(Clone, Copy)]
-pub enum Witness {
-    /// The source itself did.
+pub enum ServedBy {
     Source,
-    /// Only the manifest: the bytes came from a shared cache. That is not enough for an override.
-    Manifest,
+    /// Then only the manifest says that the source serves it, which is not enough for an override.
+    SharedCache,
 }
 
 impl Cache {
@@ -55,13 +53,17 @@ impl Cache {
     }
 
     /// An entry that this very source is known to serve, so old bytes cannot pass as a new version.
-    pub fn find(&self, download: &Download) -> Option<Digest> {
-        let is_recorded = |sha256, witness| self.record(sha256, &download.source, witness).exists();
-        download.expected.digests().iter().copied().find(|&sha256| {
-            let vouched = is_recorded(sha256, Witness::Source)
-                || (download.expected.is_pin() && is_recorded(sha256, Witness::Manifest));
-            vouched && self.blob(sha256).is_file()
-        })
+    pub fn find(&self, download: &Download) -> io::Result<Option<(Digest, fs::File)>> {
+        let is_recorded = |sha256, served_by| files::is_present(&self.record(sha256, &download.source, served_by));
+        for &sha256 in download.expected.digests() {
+            if (is_recorded(sha256, ServedBy::Source)?
+                || (download.expected.is_pin() && is_recorded(sha256, ServedBy::SharedCache)?))
+                && let Some(file) = files::if_present(self.open(sha256))?
+            {
+                return Ok(Some((sha256, file)));
+            }
+        }
+        Ok(None)
     }
 
     pub fn open(&self, sha256: Digest) -> io::Result<fs::File> {
@@ -76,10 +78,10 @@ impl Cache {
     }
 
     /// The source is hashed because its URL may hold a secret.
-    fn record(&self, sha256: Digest, source: &Source, witness: Witness) -> PathBuf {
-        let suffix = match witness {
-            Witness::Source => "",
-            Witness::Manifest => ".shared",
+    fn record(&self, sha256: Digest, source: &Source, served_by: ServedBy) -> PathBuf {
+        let suffix = match served_by {
+            ServedBy::Source => "",
+            ServedBy::SharedCache => ".shared",
         };
         self.dir.join(SOURCES).join(format!("{sha256}.{}{suffix}", Digest::of(source.identity()).short()))
     }

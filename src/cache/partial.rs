@@ -5,7 +5,7 @@ use std::{
 
 use fs_err as fs;
 
-use super::{BLOBS, Cache, PARTIALS, SOURCES, Witness};
+use super::{BLOBS, Cache, PARTIALS, SOURCES, ServedBy};
 use crate::{
     model::{Digest, Reporter, Result, Source},
     sys::{FileLock, files},
@@ -24,6 +24,7 @@ impl Cache {
     pub fn partial(&self, source: &Source, reporter: Reporter) -> Result<Partial<'_>> {
         let key = Digest::of(source.identity()).short();
         let path = self.dir.join(PARTIALS).join(&key);
+        files::create_shared_dirs(&self.dir.join(PARTIALS))?;
         let mut lock = FileLock::acquire(&path, || reporter.step("waiting for another download of the same file"))?;
         if lock.exclusive {
             return Ok(Partial { cache: self, path, lock, stored: false });
@@ -58,16 +59,16 @@ impl Partial<'_> {
     }
 
     /// No sync: an entry that a power cut damages fails its next hashing and is fetched again.
-    pub fn store(mut self, sha256: Digest, source: &Source, witness: Witness) -> io::Result<()> {
-        files::create_dirs(&self.cache.dir.join(BLOBS))?;
-        files::create_dirs(&self.cache.dir.join(SOURCES))?;
+    pub fn store(mut self, sha256: Digest, source: &Source, served_by: ServedBy) -> io::Result<()> {
+        files::create_shared_dirs(&self.cache.dir.join(BLOBS))?;
+        files::create_shared_dirs(&self.cache.dir.join(SOURCES))?;
         // The record comes first, so that a process waiting for our lock finds a hit.
-        let record = self.cache.record(sha256, source, witness);
-        if !record.exists() {
+        let record = self.cache.record(sha256, source, served_by);
+        if !files::is_present(&record)? {
             fs::write(&record, [])?;
-            files::set_mode(&record, 0o644)?;
+            files::widen_mode(&record, 0o644)?;
         }
-        files::set_mode(&self.path, 0o644)?;
+        files::widen_mode(&self.path, 0o644)?;
         fs::rename(&self.path, self.cache.blob(sha256))?;
         self.stored = true;
         Ok(())

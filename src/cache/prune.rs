@@ -6,6 +6,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use serde::Serialize;
+
 use super::{BLOBS, Cache, PARTIALS, SOURCES};
 use crate::{
     model::{Digest, Result},
@@ -22,11 +24,17 @@ pub struct Pruning {
     pub dry_run: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Pruned {
-    /// Each entry's path in the cache, and its size.
-    pub removed: Vec<(String, u64)>,
+    pub removed: Vec<Removed>,
     pub kept_bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct Removed {
+    /// Its path in the cache.
+    pub entry: String,
+    pub bytes: u64,
 }
 
 struct Entry {
@@ -43,7 +51,8 @@ const RECORD_GRACE: Duration = Duration::from_secs(60);
 
 impl Cache {
     pub fn prune(&self, pruning: &Pruning) -> Result<Pruned> {
-        let mut entries: Vec<_> = self.entries(BLOBS).chain(self.entries(PARTIALS)).collect();
+        let mut entries: Vec<_> = self.entries(BLOBS)?;
+        entries.extend(self.entries(PARTIALS)?);
         entries.sort_by_key(|entry| entry.used);
         let (mut doomed, mut kept): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| {
             pruning.older_than.is_some_and(|age| entry.is_older_than(age))
@@ -61,7 +70,7 @@ impl Cache {
 
         for entry in doomed {
             if pruning.dry_run || entry.remove()? {
-                pruned.removed.push((entry.name, entry.size));
+                pruned.removed.push(Removed { entry: entry.name, bytes: entry.size });
             } else {
                 pruned.kept_bytes += entry.size;
             }
@@ -73,26 +82,37 @@ impl Cache {
     }
 
     fn remove_orphaned_records(&self) -> Result<()> {
-        for record in self.entries(SOURCES).filter(|record| record.is_older_than(RECORD_GRACE)) {
-            if record.sha256.is_some_and(|sha256| !self.blob(sha256).exists()) {
+        for record in self.entries(SOURCES)? {
+            if let Some(sha256) = record.sha256.filter(|_| record.is_older_than(RECORD_GRACE))
+                && !files::is_present(&self.blob(sha256))?
+            {
                 files::remove(&record.path)?;
             }
         }
         Ok(())
     }
 
-    fn entries(&self, dir: &'static str) -> impl Iterator<Item = Entry> {
-        files::names_in(&self.dir.join(dir)).into_iter().filter_map(move |name| {
+    fn entries(&self, dir: &'static str) -> Result<Vec<Entry>> {
+        // Other people's files may be here too: only names of our own shape count.
+        let digest_in = |name: &str| match dir {
+            BLOBS => name.parse().ok().map(Some),
+            SOURCES => name.split_once('.').filter(|(_, key)| is_key(key))?.0.parse().ok().map(Some),
+            _ => is_key(name).then_some(None),
+        };
+        let mut entries = Vec::new();
+        for name in files::names_in(&self.dir.join(dir))? {
             let path = self.dir.join(dir).join(&name);
-            let found = path.symlink_metadata().ok().filter(|found| found.is_file())?;
-            // Other people's files may be here too: only names of our own shape count.
-            let sha256 = match dir {
-                BLOBS => Some(name.parse().ok()?),
-                SOURCES => Some(name.split_once('.').filter(|(_, key)| is_key(key))?.0.parse().ok()?),
-                _ => is_key(&name).then_some(None)?,
-            };
-            Some(Entry { name: format!("{dir}/{name}"), path, sha256, size: found.len(), used: found.modified().ok()? })
-        })
+            if let Some((sha256, found)) = digest_in(&name).zip(files::find(&path)?.filter(|found| found.is_file())) {
+                entries.push(Entry {
+                    name: format!("{dir}/{name}"),
+                    path,
+                    sha256,
+                    size: found.len(),
+                    used: found.modified()?,
+                });
+            }
+        }
+        Ok(entries)
     }
 }
 

@@ -5,18 +5,23 @@ mod options;
 mod output;
 mod progress;
 
-use std::{ffi::OsString, process::ExitCode, time::Duration};
+use std::{ffi::OsString, process::ExitCode, sync::Arc, thread, time::Duration};
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser, builder::Styles};
 
-use self::{commands::Command, options::Options, output::Output, progress::Progress};
+use self::{
+    commands::Command,
+    options::Options,
+    output::{Output, printable},
+    progress::Progress,
+};
 use crate::{
-    acquire::Acquirer,
+    acquire::{Acquirer, Caching},
     http::Http,
     model::{Code, Env, Reporter, Result},
     ops::Context,
     registry::npm::Npm,
-    registry::pypi::Index,
+    registry::{Registries, pypi::Index},
     sys::interrupt,
 };
 
@@ -39,62 +44,77 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     // A working directory that is gone matters only to relative paths, which then fail by name.
     let env = Env { vars: std::env::vars_os().collect(), cwd: std::env::current_dir().unwrap_or_default() };
     let args: Vec<_> = args.into_iter().collect();
-    let cli = match parse(&args, &env) {
+    let cli = match parse(&args, &env, Styles::default()) {
         Ok(cli) => cli,
         Err(error) => return refuse_usage(&error, &args, &env),
     };
-    unwind_on_signals();
-
-    let progress = Progress::new(cli.options.verbosity());
+    let progress = Arc::new(Progress::new(cli.options.verbosity()));
+    watch(progress.clone());
     let mut output = Output::new(cli.options.json, cli.options.quiet);
     let outcome = execute(&cli, &env, Reporter::new(&|subject, event| progress.show(subject, event)), &mut output);
-    drop(progress);
+    progress.clear();
     output.report.error = outcome.err();
     output.print()
 }
 
-fn parse(args: &[OsString], env: &Env) -> Result<Cli, clap::Error> {
+fn parse(args: &[OsString], env: &Env, styles: Styles) -> Result<Cli, clap::Error> {
     // An empty variable is an unset one, as Docker's `ARG` leaves it.
     let is_empty = |name: &std::ffi::OsStr| env.vars.get(name).is_some_and(|value| value.is_empty());
     let command = Cli::command()
+        .styles(styles)
         .mut_args(|arg| arg.hide_env_values(true))
         .mut_args(|arg| if arg.get_env().is_some_and(is_empty) { arg.env(None) } else { arg });
     Cli::from_arg_matches(&command.try_get_matches_from(args)?)
 }
 
 fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
-    let wants_json = args.iter().any(|arg| arg == "--json") || matches!(env.var("HATPIN_JSON"), Some("1" | "true"));
-    if error.use_stderr() && wants_json {
-        let mut output = Output::new(true, false);
-        output.report.error = Some(Code::Usage.because(error.to_string().trim_start_matches("error: ").trim_end()));
-        return output.print();
+    if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        let _ = error.print();
+        return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
     }
-    let _ = error.print();
-    ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 })
+    // Without clap's own colours, any escape code in the message is the user's, and is shown as text.
+    let plain = parse(args, env, Styles::plain()).err().map(|error| error.render().ansi().to_string());
+    let message = printable(plain.unwrap_or_default().trim_start_matches("error: ").trim_end());
+    let wants_json = args.iter().any(|arg| arg == "--json") || matches!(env.var("HATPIN_JSON"), Some("1" | "true"));
+    let mut output = Output::new(wants_json, false);
+    output.report.error = Some(Code::Usage.because(message));
+    output.print()
 }
 
 fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Result<()> {
     let options = &cli.options;
-    let http = Http::new(env, options.mirrors(env)?, options.stall_timeout.0, options.offline);
-    let (npm, index) = (Npm::new(&http), Index::new(&http));
-    let (cache, shared) = (options.cache(env), options.shared_caches(env)?);
-    let acquirer = Acquirer {
-        http: &http,
-        npm: &npm,
-        index: &index,
-        cache: cache.as_ref().map_err(|why| *why),
-        shared: &shared,
-        must_cache: false,
+    let http = &Http::new(env, options.mirrors(env)?, options.stall_timeout.0, options.offline);
+    let (npm, index) = (&Npm::new(http), &Index::new(http));
+    let (cache, shared) = (options.cache(env), &options.shared_caches(env)?);
+    let caching = cache.as_ref().map_or_else(|why| Caching::Off(why), Caching::WherePossible);
+    let context = Context {
+        env,
+        manifest: options.manifest.clone(),
+        bin_dir: options.bin_dir.clone(),
+        aim: options.aim(env)?,
+        probe_timeout: options.probe_timeout.map(|seconds| seconds.0),
+        acquirer: Acquirer { http, npm, index, caching, shared, jobs: options.jobs.get() },
+        registries: Registries::new(http, npm, index),
+        reporter,
     };
-    cli.command.run(&Context { env, settings: options.settings(env)?, acquirer, reporter }, output)
+    cli.command.run(&context, output)
 }
 
+/// Keeps the bars moving, and ends a run that has not unwound two seconds after a signal.
 #[expect(clippy::exit, reason = "a read that is blocked on the network cannot see the flag")]
-fn unwind_on_signals() {
-    // If this fails, a signal ends the process at once, which is safe too: the next run sweeps up.
-    let _ = ctrlc::set_handler(|| {
-        interrupt::request();
-        std::thread::sleep(Duration::from_secs(2));
+fn watch(progress: Arc<Progress>) {
+    let watch = move || {
+        while interrupt::check().is_ok() {
+            thread::sleep(Duration::from_millis(100));
+            progress.tick();
+        }
+        thread::sleep(Duration::from_secs(2));
+        progress.clear();
+        Output::default().print();
         std::process::exit(Code::Interrupted.exit_status().into());
-    });
+    };
+    // Without the thread, a signal ends the process at once, which is safe too: the next run sweeps up.
+    if thread::Builder::new().spawn(watch).is_ok() {
+        interrupt::listen();
+    }
 }

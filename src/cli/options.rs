@@ -9,9 +9,9 @@ use crate::{
     acquire::SharedCache,
     cache::Cache,
     http::Mirror,
-    manifest::Seconds,
     model::{Code, Env, Result, SourceKind},
-    ops::Settings,
+    plan::Aim,
+    probe::Seconds,
 };
 
 #[derive(Args)]
@@ -19,10 +19,10 @@ use crate::{
 pub struct Options {
     /// The manifest. By default the nearest pins.toml, else the built-in catalog
     #[arg(long, global = true, env = "HATPIN_MANIFEST", value_name = "FILE")]
-    manifest: Option<PathBuf>,
+    pub manifest: Option<PathBuf>,
     /// Where commands go. By default a writable directory on PATH
     #[arg(long, global = true, env = "HATPIN_BIN_DIR", value_name = "DIR")]
-    bin_dir: Option<PathBuf>,
+    pub bin_dir: Option<PathBuf>,
     /// Where downloads are kept
     #[arg(long, global = true, env = "HATPIN_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
@@ -48,13 +48,13 @@ pub struct Options {
     target: Vec<String>,
     /// The bound on each probe. By default the manifest's, else 20
     #[arg(long, global = true, env = "HATPIN_PROBE_TIMEOUT", value_name = "SECONDS", value_parser = seconds)]
-    probe_timeout: Option<Seconds>,
+    pub probe_timeout: Option<Seconds>,
     /// How long a server may be silent
     #[arg(long, global = true, env = "HATPIN_STALL_TIMEOUT", value_name = "SECONDS", value_parser = seconds, default_value = "30")]
     pub stall_timeout: Seconds,
     /// How many tools to work on at once
     #[arg(long, short, global = true, env = "HATPIN_JOBS", value_name = "N", default_value = "8")]
-    jobs: NonZeroUsize,
+    pub jobs: NonZeroUsize,
     /// Print the result as one JSON document
     #[arg(long, global = true, env = "HATPIN_JSON", value_parser = BoolishValueParser::new())]
     pub json: bool,
@@ -75,15 +75,8 @@ impl Options {
         }
     }
 
-    pub fn settings(&self, env: &Env) -> Result<Settings> {
-        Ok(Settings {
-            manifest: self.manifest.clone(),
-            bin_dir: self.bin_dir.clone(),
-            source: self.source,
-            targets: repeated("--target", &self.target, "HATPIN_TARGET", env)?,
-            probe_timeout: self.probe_timeout.map(|seconds| seconds.0),
-            jobs: self.jobs.get(),
-        })
+    pub fn aim(&self, env: &Env) -> Result<Aim> {
+        Ok(Aim { targets: repeated("--target", &self.target, "HATPIN_TARGET", env)?, source: self.source })
     }
 
     pub fn mirrors(&self, env: &Env) -> Result<Vec<Mirror>> {

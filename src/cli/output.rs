@@ -8,9 +8,13 @@ use std::{
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
+use serde::Serialize;
+use serde_json::{Map, Value};
+
 use crate::{
-    model::{Error, listed},
-    ops::{Report, Status, ToolReport},
+    model::{Code, Error, listed},
+    ops::{Row, Status},
+    sys::interrupt,
 };
 
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -18,18 +22,52 @@ const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 const HELP: Style = AnsiColor::BrightCyan.on_default().bold();
 const DONE: Style = AnsiColor::Green.on_default().bold();
 
+#[derive(Default)]
 pub struct Output {
     pub report: Report,
     json: bool,
     quiet: bool,
     text: String,
     /// A file's worth of output that is the same with and without `--json`.
-    document: Option<Vec<u8>>,
+    document: Option<String>,
+    /// The warnings and errors of the tools, and the first error's code.
+    problems: String,
+    first_failure: Option<Code>,
+}
+
+/// The `--json` document, to which fields are only ever added.
+#[derive(Default, Serialize)]
+pub struct Report {
+    tools: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifest: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bin_dir: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
 }
 
 impl Output {
     pub fn new(json: bool, quiet: bool) -> Self {
-        Self { report: Report::default(), json, quiet, text: String::new(), document: None }
+        Self { json, quiet, ..Self::default() }
+    }
+
+    /// Adds the fields of a result to the top of the JSON.
+    pub fn fields(&mut self, result: &impl Serialize) {
+        if let Ok(Value::Object(fields)) = serde_json::to_value(result) {
+            self.report.rest.extend(fields);
+        }
+    }
+
+    /// Adds the rows to the JSON, and their problems to stderr.
+    pub fn tools<Detail: Serialize>(&mut self, rows: &[Row<Detail>]) {
+        self.report.tools.extend(rows.iter().filter(|_| self.json).map(|row| serde_json::json!(row)));
+        self.problems.extend(rows.iter().map(problems_of));
+        self.first_failure = self.first_failure.or(rows.iter().find_map(|row| Some(row.error.as_ref()?.code)));
     }
 
     /// A line of what the user asked to see.
@@ -45,10 +83,14 @@ impl Output {
         }
     }
 
-    /// A `done` line for each tool that has no error.
-    pub fn each_done(&mut self, describe: impl Fn(&ToolReport) -> (&'static str, String)) {
-        let lines: Vec<_> = self.report.tools.iter().filter(|tool| tool.error.is_none()).map(describe).collect();
-        for (verb, text) in lines {
+    /// `tools`, and a `done` line for each that has no error.
+    pub fn each_done<Detail: Serialize>(
+        &mut self,
+        rows: &[Row<Detail>],
+        describe: impl Fn(&Row<Detail>) -> (&'static str, String),
+    ) {
+        self.tools(rows);
+        for (verb, text) in rows.iter().filter(|row| row.error.is_none()).map(describe) {
             self.done(verb, &text);
         }
     }
@@ -64,25 +106,26 @@ impl Output {
         }
     }
 
-    pub fn document(&mut self, bytes: impl Into<Vec<u8>>) {
-        self.document = Some(bytes.into());
+    pub fn document(&mut self, text: String) {
+        self.document = Some(text);
     }
 
-    pub fn print(self) -> ExitCode {
+    pub fn print(mut self) -> ExitCode {
+        // Said once, however many tools it stopped.
+        self.report.error = interrupt::check().err().or(self.report.error);
         let written = match &self.document {
-            Some(document) => write(io::stdout(), document),
-            None if self.json => serde_json::to_string_pretty(&self.report)
-                .map_err(io::Error::from)
-                .and_then(|json| write(io::stdout(), (json + "\n").as_bytes())),
+            Some(document) => write(io::stdout(), document.as_bytes()),
+            None if self.json => write(io::stdout(), json_text(&serde_json::json!(self.report)).as_bytes()),
             None => write(anstream::stdout(), self.text.as_bytes()),
         };
         // A reader that has gone, such as `head`, is no failure of ours.
         let unwritten = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map(Error::from);
 
-        let mut problems: String = self.report.tools.iter().map(problems_of).collect();
-        problems.extend(self.report.error.iter().chain(&unwritten).map(|error| render("", error, "")));
-        let _ = write(anstream::stderr(), problems.as_bytes());
-        ExitCode::from(self.report.first_error().or(unwritten.as_ref()).map_or(0, |error| error.code.exit_status()))
+        self.problems.extend(self.report.error.iter().chain(&unwritten).map(|error| render("", error, "")));
+        let _ = write(anstream::stderr(), self.problems.as_bytes());
+        let code =
+            self.report.error.map(|error| error.code).or(self.first_failure).or(unwritten.map(|error| error.code));
+        ExitCode::from(code.map_or(0, Code::exit_status))
     }
 }
 
@@ -90,7 +133,7 @@ fn write(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
     to.write_all(bytes).and_then(|()| to.flush())
 }
 
-fn problems_of(tool: &ToolReport) -> String {
+fn problems_of<Detail>(tool: &Row<Detail>) -> String {
     let mut text = String::new();
     if tool.shadowed {
         let copies = printable(&listed(&tool.shadowed_by));
@@ -99,7 +142,7 @@ fn problems_of(tool: &ToolReport) -> String {
             tool.name
         );
     }
-    if let Some(error) = &tool.error {
+    if let Some(error) = tool.error.as_ref().filter(|error| error.code != Code::Interrupted) {
         let drift = tool.drift.iter().filter(|_| tool.status != Status::Failed);
         let details: String = drift.map(|drift| format!("\n  {}", drift.to_string().replace('\n', "\\n"))).collect();
         text += &render(&format!("{}: ", tool.name), error, &details);
@@ -111,10 +154,13 @@ fn render(subject: &str, error: &Error, details: &str) -> String {
     let message = printable(&format!("{subject}{}{details}", error.message));
     let mut text = match &error.excerpt {
         Some(excerpt) => {
-            let snippet = Snippet::source(&excerpt.text)
+            let shown = |end: usize| printable(&excerpt.text[..end]);
+            let snippet = Snippet::source(shown(excerpt.text.len()))
                 .path(printable(&excerpt.file))
                 .line_start(excerpt.line)
-                .annotation(AnnotationKind::Primary.span(excerpt.span.clone()));
+                .annotation(
+                    AnnotationKind::Primary.span(shown(excerpt.span.start).len()..shown(excerpt.span.end).len()),
+                );
             Renderer::styled().render(&[Level::ERROR.primary_title(message).element(snippet)]) + "\n"
         }
         None => format!("{ERROR}error{ERROR:#}: {message}\n"),
@@ -127,12 +173,20 @@ fn render(subject: &str, error: &Error, details: &str) -> String {
 
 /// Text from files, servers and probes must not be able to drive the terminal.
 pub fn printable(text: &str) -> String {
+    escaped(text, |c| c.escape_default().to_string())
+}
+
+/// JSON itself asks only for the lowest control characters to be escaped.
+pub fn json_text(value: &Value) -> String {
+    escaped(&format!("{value:#}\n"), |c| format!("\\u{:04x}", u32::from(c)))
+}
+
+fn escaped(text: &str, escape: fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '\n' | '\t' => safe.push(c),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => safe.extend(c.escape_default()),
-            _ if c.is_control() => safe.extend(c.escape_default()),
+            _ if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => safe += &escape(c),
             _ => safe.push(c),
         }
     }
@@ -140,7 +194,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// `goose 1.50.0`, marked if it is an override.
-pub fn named(tool: &ToolReport) -> String {
+pub fn named<Detail>(tool: &Row<Detail>) -> String {
     let version = tool.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
     format!("{}{version}{}", tool.name, if tool.overridden { " (override)" } else { "" })
 }

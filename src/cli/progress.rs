@@ -4,10 +4,9 @@ use std::{
     collections::HashMap,
     io::Write,
     sync::{Mutex, PoisonError},
-    time::Duration,
 };
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::{WARNING, printable};
 use crate::model::Event;
@@ -44,6 +43,7 @@ impl Progress {
         let has_bar = self.verbosity > Verbosity::Quiet && !subject.is_empty() && !self.screen.is_hidden();
         match event {
             Event::Warning(text) => self.line(&format!("{WARNING}warning{WARNING:#}: "), subject, &text),
+            Event::Note(text) if self.verbosity > Verbosity::Quiet => self.line("", subject, &text),
             Event::Detail(text) if self.verbosity == Verbosity::Verbose => self.line("", subject, &text),
             Event::Step(text) if self.verbosity > Verbosity::Quiet => {
                 if !has_bar || self.verbosity == Verbosity::Verbose {
@@ -64,6 +64,16 @@ impl Progress {
         }
     }
 
+    pub fn tick(&self) {
+        self.bars.lock().unwrap_or_else(PoisonError::into_inner).values().for_each(|bar| bar.bar.tick());
+    }
+
+    /// Nothing is drawn after this.
+    pub fn clear(&self) {
+        let _ = self.screen.clear();
+        self.screen.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
     fn line(&self, label: &str, subject: &str, text: &str) {
         let separator = if subject.is_empty() { "" } else { ": " };
         let line = format!("{label}{subject}{separator}{}\n", printable(text));
@@ -74,15 +84,8 @@ impl Progress {
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
         change(bars.entry(subject.to_owned()).or_insert_with(|| {
             let bar = self.screen.add(ProgressBar::no_length().with_style(style(STEP)).with_prefix(subject.to_owned()));
-            bar.enable_steady_tick(Duration::from_millis(100));
             Bar { bar, shows_bytes: false }
         }));
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        let _ = self.screen.clear();
     }
 }
 

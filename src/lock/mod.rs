@@ -1,16 +1,16 @@
 //! The lock file of a Python or Node tool: every package by name, version and SHA-256.
 
-mod recipe;
+mod inputs;
+pub mod pep508;
+pub mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use inputs::{Ecosystem, LockInputs, NodeRange, PythonRange, Requirement};
 use pep508_rs::{MarkerTree, pep440_rs};
-pub use recipe::{Ecosystem, NodeRange, PythonRange, Recipe, Requirement};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    Code, Digest, Download, Error, InnerPath, PackageName, Platform, Result, Source, Version, WheelName,
-};
+use crate::model::{Code, Digest, Error, InnerPath, PackageName, Platform, Result, Source, Version, WheelName};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,7 +21,7 @@ pub struct Lock {
     /// Optional npm packages that the registry did not have.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub lacks: BTreeSet<String>,
-    pub made_from: Recipe,
+    pub made_from: LockInputs,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pypi: Vec<Distribution>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -36,6 +36,7 @@ pub struct Distribution {
     pub version: pep440_rs::Version,
     #[serde(
         default,
+        deserialize_with = "pep508::marker",
         skip_serializing_if = "pep508_rs::marker::ser::is_empty",
         serialize_with = "pep508_rs::marker::ser::serialize"
     )]
@@ -58,30 +59,10 @@ pub struct Module {
     pub sha256: Digest,
 }
 
-/// A wheel or a tarball that an install needs.
-#[derive(Debug, Clone)]
-pub struct Package {
-    pub name: String,
-    pub version: String,
-    pub license: Option<String>,
-    pub download: Download,
-    /// Whether it is the tool itself.
-    pub is_main: bool,
-}
-
-impl Package {
-    pub fn wheel(&self) -> Option<&WheelName> {
-        match &self.download.source {
-            Source::Wheel(wheel) => Some(wheel),
-            _ => None,
-        }
-    }
-}
-
 impl Lock {
     const FORMAT: u64 = 1;
 
-    pub fn new(made_from: Recipe) -> Self {
+    pub fn new(made_from: LockInputs) -> Self {
         let (targets, lacks, pypi, npm) = Default::default();
         Self { format: Self::FORMAT, targets, lacks, made_from, pypi, npm }
     }

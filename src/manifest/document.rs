@@ -1,22 +1,25 @@
 //! The manifest as it is written. The doc comments here become the JSON Schema's descriptions.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::OnceLock, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{
-    locked::Surroundings,
-    template::{NpmTemplate, PathTemplate, Template, UrlTemplate},
-};
+use super::template::{NpmTemplate, PathTemplate, UrlTemplate};
 use crate::{
-    lock::{NodeRange, PythonRange, Requirement},
-    model::{CommandName, Digest, Format, PackageName, Platform, Target, ToolName, Version},
+    lock::{Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
+    model::{
+        Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Source, SourceKind, Target, ToolName,
+        Variables, Version,
+    },
+    probe::Probe,
 };
 
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
+/// A tool's keys that came with format 2.
+pub const TOOL_KEYS_OF_FORMAT_2: [&str; 2] = ["env", "runtime"];
 
 /// Pinned tools for hatpin.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -32,13 +35,19 @@ pub struct Document {
     /// How old a release must be before `update` takes it, such as `3d`.
     #[schemars(with = "Option<String>")]
     pub min_age: Option<Age>,
+    /// The machines that the project serves: the default for `add` and `update`, and all that `check` asks for.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub targets: Option<Spanned<Vec<Platform>>>,
+    /// The default for each tool's `runtime`.
+    #[schemars(with = "Option<RuntimeChoice>")]
+    pub runtime: Option<Spanned<RuntimeChoice>>,
     /// The tools by name: lower-case letters, digits and `-`.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Tool>")]
     pub tools: IndexMap<ToolName, Spanned<Tool>>,
 }
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     /// The exact version.
@@ -57,6 +66,9 @@ pub struct Tool {
     /// For a Python or Node tool, the value is the name that its package gives the command.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub bin: Option<Bin>,
+    /// Variables that its commands get, however they are started, unless the caller has set them.
+    #[schemars(with = "Option<Variables>")]
+    pub env: Option<Spanned<Variables>>,
     /// What must pass before a version is switched in. `--help` when absent.
     #[serde(default = "help_probe")]
     #[schemars(with = "Vec<Probe>", !default)]
@@ -97,8 +109,33 @@ pub struct Tool {
     #[serde(default)]
     #[schemars(with = "Vec<String>", !default)]
     pub targets: Vec<Platform>,
+    /// Where a Python or Node tool gets its runtime.
+    #[schemars(with = "Option<RuntimeChoice>")]
+    pub runtime: Option<Spanned<RuntimeChoice>>,
+    /// Read when first needed, since most commands are about few of the tools.
     #[serde(skip)]
-    pub(super) surroundings: Option<Arc<Surroundings>>,
+    pub(super) lock: OnceLock<Result<Lock>>,
+}
+
+impl Tool {
+    /// `None` for a tool that is made of artifacts.
+    pub fn lock_inputs(&self) -> Option<LockInputs> {
+        let ecosystem = match (&self.python, &self.node, &self.package) {
+            (Some(python), ..) => Ecosystem::Python { python: python.clone(), requirements: self.requirements.clone() },
+            (_, Some(node), Some(package)) => Ecosystem::Node { node: node.clone(), package: package.clone() },
+            _ => return None,
+        };
+        Some(LockInputs { version: self.version.clone(), ecosystem, targets: self.targets.clone() })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RuntimeChoice {
+    /// One on PATH, and the manifest's `python` or `node` pin only if none fits.
+    Path,
+    /// The manifest's `python` or `node` pin, whatever PATH holds.
+    Pinned,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -128,44 +165,45 @@ pub struct Artifact {
     pub format: Option<Format>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Probe {
-    /// The arguments. They must make the command exit by itself.
-    pub args: Vec<String>,
-    /// Text that must appear in stdout or stderr. `{version}` stands for the version.
-    #[schemars(with = "Option<String>")]
-    pub expect: Option<Template>,
-    /// The bound in seconds. 20 when absent.
-    #[schemars(with = "Option<f64>")]
-    pub timeout: Option<Seconds>,
-    /// Variables to set. `{home}` stands for the throwaway home directory.
-    #[serde(default)]
-    pub env: BTreeMap<String, String>,
-    /// The command to run. When absent, the one named as the tool, or else each one.
-    #[schemars(with = "Option<String>")]
-    pub bin: Option<CommandName>,
+impl Artifact {
+    pub fn kind(&self) -> SourceKind {
+        if self.npm.is_some() { SourceKind::Npm } else { SourceKind::Url }
+    }
+
+    /// Whether another version has another source.
+    pub fn follows_version(&self) -> bool {
+        let url = self.url.as_ref().map(|url| url.as_str());
+        let npm = self.npm.as_ref().map(|npm| npm.version.as_str());
+        url.or(npm).is_some_and(|text| text.contains(Version::PLACEHOLDER))
+    }
+
+    pub fn source(&self, version: &Version) -> Result<Source> {
+        match (&self.url, &self.npm) {
+            (Some(url), _) => url.fill(version).map(Source::Url),
+            (_, Some(npm)) => npm.fill(version),
+            _ => Err("an artifact has no source".to_owned()),
+        }
+        .map_err(|why| Code::BadManifest.because(why))
+    }
+
+    pub fn layout(&self, tool: &Tool, version: &Version) -> Result<Layout> {
+        let fill = || {
+            let root = self.root.as_ref().map(|root| root.fill(version)).transpose()?;
+            let bin = self.bin.as_ref().or(tool.bin.as_ref()).map(|bin| {
+                bin.iter()
+                    .map(|(command, path)| Ok((command.clone(), path.fill(version)?)))
+                    .collect::<Result<_, String>>()
+            });
+            Ok(Layout { root: root.unwrap_or_default(), bin: bin.transpose()?, format: self.format })
+        };
+        fill().map_err(|why: String| Code::BadManifest.because(why))
+    }
 }
 
 pub type Bin = BTreeMap<CommandName, PathTemplate>;
 
 fn help_probe() -> Vec<Spanned<Probe>> {
     vec![Spanned::new(0..0, Probe { args: vec!["--help".to_owned()], ..Probe::default() })]
-}
-
-/// A time limit: more than nothing, and at most a day.
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(try_from = "f64")]
-pub struct Seconds(pub Duration);
-
-impl TryFrom<f64> for Seconds {
-    type Error = &'static str;
-
-    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        (seconds > 0.0 && seconds <= 86_400.0)
-            .then(|| Self(Duration::from_secs_f64(seconds)))
-            .ok_or("a timeout is a number of seconds above 0 and up to 86400")
-    }
 }
 
 /// A span of time with its unit, such as `3d` or `12h`.

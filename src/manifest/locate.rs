@@ -1,58 +1,69 @@
-use std::{os::unix::fs::MetadataExt, path::Path};
+//! Finds and reads a manifest.
+
+use std::{io::ErrorKind, path::Path};
 
 use fs_err as fs;
 
-use super::{FILE_NAME, Manifest, Origin};
+use super::{FILE_NAME, Manifest, Origin, edit, parse};
 use crate::{
     model::{Code, Result, limits},
     sys::files,
 };
 
-impl Manifest {
-    /// The named manifest, else the nearest at or above `cwd`, else the built-in catalog.
-    pub fn locate(named: Option<&Path>, cwd: &Path) -> Result<Self> {
-        if let Some(path) = named {
-            return Self::read(path);
-        }
-        let Some(dir) = cwd.ancestors().find(|dir| files::is_present(&dir.join(FILE_NAME))) else {
-            return Self::catalog();
-        };
+/// The named manifest, else the nearest at or above `cwd`, else the built-in catalog.
+pub fn locate(named: Option<&Path>, cwd: &Path) -> Result<Manifest> {
+    if let Some(path) = named {
+        return read(path);
+    }
+    for dir in cwd.ancestors() {
         let path = dir.join(FILE_NAME);
-        if dir != cwd {
-            refuse_if_a_strangers(&path)?;
-        }
-        Self::read(&path)
-    }
-
-    pub fn catalog() -> Result<Self> {
-        Self::parse(Origin::Catalog, include_str!("../../pins.toml").to_owned())
-    }
-
-    pub fn read(path: &Path) -> Result<Self> {
-        let bad = |why: String| Code::BadManifest.because(why);
-        let bytes = fs::File::open(path)
-            .and_then(|file| files::read_up_to(file, limits::MANIFEST_BYTES))
-            .map_err(|error| bad(error.to_string()).hint("pass --manifest the path of a pins.toml"))?
-            .ok_or_else(|| {
-                let limit = limits::MANIFEST_BYTES / limits::MIB;
-                bad(format!("{} is larger than the limit of {limit} MiB", path.display()))
-                    .hint("check that it is the right file, or split it")
-            })?;
-        let text = String::from_utf8(bytes)
-            .map_err(|error| bad(format!("{} is not UTF-8 text: {error}", path.display())).hint("save it as UTF-8"))?;
-        Self::parse(Origin::File(path.to_owned()), text)
-    }
-}
-
-/// Anyone can plant a manifest in a shared parent such as /tmp, and a manifest chooses what runs.
-fn refuse_if_a_strangers(path: &Path) -> Result<()> {
-    let user = rustix::process::geteuid().as_raw();
-    for owner in [fs::symlink_metadata(path)?.uid(), fs::metadata(path)?.uid()] {
-        if owner != user && owner != 0 {
+        match files::is_present(&path) {
+            Ok(false) => continue,
+            // After `su`, the working directory may lie in one that this user cannot search.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => continue,
+            found => found?,
+        };
+        // Anyone can plant a manifest in a shared parent such as /tmp, and a manifest chooses what runs.
+        if dir != cwd
+            && let Some(owner) = files::stranger(&path)?
+        {
             return Err(Code::BadManifest
                 .because(format!("{} belongs to another user (uid {owner})", path.display()))
                 .hint("if you trust it, name it with --manifest"));
         }
+        return read(&path);
     }
-    Ok(())
+    catalog()
+}
+
+pub fn catalog() -> Result<Manifest> {
+    parse(Origin::Catalog, include_str!("../../pins.toml").to_owned())
+}
+
+pub fn read(path: &Path) -> Result<Manifest> {
+    edit::finish_if_cut_short(path)?;
+    parse(Origin::File(path.to_owned()), read_manifest_text(path)?)
+}
+
+pub(super) fn read_manifest_text(path: &Path) -> Result<String> {
+    read_text(path, Code::BadManifest, "pass --manifest the path of a pins.toml")
+}
+
+/// `if_unreadable` is the next step for a file that is not there.
+pub(super) fn read_text(path: &Path, code: Code, if_unreadable: &str) -> Result<String> {
+    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+    let bytes = match fs::File::open(path).and_then(|file| files::read_up_to(file, limits::MANIFEST_BYTES)) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory | PermissionDenied) => {
+            return Err(code.because(error.to_string()).hint(if_unreadable));
+        }
+        read => read?.ok_or_else(|| too_large(path, code))?,
+    };
+    String::from_utf8(bytes).map_err(|error| {
+        code.because(format!("{} is not UTF-8 text: {error}", path.display())).hint("save it as UTF-8")
+    })
+}
+
+pub(super) fn too_large(path: &Path, code: Code) -> crate::model::Error {
+    code.because(format!("{} is larger than the limit of {} MiB", path.display(), limits::MANIFEST_BYTES / limits::MIB))
+        .hint("check that it is the right file, or split it")
 }

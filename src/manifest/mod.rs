@@ -1,23 +1,21 @@
-//! `pins.toml`: finding it, reading it, and turning a pin into a plan for one machine.
+//! `pins.toml`: finding it, reading it and editing it.
 
 mod document;
 pub mod edit;
 mod locate;
-mod locked;
-mod overrides;
 mod parse;
-mod plan;
+mod pin;
 mod template;
 mod validate;
 
-use std::{fmt, ops::Range, path::PathBuf};
+use std::{collections::BTreeSet, fmt, ops::Range, path::PathBuf, sync::OnceLock};
 
-pub use document::{Age, Artifact, Document, Probe, Seconds, Tool};
-pub use locked::Environment;
-pub use overrides::{Override, Variables};
-pub use plan::Plan;
+pub use document::{Age, Artifact, Document, RuntimeChoice, Tool};
+pub use locate::{catalog, locate};
+pub use parse::parse;
+pub use pin::Pin;
 
-use crate::model::{Code, Error, Result, ToolName, listed, nearest};
+use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName, listed, nearest};
 
 pub const FILE_NAME: &str = "pins.toml";
 
@@ -25,6 +23,9 @@ pub struct Manifest {
     pub origin: Origin,
     pub text: String,
     pub document: Document,
+    // Worked out once, so that work on every tool stays linear.
+    newlines: OnceLock<Vec<usize>>,
+    syntax: OnceLock<Result<toml_edit::Document<String>>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,13 +33,6 @@ pub enum Origin {
     File(PathBuf),
     /// This repository's `pins.toml`, built into the binary.
     Catalog,
-}
-
-/// A tool with its name.
-#[derive(Clone, Copy)]
-pub struct Pin<'m> {
-    pub name: &'m ToolName,
-    pub tool: &'m Tool,
 }
 
 /// The tools that a command is about.
@@ -50,11 +44,29 @@ pub struct Selection {
 
 impl Manifest {
     pub fn pins(&self) -> impl Iterator<Item = Pin<'_>> {
-        self.document.tools.iter().map(|(name, tool)| Pin { name, tool: tool.get_ref() })
+        self.document.tools.iter().map(|(name, tool)| Pin { manifest: self, name, tool: tool.get_ref() })
+    }
+
+    pub fn find(&self, name: &ToolName) -> Option<Pin<'_>> {
+        self.document.tools.get_key_value(name).map(|(name, tool)| Pin { manifest: self, name, tool: tool.get_ref() })
+    }
+
+    pub fn format(&self) -> u64 {
+        self.document.format.as_ref().map_or(1, |format| *format.get_ref())
+    }
+
+    /// The machines that the project serves. Empty if it does not say.
+    pub fn served(&self) -> &[Platform] {
+        self.document.targets.as_ref().map_or(&[], |targets| targets.get_ref())
+    }
+
+    /// Whether the project has any use for a build for `target`.
+    pub fn serves(&self, target: Target) -> bool {
+        self.served().is_empty() || self.served().iter().any(|machine| target.rank(*machine).is_some())
     }
 
     pub fn pin(&self, name: &ToolName) -> Result<Pin<'_>> {
-        self.pins().find(|pin| pin.name == name).ok_or_else(|| {
+        self.find(name).ok_or_else(|| {
             let known = || self.pins().map(|pin| pin.name.as_str());
             let hint = match nearest(name.as_str(), known()) {
                 Some(likely) => format!("did you mean `{likely}`?"),
@@ -66,9 +78,7 @@ impl Manifest {
 
     /// The selected tools, in the manifest's order.
     pub fn select(&self, selection: &Selection) -> Result<Vec<Pin<'_>>> {
-        for name in &selection.names {
-            self.pin(name)?;
-        }
+        let named = selection.names.iter().map(|name| Ok(self.pin(name)?.name)).collect::<Result<BTreeSet<_>>>()?;
         let bare = selection.names.is_empty() && !selection.all;
         // Otherwise an image that forgot to copy its manifest would get the catalog's versions.
         if bare && self.origin == Origin::Catalog {
@@ -76,14 +86,18 @@ impl Manifest {
                 .because(format!("no {FILE_NAME} in this directory or above it, and no tool was named"))
                 .hint("pass --manifest FILE, or name a tool of the built-in catalog (see `hatpin list`)"));
         }
-        let is_selected =
-            |pin: &Pin| selection.all || selection.names.contains(pin.name) || (bare && !pin.tool.optional);
+        let is_selected = |pin: &Pin| selection.all || named.contains(pin.name) || (bare && !pin.tool.optional);
         Ok(self.pins().filter(is_selected).collect())
     }
 
     /// An error that shows the text at `span`.
     pub fn fault(&self, span: Range<usize>, message: impl Into<String>) -> Error {
-        Code::BadManifest.because(message).at(&self.origin, &self.text, span)
+        let newlines = self.newlines.get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
+        let line = newlines.partition_point(|at| *at < span.start) + 1;
+        Error {
+            excerpt: Some(Excerpt::new(&self.origin, &self.text, span, line)),
+            ..Code::BadManifest.because(message)
+        }
     }
 }
 

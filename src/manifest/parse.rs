@@ -3,22 +3,18 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Document, Manifest, Origin, document::FORMAT};
+use super::{Document, Manifest, Origin, document::FORMAT, validate::validate};
 use crate::model::{Code, Error, Result, nearest};
 
-impl Manifest {
-    pub fn parse(origin: Origin, text: String) -> Result<Self> {
-        let document = toml::from_str::<Document>(&text).map_err(|error| {
-            // A newer format explains its unknown keys better than they explain themselves.
-            let format = toml::from_str::<JustFormat>(&text).ok().and_then(|just| just.format);
-            check_format(format.as_ref(), &origin, &text).err().unwrap_or_else(|| explain(&error, &origin, &text))
-        })?;
-        check_format(document.format.as_ref(), &origin, &text)?;
-        let mut manifest = Self { origin, text, document };
-        manifest.validate()?;
-        manifest.link_locks();
-        Ok(manifest)
-    }
+pub fn parse(origin: Origin, text: String) -> Result<Manifest> {
+    let document = toml::from_str::<Document>(&text).map_err(|error| {
+        // A newer format explains its unknown keys better than they explain themselves.
+        let format = toml::from_str::<JustFormat>(&text).ok().and_then(|just| just.format);
+        check_format(format.as_ref(), &origin, &text).err().unwrap_or_else(|| explain(&error, &origin, &text))
+    })?;
+    check_format(document.format.as_ref(), &origin, &text)?;
+    let manifest = Manifest { origin, text, document, newlines: Default::default(), syntax: Default::default() };
+    validate(&manifest).map(|()| manifest)
 }
 
 #[derive(Deserialize)]
@@ -27,13 +23,13 @@ struct JustFormat {
 }
 
 fn check_format(format: Option<&Spanned<u64>>, origin: &Origin, text: &str) -> Result<()> {
-    let Some(format) = format.filter(|format| *format.get_ref() != FORMAT) else {
+    let Some(format) = format.filter(|format| !(1..=FORMAT).contains(format.get_ref())) else {
         return Ok(());
     };
     let number = format.get_ref();
     Err(Code::BadManifest
-        .because(format!("this manifest has format {number}, and this hatpin reads format {FORMAT}"))
-        .hint(if *number > FORMAT { "upgrade hatpin" } else { "write `format = 1`" })
+        .because(format!("this manifest has format {number}, and this hatpin reads formats 1 and {FORMAT}"))
+        .hint(if *number > FORMAT { "upgrade hatpin" } else { "write `format = 2`" })
         .at(origin, text, format.span()))
 }
 

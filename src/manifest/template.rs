@@ -6,10 +6,6 @@ use url::Url;
 use crate::model::{InnerPath, PackageName, Source, Version};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(from = "String")]
-pub struct Template(String);
-
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct UrlTemplate(String);
 
@@ -31,18 +27,6 @@ fn sample_for(template: &str) -> Result<Version, String> {
         return Err("`{version}` is the only placeholder".to_owned());
     }
     Ok(sample)
-}
-
-impl From<String> for Template {
-    fn from(text: String) -> Self {
-        Self(text)
-    }
-}
-
-impl Template {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
 }
 
 impl TryFrom<String> for UrlTemplate {

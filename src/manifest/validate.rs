@@ -1,106 +1,131 @@
 //! The rules that span several keys.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use toml::Spanned;
 
-use super::{Artifact, Manifest, Tool};
+use super::{Artifact, Document, Manifest, Pin, Tool};
 use crate::model::{CommandName, Os, Platform, Result, ToolName, listed};
 
-impl Manifest {
-    pub(super) fn validate(&self) -> Result<()> {
-        if let Some(prefix) = &self.document.env_prefix {
-            let text = prefix.get_ref();
-            let is_name = text.starts_with(|c: char| !c.is_ascii_digit())
-                && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            if !is_name {
-                return Err(self
-                    .fault(prefix.span(), "`env_prefix` must be the start of a variable's name")
-                    .hint("use letters, digits and `_`, as in \"HR_\""));
-            }
-        }
-        let mut owners = BTreeMap::new();
-        for (name, tool) in &self.document.tools {
-            for command in self.validate_tool(name, tool)? {
-                if let Some(other) = owners.insert(command.clone(), name) {
-                    return Err(self
-                        .fault(tool.span(), format!("`{other}` and `{name}` both have the command `{command}`"))
-                        .hint("give one of them another name in `bin`"));
-                }
-            }
-        }
-        Ok(())
+pub fn validate(manifest: &Manifest) -> Result<()> {
+    if let Some(prefix) = manifest.document.env_prefix.as_ref().filter(|prefix| !is_variable(prefix.get_ref())) {
+        return Err(manifest
+            .fault(prefix.span(), "`env_prefix` must be the start of a variable's name")
+            .hint("use letters, digits and `_`, as in \"HR_\""));
     }
+    refuse_newer_keys(manifest)?;
+    let mut owners = BTreeMap::new();
+    for (name, tool) in &manifest.document.tools {
+        for command in validate_tool(manifest, name, tool)? {
+            if let Some(other) = owners.insert(command.clone(), name) {
+                return Err(manifest
+                    .fault(tool.span(), format!("`{other}` and `{name}` both have the command `{command}`"))
+                    .hint("give one of them another name in `bin`"));
+            }
+        }
+    }
+    Ok(())
+}
 
-    /// Returns every command that the tool has on any target.
-    fn validate_tool(&self, name: &ToolName, spanned: &Spanned<Tool>) -> Result<BTreeSet<CommandName>> {
-        let tool = spanned.get_ref();
-        self.validate_packages(spanned)?;
-        if tool.artifacts.is_empty() && tool.recipe().is_none() {
-            return Err(self
-                .fault(spanned.span(), format!("`{name}` has no artifacts"))
-                .hint(format!("add a [[tools.{name}.artifacts]] table with target, url and sha256")));
-        }
-        let mut commands = BTreeSet::new();
-        if tool.recipe().is_some() {
-            commands.extend(tool.bin.as_ref().map_or_else(|| vec![name.into()], |bin| bin.keys().cloned().collect()));
-        }
-        for artifact in &tool.artifacts {
-            self.validate_artifact(tool, artifact)?;
-            match artifact.get_ref().bin.as_ref().or(tool.bin.as_ref()) {
-                Some(bin) => commands.extend(bin.keys().cloned()),
-                None => commands.extend([name.into()]),
-            }
-        }
-        for probe in &tool.probes {
-            if let Some(bin) = probe.get_ref().bin.as_ref().filter(|bin| !commands.contains(bin)) {
-                return Err(self
-                    .fault(probe.span(), format!("this probe runs `{bin}`, which is not a command of `{name}`"))
-                    .hint(format!("its commands are: {}", listed(&commands))));
-            }
-        }
-        Ok(commands)
-    }
+fn is_variable(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
 
-    fn validate_packages(&self, spanned: &Spanned<Tool>) -> Result<()> {
-        let tool = spanned.get_ref();
-        let python = [tool.python.is_some(), !tool.requirements.is_empty()];
-        let node = [tool.node.is_some(), tool.package.is_some()];
-        let kinds = [python.contains(&true), node.contains(&true), !tool.artifacts.is_empty()];
-        let is_vague = |target: &Platform| target.baseline || (target.os == Os::Linux && target.libc.is_none());
-        let (problem, hint) = if kinds.into_iter().filter(|is_used| *is_used).count() > 1 {
-            ("a tool has `artifacts`, or `requirements`, or a `package`", "keep the keys of one kind")
-        } else if python[0] != python[1] {
-            (
-                "a Python tool needs both `python` and `requirements`",
-                "write python = \">=3.11\" and requirements = [\"NAME=={version}\"]",
-            )
-        } else if node[0] != node[1] {
-            ("a Node tool needs both `node` and `package`", "write node = \">=20\" and package = \"NAME\"")
-        } else if tool.requirements.first().is_some_and(|first| !first.is_own()) {
-            ("the first requirement must be the tool itself", "write it as NAME=={version}")
-        } else if tool.recipe().is_none() && !tool.targets.is_empty() {
-            ("`targets` is for Python and Node tools", "remove it: each artifact names its own target")
-        } else if tool.targets.iter().any(is_vague) {
-            ("a Linux entry of `targets` ends in gnu or musl", "write it as linux-x86_64-gnu")
-        } else if tool.recipe().is_some() && tool.bin.as_ref().is_some_and(BTreeMap::is_empty) {
-            ("`bin` names no command", "name one, or leave `bin` out")
-        } else {
-            return Ok(());
-        };
-        Err(self.fault(spanned.span(), problem).hint(hint))
+/// Teammates and CI may run a hatpin that knows only format 1, and would call these keys unknown.
+fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
+    fn key<T>(name: &'static str, value: &Option<Spanned<T>>) -> Option<(&'static str, Range<usize>)> {
+        Some((name, value.as_ref()?.span()))
     }
+    let Document { targets, runtime, .. } = &manifest.document;
+    let on_tools = manifest.pins().flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime)]);
+    match [key("targets", targets), key("runtime", runtime)].into_iter().chain(on_tools).flatten().next() {
+        Some((name, span)) if manifest.format() == 1 => Err(manifest
+            .fault(span, format!("`{name}` is a key of format 2, and this manifest has format 1"))
+            .hint("`format = 2` at the top turns it on; older releases of hatpin then ask for an upgrade")),
+        _ => Ok(()),
+    }
+}
 
-    fn validate_artifact(&self, tool: &Tool, spanned: &Spanned<Artifact>) -> Result<()> {
-        let artifact = spanned.get_ref();
-        let fault = |message: &str| self.fault(spanned.span(), message);
-        if artifact.url.is_some() == artifact.npm.is_some() {
-            return Err(fault("an artifact has either `url` or `npm`")
-                .hint("for alternatives, write one artifact for each, with the same target"));
-        }
-        if artifact.bin.as_ref().or(tool.bin.as_ref()).is_some_and(BTreeMap::is_empty) {
-            return Err(fault("`bin` names no command").hint("name one, or leave `bin` out"));
-        }
-        Ok(())
+/// Returns every command that the tool has on any target.
+fn validate_tool(manifest: &Manifest, name: &ToolName, spanned: &Spanned<Tool>) -> Result<BTreeSet<CommandName>> {
+    let tool = spanned.get_ref();
+    validate_packages(manifest, spanned)?;
+    if tool.artifacts.is_empty() && tool.lock_inputs().is_none() {
+        return Err(manifest
+            .fault(spanned.span(), format!("`{name}` has no artifacts"))
+            .hint(format!("add a [[tools.{name}.artifacts]] table with target, url and sha256")));
     }
+    if let Some(env) = &tool.env
+        && let Some((name, _)) = env.get_ref().iter().find(|(name, value)| !is_variable(name) || value.contains('\0'))
+    {
+        return Err(manifest
+            .fault(env.span(), format!("`env` cannot set {name:?}"))
+            .hint("a name is letters, digits and `_`, and a value holds no NUL"));
+    }
+    let mut commands = BTreeSet::new();
+    if tool.lock_inputs().is_some() {
+        commands.extend(tool.bin.as_ref().map_or_else(|| vec![name.into()], |bin| bin.keys().cloned().collect()));
+    }
+    for artifact in &tool.artifacts {
+        validate_artifact(manifest, tool, artifact)?;
+        match artifact.get_ref().bin.as_ref().or(tool.bin.as_ref()) {
+            Some(bin) => commands.extend(bin.keys().cloned()),
+            None => commands.extend([name.into()]),
+        }
+    }
+    for probe in &tool.probes {
+        if let Some(bin) = probe.get_ref().bin.as_ref().filter(|bin| !commands.contains(bin)) {
+            return Err(manifest
+                .fault(probe.span(), format!("this probe runs `{bin}`, which is not a command of `{name}`"))
+                .hint(format!("its commands are: {}", listed(&commands))));
+        }
+    }
+    Ok(commands)
+}
+
+fn validate_packages(manifest: &Manifest, spanned: &Spanned<Tool>) -> Result<()> {
+    let tool = spanned.get_ref();
+    let python = [tool.python.is_some(), !tool.requirements.is_empty()];
+    let node = [tool.node.is_some(), tool.package.is_some()];
+    let kinds = [python.contains(&true), node.contains(&true), !tool.artifacts.is_empty()];
+    let is_vague = |target: &Platform| target.baseline || (target.os == Os::Linux && target.libc.is_none());
+    let (problem, hint) = if kinds.into_iter().filter(|is_used| *is_used).count() > 1 {
+        ("a tool has `artifacts`, or `requirements`, or a `package`", "keep the keys of one kind")
+    } else if python[0] != python[1] {
+        (
+            "a Python tool needs both `python` and `requirements`",
+            "write python = \">=3.11\" and requirements = [\"NAME=={version}\"]",
+        )
+    } else if node[0] != node[1] {
+        ("a Node tool needs both `node` and `package`", "write node = \">=20\" and package = \"NAME\"")
+    } else if tool.requirements.first().is_some_and(|first| !first.is_own()) {
+        ("the first requirement must be the tool itself", "write it as NAME=={version}")
+    } else if tool.lock_inputs().is_none() && !tool.targets.is_empty() {
+        ("`targets` is for Python and Node tools", "remove it: each artifact names its own target")
+    } else if tool.lock_inputs().is_none() && tool.runtime.is_some() {
+        ("`runtime` is for Python and Node tools", "remove it")
+    } else if tool.targets.iter().any(is_vague) {
+        ("a Linux entry of `targets` ends in gnu or musl", "write it as linux-x86_64-gnu")
+    } else if tool.lock_inputs().is_some() && tool.bin.as_ref().is_some_and(BTreeMap::is_empty) {
+        ("`bin` names no command", "name one, or leave `bin` out")
+    } else {
+        return Ok(());
+    };
+    Err(manifest.fault(spanned.span(), problem).hint(hint))
+}
+
+fn validate_artifact(manifest: &Manifest, tool: &Tool, spanned: &Spanned<Artifact>) -> Result<()> {
+    let artifact = spanned.get_ref();
+    let fault = |message: &str| manifest.fault(spanned.span(), message);
+    if artifact.url.is_some() == artifact.npm.is_some() {
+        return Err(fault("an artifact has either `url` or `npm`")
+            .hint("for alternatives, write one artifact for each, with the same target"));
+    }
+    if artifact.bin.as_ref().or(tool.bin.as_ref()).is_some_and(BTreeMap::is_empty) {
+        return Err(fault("`bin` names no command").hint("name one, or leave `bin` out"));
+    }
+    Ok(())
 }

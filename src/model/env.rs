@@ -30,7 +30,11 @@ impl Env {
     /// The home directory, if there really is one.
     pub fn home(&self) -> Option<&Path> {
         let home = Path::new(self.var_os("HOME")?);
-        (home.is_absolute() && home.is_dir()).then_some(home)
+        (home.is_absolute() && home.metadata().is_ok_and(|found| found.is_dir())).then_some(home)
+    }
+
+    pub fn temporary_dir(&self) -> PathBuf {
+        self.cwd.join(self.var_os("TMPDIR").unwrap_or("/tmp".as_ref()))
     }
 
     pub fn path_dirs(&self) -> Vec<PathBuf> {

@@ -88,18 +88,20 @@ impl Error {
     }
 
     /// Points the error at `span` within `content`, the text of `file`.
-    pub fn at(mut self, file: impl ToString, content: &str, span: Range<usize>) -> Self {
+    pub fn at(self, file: impl ToString, content: &str, span: Range<usize>) -> Self {
+        let line = content[..content.floor_char_boundary(span.start)].matches('\n').count() + 1;
+        Self { excerpt: Some(Excerpt::new(file, content, span, line)), ..self }
+    }
+}
+
+impl Excerpt {
+    pub fn new(file: impl ToString, content: &str, span: Range<usize>, line: usize) -> Box<Self> {
         let start = content.floor_char_boundary(span.start);
         let line_start = content[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let text = content[line_start..].lines().next().unwrap_or_default();
         let within = |offset: usize| text.floor_char_boundary(offset.saturating_sub(line_start));
-        self.excerpt = Some(Box::new(Excerpt {
-            file: file.to_string(),
-            line: content[..line_start].matches('\n').count() + 1,
-            text: text.to_owned(),
-            span: within(start)..within(span.end.max(start)),
-        }));
-        self
+        let span = within(start)..within(span.end.max(start));
+        Box::new(Self { file: file.to_string(), line, text: text.to_owned(), span })
     }
 }
 
@@ -113,6 +115,13 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl serde::Serialize for Error {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let message = self.hint.iter().fold(self.to_string(), |cause, hint| format!("{cause}\nhelp: {hint}"));
+        serde_json::json!({ "code": self.code, "message": message }).serialize(to)
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {

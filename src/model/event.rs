@@ -8,6 +8,8 @@ pub enum Event {
         done: u64,
         total: Option<u64>,
     },
+    /// Worth a line of its own, even where steps are only shown in passing.
+    Note(String),
     Warning(String),
     /// Shown only with `--verbose`.
     Detail(String),
@@ -40,6 +42,10 @@ impl<'a> Reporter<'a> {
 
     pub fn step(self, text: impl Into<String>) {
         self.send(Event::Step(text.into()));
+    }
+
+    pub fn note(self, text: impl Into<String>) {
+        self.send(Event::Note(text.into()));
     }
 
     pub fn warn(self, text: impl Into<String>) {

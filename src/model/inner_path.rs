@@ -13,6 +13,11 @@ impl InnerPath {
         &self.0
     }
 
+    /// For the names that hatpin itself gives.
+    pub fn fixed(path: &'static str) -> Self {
+        Self(path.to_owned())
+    }
+
     pub fn is_top(&self) -> bool {
         self.0.is_empty()
     }
@@ -23,6 +28,10 @@ impl InnerPath {
 
     pub fn parent(&self) -> Self {
         Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned())
+    }
+
+    pub fn join(&self, rest: &Self) -> Self {
+        Self(format!("{self}/{rest}").trim_matches('/').to_owned())
     }
 
     /// The rest of this path, if it is `root` or lies below it.

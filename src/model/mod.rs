@@ -1,5 +1,6 @@
 //! The vocabulary of every other module. Text is validated once, on its way into these types.
 
+mod claim;
 mod digest;
 mod env;
 mod error;
@@ -8,21 +9,24 @@ mod format;
 mod inner_path;
 pub mod limits;
 mod names;
+mod runtime;
 mod source;
 mod target;
 mod tree;
 mod wheel;
 
+pub use claim::{Algorithm, Claim, Witness};
 pub use digest::Digest;
 pub use env::Env;
-pub use error::{Code, Error, Result};
+pub use error::{Code, Error, Excerpt, Result};
 pub use event::{Event, Reporter};
 pub use format::{Compression, Format};
 pub use inner_path::InnerPath;
 pub use names::{CommandName, PackageName, ToolName, Version};
+pub use runtime::{PinnedRuntime, Runtime};
 pub use source::{Download, Expected, Source, SourceKind, redacted};
 pub use target::{Arch, Libc, Os, Platform, Target};
-pub use tree::{Commands, Entry, Layout, Tree};
+pub use tree::{Commands, Entry, Layout, Tree, Variables};
 pub use wheel::{Series, WheelName};
 
 /// Reads and writes a type in TOML and JSON as the string that `FromStr` and `Display` define.
@@ -42,6 +46,16 @@ macro_rules! stored_as_text {
     )+};
 }
 pub(crate) use stored_as_text;
+
+/// `text` as one word of a POSIX shell.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// The start of a publisher's text, which may be of any length.
+pub fn shortened(text: &str) -> String {
+    text.char_indices().nth(500).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
 
 /// Joins items with commas, and stops after a screenful.
 pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {

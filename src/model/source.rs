@@ -2,7 +2,7 @@ use std::fmt;
 
 use url::Url;
 
-use super::{Digest, PackageName, Version, WheelName};
+use super::{Claim, Digest, PackageName, Version, WheelName};
 
 /// Where bytes come from: with the version filled in, and before any mirror.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +52,12 @@ impl fmt::Display for Source {
     }
 }
 
+impl serde::Serialize for Source {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
 /// A URL fit for output: without the user, password and query, where credentials travel.
 pub fn redacted(url: &Url) -> String {
     format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
@@ -72,6 +78,14 @@ pub enum Expected {
     },
     /// The digests of an override, which may cover several targets and sources.
     AnyOf(Vec<Digest>),
+    /// Whatever the source serves now, if it agrees with each claim. No cache is asked.
+    FirstUse(Vec<Claim>),
+}
+
+impl Download {
+    pub fn first_use(source: Source, claims: impl IntoIterator<Item = Claim>) -> Self {
+        Self { source, expected: Expected::FirstUse(claims.into_iter().collect()) }
+    }
 }
 
 impl Expected {
@@ -79,13 +93,21 @@ impl Expected {
         match self {
             Self::Pin { sha256, .. } => std::slice::from_ref(sha256),
             Self::AnyOf(digests) => digests,
+            Self::FirstUse(_) => &[],
+        }
+    }
+
+    pub fn claims(&self) -> &[Claim] {
+        match self {
+            Self::FirstUse(claims) => claims,
+            _ => &[],
         }
     }
 
     pub fn size(&self) -> Option<u64> {
         match self {
             Self::Pin { size, .. } => *size,
-            Self::AnyOf(_) => None,
+            _ => None,
         }
     }
 

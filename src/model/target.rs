@@ -55,6 +55,11 @@ impl Target {
 }
 
 impl Platform {
+    /// As packages tell machines apart: Linux always has a libc, and CPU features do not count.
+    pub fn exact(self) -> Self {
+        Self { libc: self.libc.or((self.os == Os::Linux).then_some(Libc::Gnu)), baseline: false, ..self }
+    }
+
     /// Whether builds for `other` are this machine's own. CPU features do not count.
     pub fn is_same_kind(self, other: Self) -> bool {
         Target::Only(other).rank(self).is_some()
@@ -88,7 +93,9 @@ fn parse(text: &str) -> Option<Platform> {
             "musl" => libc.replace(Libc::Musl).is_some(),
             // Docker's x86 levels below v3 lack AVX2.
             "baseline" | "v1" | "v2" => std::mem::replace(&mut baseline, true),
-            "unknown" | "apple" | "pc" | "msvc" | "v3" | "v4" | "v8" => false,
+            "unknown" | "apple" | "pc" | "msvc" | "v3" | "v4" => false,
+            // Docker's Arm levels, such as v8 and v9.2.
+            _ if word.starts_with("v8") || word.starts_with("v9") => false,
             _ => return None,
         };
         if repeated {

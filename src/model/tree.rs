@@ -10,6 +10,9 @@ pub type Tree = BTreeMap<InnerPath, Entry>;
 /// Each command, and its path in the tree.
 pub type Commands = BTreeMap<CommandName, InnerPath>;
 
+/// The variables that a tool's commands get, unless their caller has set them.
+pub type Variables = BTreeMap<String, String>;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Entry {

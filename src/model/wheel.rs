@@ -41,7 +41,10 @@ impl WheelName {
         let (platforms, abis, pythons) = (tags.next()?, tags.next()?, tags.next()?);
         let system = platforms.split('.').filter_map(|tag| oldest_system(tag, machine)).min()?;
         let pairs = pythons.split('.').flat_map(|tag| abis.split('.').map(move |abi| (tag, abi)));
-        Some((system, pairs.filter_map(|(tag, abi)| interpreter_rank(tag, abi, python)).min()?))
+        let build = self.0.split('-').nth(2).filter(|_| self.0.split('-').count() == 6).unwrap_or_default();
+        let (number, rest) = build.split_at(build.find(|c: char| !c.is_ascii_digit()).unwrap_or(build.len()));
+        let interpreter = pairs.filter_map(|(tag, abi)| interpreter_rank(tag, abi, python)).min()?;
+        Some((system, interpreter, Reverse((number.parse::<u64>().ok(), rest.to_owned()))))
     }
 }
 

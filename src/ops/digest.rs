@@ -1,114 +1,86 @@
 //! Finds the digests that an override needs.
 
-use std::collections::BTreeSet;
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
 
-use serde_json::json;
-
-use super::{Context, Report, Status, ToolReport};
+use super::{Context, Row, Status};
 use crate::{
     http::Patience,
-    manifest::{Override, Pin, Variables},
-    model::{Code, Digest, Result, Source, Target, ToolName, Version, listed},
+    manifest::Pin,
+    model::{Claim, Code, Digest, Download, Error, Result, Source, Target, Version, Witness},
+    plan::{Override, OverrideNames, Plan, override_names},
 };
 
-/// The two override variables with their values.
-pub type Assignments = [(String, String); 2];
-
-struct Candidate {
-    target: Target,
-    source: Source,
-    pinned: Vec<Digest>,
-    patience: Patience,
+#[derive(Serialize)]
+pub struct Digests {
+    /// The two override variables with their values.
+    pub variables: IndexMap<String, String>,
+    digests: Vec<Answer>,
+    missed: Vec<Answer>,
 }
 
-pub fn digest(context: &Context, tool: &ToolName, version: &Version, report: &mut Report) -> Result<Assignments> {
-    let manifest = context.manifest(report)?;
-    let pin = manifest.pin(tool)?;
-    let mut candidates = Vec::new();
-    for target in context.targets_of(pin) {
-        let target = target?;
-        if pin.lock().is_some() {
-            candidates.extend(own_packages(pin, target, version)?);
-            continue;
-        }
-        let artifacts = pin.alternatives(target, context.settings.source, version)?;
-        let patience = if artifacts.len() > 1 { Patience::QuickConnect } else { Patience::Full };
-        for artifact in artifacts {
-            candidates.push(Candidate {
-                target,
-                source: artifact.source(version)?,
-                pinned: vec![artifact.sha256],
-                patience,
-            });
+/// What one source serves now.
+#[derive(Serialize)]
+pub struct Answer {
+    pub target: Target,
+    pub source: Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+pub fn digest(context: &Context, pin: Pin, version: &Version) -> Result<Row<Digests>> {
+    let (tool, is_pinned) = (pin.name, *version == pin.tool.version);
+    let over = Override { version: version.clone(), digests: Vec::new() };
+    let mut wanted = Vec::new();
+    for target in context.aim.targets_of(pin) {
+        let plan = Plan::new(pin, target?, context.aim.source, Some(&over))?;
+        let pinned = Plan::new(pin, plan.target, context.aim.source, None)?;
+        for alternatives in plan.downloads() {
+            let patience = if alternatives.len() > 1 { Patience::QuickConnect } else { Patience::Full };
+            // What an override leaves to the lock stays a pin.
+            for Download { source, .. } in alternatives.into_iter().filter(|download| !download.expected.is_pin()) {
+                let same = pinned.downloads().into_iter().flatten().find(|it| is_pinned && it.source == *source);
+                let claim = same.map(|pinned| Claim::sha256(Witness::Pin, pinned.expected.digests()));
+                wanted.push((plan.target, Download::first_use(source.clone(), claim), patience));
+            }
         }
     }
-
-    let subject = |candidate: &Candidate| format!("{tool} {} {}", candidate.target, candidate.source.kind());
-    let outcomes = context.each(&candidates, subject, |candidate, reporter| {
-        context
-            .acquirer
-            .measure(&candidate.source, candidate.patience, reporter, &mut |_, _| Ok(()))
-            .map(|got| got.sha256)
+    let subject = |(target, download, _): &(Target, Download, _)| format!("{tool} {target} {}", download.source.kind());
+    let outcomes = context.each(&wanted, subject, |(_, download, patience), reporter| {
+        context.acquirer.hash(download, *patience, reporter)
     });
 
-    let (mut found, mut missed) = (Vec::new(), Vec::new());
-    for (candidate, outcome) in candidates.iter().zip(outcomes) {
+    let (mut digests, mut missed) = (Vec::new(), Vec::new());
+    for ((target, Download { source, .. }, _), outcome) in wanted.into_iter().zip(outcomes) {
         match outcome {
-            Ok(sha256) if *version == pin.tool.version && !candidate.pinned.contains(&sha256) => {
-                return Err(Code::DigestMismatch
-                    .because(format!(
-                        "{} is pinned as {}, but now has {sha256}",
-                        candidate.source,
-                        listed(&candidate.pinned)
-                    ))
-                    .hint("the file has changed since it was pinned, so do not trust it"));
-            }
-            Ok(sha256) => found.push((candidate, sha256)),
+            Ok(got) => digests.push(Answer { target, source, sha256: Some(got.sha256), error: None }),
             Err(error) if error.code == Code::Interrupted => return Err(error),
+            Err(error) if error.code == Code::DigestMismatch => {
+                return Err(error.hint("the file has changed since it was pinned, so do not trust it"));
+            }
             Err(error) => {
-                context.reporter.warn(format!("no digest for {} ({}): {error}", candidate.source, candidate.target));
-                missed.push((candidate, error));
+                context.reporter.warn(format!("no digest for {source} ({target}): {error}"));
+                missed.push(Answer { target, source, sha256: None, error: Some(error) });
             }
         }
     }
     // A lock's files are all needed, and no alternatives.
-    let is_covered = |target| pin.lock().is_none() && found.iter().any(|(candidate, _)| candidate.target == target);
-    if let Some((candidate, error)) = missed.iter().find(|(candidate, _)| !is_covered(candidate.target)) {
-        let message = format!("no source of {tool} {version} for {} could be read", candidate.target);
-        return Err(crate::model::Error { message, ..error.clone() });
+    let is_covered = |target| pin.lock().is_none() && digests.iter().any(|found| found.target == target);
+    if let Some(Answer { target, error: Some(error), .. }) = missed.iter().find(|miss| !is_covered(miss.target)) {
+        return Err(Error {
+            message: format!("no source of {tool} {version} for {target} could be read"),
+            ..error.clone()
+        });
     }
 
-    let mut seen = BTreeSet::new();
-    let digests: Vec<_> =
-        found.iter().filter(|(_, sha256)| seen.insert(*sha256)).map(|(_, sha256)| sha256.to_string()).collect();
-    let Variables { version: version_name, sha256: sha256_name } = manifest.variables(tool);
-    let assignments = [(version_name, version.to_string()), (sha256_name, digests.join(","))];
-
-    let found = found
-        .iter()
-        .map(|(at, sha256)| json!({ "target": at.target, "source": at.source.to_string(), "sha256": sha256 }));
-    let missed = missed
-        .iter()
-        .map(|(at, error)| json!({ "target": at.target, "source": at.source.to_string(), "error": error }));
-    let row = ToolReport {
-        overridden: *version != pin.tool.version,
-        ..ToolReport::new(tool, Some(version), Status::Fetched)
-    };
-    report.tools.push(
-        row.with("variables", assignments.iter().cloned().collect::<std::collections::BTreeMap<_, _>>())
-            .with("digests", found.collect::<Vec<_>>())
-            .with("missed", missed.collect::<Vec<_>>()),
-    );
-    Ok(assignments)
-}
-
-/// The files of a Python or Node tool that an override replaces.
-fn own_packages(pin: Pin, target: Target, version: &Version) -> Result<Vec<Candidate>> {
-    let pinned = pin.plan(target, None, None)?;
-    let pinned: Vec<_> =
-        pinned.downloads().into_iter().flatten().flat_map(|file| file.expected.digests()).copied().collect();
-    let plan = pin.plan(target, None, Some(&Override { version: version.clone(), digests: Vec::new() }))?;
-    let own = plan.downloads().into_iter().flatten().filter(|file| !file.expected.is_pin());
-    let candidate = |source| Candidate { target, source, pinned: pinned.clone(), patience: Patience::Full };
-    Ok(own.map(|file| candidate(file.source.clone())).collect())
+    let distinct: IndexSet<_> = digests.iter().filter_map(|found| Some(found.sha256?.to_string())).collect();
+    let OverrideNames { version: version_name, sha256: sha256_name } = override_names(pin);
+    let variables = [(version_name, version.to_string()), (sha256_name, Vec::from_iter(distinct).join(","))].into();
+    Ok(Row { overridden: !is_pinned, ..Row::new(tool, Some(version), Status::Fetched) }.with(Digests {
+        variables,
+        digests,
+        missed,
+    }))
 }

@@ -1,20 +1,21 @@
 //! Makes the bin directory match the pins.
 
-use super::{
-    Context, Report, Status, ToolReport,
-    assemble::assemble,
-    context::Planned,
-    fitness,
-    runtime::{self, Chosen, Whereabouts},
-    state::{State, fulfils},
-};
+use std::{collections::BTreeSet, path::Path};
+
+use serde::Serialize;
+
+use super::{Context, Row, Status, state::State};
 use crate::{
-    archive::{self, Unpacked},
-    bindir::{BinDir, Depth, Generation, LockedSlot, Receipt, Staging},
-    manifest::{Plan, Selection},
-    model::{Code, CommandName, Digest, Layout, Os, Platform, Reporter, Result, listed},
-    probe,
-    sys::{self, files, interrupt},
+    bindir::{BinDir, HeldSlot, Rights, in_the_way},
+    build::{
+        self, Built, Fitness,
+        runtime::{self, Whereabouts},
+    },
+    manifest::Manifest,
+    model::{Code, Os, Platform, Reporter, Result, Target, listed},
+    plan::{Plan, Planned},
+    store::{Depth, Generation},
+    sys::{self, interrupt},
 };
 
 #[derive(Clone, Copy)]
@@ -23,20 +24,31 @@ pub struct Options {
     pub dry_run: bool,
 }
 
-pub fn install(context: &Context, selection: &Selection, options: Options, report: &mut Report) -> Result<()> {
-    let manifest = context.manifest(report)?;
-    let machine = context.machine()?;
-    let planned = context.plan(&manifest, &manifest.select(selection)?)?;
-    let bin = BinDir::for_writing(context.settings.bin_dir.as_deref(), context.env)?;
-    let is_for_host = probe::host()?.is_same_kind(machine);
-    if !is_for_host {
-        allow_other_machine(context, &bin, machine, options.force)?;
-    }
-    report.note_bin_dir(&bin);
-    report.dry_run = options.dry_run;
+/// What a dry run would download.
+#[derive(Serialize)]
+pub struct Intended {
+    sources: Vec<String>,
+}
 
-    report.tools = context.each(&planned, Planned::name, |planned, reporter| {
-        ToolReport::attempt(planned, |plan| install_tool(context, &bin, plan, options, reporter))
+pub fn install(
+    context: &Context,
+    manifest: &Manifest,
+    planned: &[Planned],
+    bin: &BinDir,
+    options: Options,
+) -> Result<Vec<Row<Intended>>> {
+    let machine = context.aim.machine()?;
+    let is_for_host = sys::host()?.is_same_kind(machine);
+    if !is_for_host {
+        allow_other_machine(context, bin, machine, options.force)?;
+    }
+    if !options.dry_run {
+        sweep_the_others(bin, planned, context.reporter);
+    }
+    let rights = Rights { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
+    let installer = Installer { context, bin, rights: &rights, dry_run: options.dry_run };
+    let mut rows = context.each(planned, Planned::name, |planned, reporter| {
+        Row::attempt(planned, |plan| installer.install(plan, reporter))
     });
 
     if planned.is_empty() {
@@ -44,13 +56,11 @@ pub fn install(context: &Context, selection: &Selection, options: Options, repor
     }
     if !is_for_host {
         // This machine's PATH says nothing about the other one's.
-        for tool in &mut report.tools {
-            (tool.shadowed, tool.shadowed_by) = (false, Vec::new());
-        }
-    } else if report.tools.iter().any(|tool| tool.status == Status::Installed) && !bin.is_on_path(context.env) {
+        rows.iter_mut().for_each(|row| (row.shadowed, row.shadowed_by) = (false, Vec::new()));
+    } else if rows.iter().any(|row| row.status == Status::Installed) && !bin.is_on_path(context.env) {
         context.reporter.step(format!("{} is not on PATH", bin.path().display()));
     }
-    Ok(())
+    Ok(rows)
 }
 
 fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force: bool) -> Result<()> {
@@ -59,15 +69,16 @@ fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force
             .because("Windows targets cannot be installed yet")
             .hint("`hatpin fetch` can download them"));
     }
-    if context.settings.bin_dir.is_none() {
+    if context.bin_dir.is_none() {
         return Err(Code::Usage
             .because(format!("tools for {machine} do not belong on this machine's PATH"))
             .hint("pass --bin-dir with a directory to stage them in"));
     }
-    let target_of = |tool| Some(bin.slot(tool).current().ok()??.receipt.target);
-    let tools = bin.tools();
-    let others: Vec<_> =
-        tools.iter().filter(|tool| target_of(tool).is_some_and(|target| target.rank(machine).is_none())).collect();
+    let mut others = Vec::new();
+    for tool in bin.tools()? {
+        let current = bin.slot(&tool).current()?;
+        others.extend(current.filter(|current| current.receipt.target.rank(machine).is_none()).map(|_| tool));
+    }
     if others.is_empty() || force {
         return Ok(());
     }
@@ -76,107 +87,139 @@ fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force
         .hint("choose another --bin-dir, or pass --force"))
 }
 
-fn install_tool(
-    context: &Context,
-    bin: &BinDir,
+/// A version that was still running when its tool was uninstalled has no other run to remove it.
+fn sweep_the_others(bin: &BinDir, planned: &[Planned], reporter: Reporter) {
+    let ours: BTreeSet<_> = planned.iter().map(|planned| planned.pin.name).collect();
+    let sweep = || -> Result<()> {
+        for tool in bin.tools()?.iter().filter(|tool| !ours.contains(tool)) {
+            if bin.slot(tool).is_unsettled()? && bin.slot(tool).is_writable() {
+                HeldSlot::try_take(bin.slot(tool), reporter.about(tool.as_str()))?;
+            }
+        }
+        Ok(())
+    };
+    if let Err(error) = sweep() {
+        reporter.detail(format!("not tidied up: {error}"));
+    }
+}
+
+pub(super) struct Installer<'a> {
+    pub context: &'a Context<'a>,
+    pub bin: &'a BinDir,
+    pub rights: &'a Rights,
+    pub dry_run: bool,
+}
+
+impl Installer<'_> {
+    pub fn install(&self, plan: &Plan, reporter: Reporter) -> Result<Row<Intended>> {
+        interrupt::check()?;
+        let (Self { bin, rights, .. }, env) = (self, self.context.env);
+        let slot = bin.slot(&plan.tool);
+        let state = State::of(&slot, plan, Depth::Quick, env)?;
+        if state.status() == Status::Current && !rights.force && !(slot.is_unsettled()? && slot.is_writable()) {
+            return Ok(state.row(plan, bin, env));
+        }
+        // Found now, these save a download. The build and the switch look again.
+        plan.locked().map(|locked| runtime::choose(plan, locked, env)).transpose()?;
+        in_the_way(&slot, &plan.commands(), rights)?;
+        if self.dry_run {
+            let sources = plan.choices().iter().map(|choice| choice.download.source.to_string()).collect();
+            let commands = plan.commands().iter().map(|command| bin.command(command).display().to_string()).collect();
+            return Ok(Row { commands, ..state.row(plan, bin, env) }.with(Intended { sources }));
+        }
+        self.change(plan, reporter).map_err(|error| slot.name_the_owner(error))
+    }
+
+    fn change(&self, plan: &Plan, reporter: Reporter) -> Result<Row<Intended>> {
+        let (Self { bin, rights, .. }, env) = (self, self.context.env);
+        let slot = HeldSlot::take(bin.slot(&plan.tool), reporter)?;
+        // Another run may have done the work while we waited.
+        let state = State::of(&slot, plan, Depth::Quick, env)?;
+        let status = match state.status() {
+            Status::Current if !rights.force => Status::Current,
+            Status::Drifted => Status::Repaired,
+            _ => Status::Installed,
+        };
+        let drift = [&state.command_drift[..], &state.file_drift].concat();
+        let has_sound_files = state.as_planned && state.file_drift.is_empty() && !rights.force;
+        let (installed, probed) = match state.current.filter(|_| has_sound_files) {
+            Some(current) => (slot.switch_to(current, rights)?, false),
+            None => self.replace(&slot, plan, reporter)?,
+        };
+        Ok(Row {
+            probed,
+            drift,
+            ..Row::of_receipt(&installed.receipt, status).installed_in(bin, &installed.receipt, env)
+        })
+    }
+
+    /// Stages, probes and switches in. Returns the new generation, and whether it was probed.
+    fn replace(&self, slot: &HeldSlot, plan: &Plan, reporter: Reporter) -> Result<(Generation, bool)> {
+        let staging = slot.stage()?;
+        let next = match slot.previous()? {
+            // After a rollback the pinned version is still on disk.
+            Some(kept) if kept.receipt.env == plan.env && self.can_serve(&kept, plan, Depth::Hash)? => kept,
+            previous => {
+                let dir = staging.path().join("generation");
+                let built = match self.copy(slot.current()?.into_iter().chain(previous), plan, &dir)? {
+                    Some(copy) => copy,
+                    None => build::build(plan, &self.context.acquirer, &dir, reporter)?.0,
+                };
+                Generation::seal(plan, built)?
+            }
+        };
+        let fitness = fitness(self.context, plan, staging.path(), reporter)?;
+        // The sync mostly waits for the disk, so it goes beside the probe.
+        let (synced, probed) = sys::both(|| next.sync(), || fitness.check(plan, &next.built(), &plan.probes))?;
+        let probed = probed?;
+        synced?;
+        if probed {
+            next.undo_probe()?;
+        }
+        interrupt::check()?;
+        Ok((slot.switch_to(next, self.rights)?, probed))
+    }
+
+    /// Where only `env` has changed, the files are here already.
+    fn copy(&self, kept: impl Iterator<Item = Generation>, plan: &Plan, dir: &Path) -> Result<Option<Built>> {
+        for kept in kept.filter(|kept| kept.receipt.env != plan.env) {
+            if self.can_serve(&kept, plan, Depth::Quick)?
+                && let Some(copy) = kept.built().copy(dir, &plan.env)?
+            {
+                return Ok(Some(copy));
+            }
+        }
+        Ok(None)
+    }
+
+    fn can_serve(&self, kept: &Generation, plan: &Plan, depth: Depth) -> Result<bool> {
+        Ok(!self.rights.force
+            && kept.receipt.has_tree_for(plan)
+            && !matches!(
+                runtime::whereabouts(plan, kept.receipt.runtime.as_ref(), self.context.env)?,
+                Whereabouts::Lost(_)
+            )
+            && kept.drift(depth)?.is_empty())
+    }
+}
+
+/// The check of a tree that is for the machine that `--target` names.
+pub(super) fn fitness<'a>(
+    context: &'a Context,
     plan: &Plan,
-    options: Options,
-    reporter: Reporter,
-) -> Result<ToolReport> {
-    interrupt::check()?;
-    let slot = bin.slot(plan.pin.name);
-    let state = State::of(context, &slot, plan, Depth::Quick)?;
-    if state.status() == Status::Current && !options.force && !slot.is_unsettled() {
-        return Ok(state.report(plan, bin, context.env));
-    }
-    let runtime = runtime::choose(context, plan)?;
-    // Found now, this saves a download. The switch looks again.
-    let commands = plan.choices[0].layout.bin.as_ref().map(|bin| bin.keys().cloned().collect());
-    let commands: Vec<CommandName> = commands.unwrap_or_else(|| vec![plan.pin.name.into()]);
-    slot.in_the_way(&commands, options.force)?;
-    if options.dry_run {
-        let sources: Vec<_> = plan.choices.iter().map(|choice| choice.download.source.to_string()).collect();
-        let paths = commands.iter().map(|command| bin.command(command).display().to_string()).collect();
-        return Ok(ToolReport { commands: paths, ..state.report(plan, bin, context.env) }.with("sources", sources));
-    }
-
-    let slot = slot.lock(reporter)?;
-    // Another run may have done the work while we waited.
-    let state = State::of(context, &slot, plan, Depth::Quick)?;
-    let status = match state.status() {
-        Status::Current if !options.force => Status::Current,
-        Status::Drifted => Status::Repaired,
-        _ => Status::Installed,
+    scratch: &'a Path,
+    reporter: Reporter<'a>,
+) -> Result<Fitness<'a>> {
+    let machine = match (plan.locked(), plan.target) {
+        (Some(_), Target::Only(machine)) => machine,
+        _ => context.aim.machine()?,
     };
-    let drift = [&state.command_drift[..], &state.file_drift].concat();
-    let has_sound_files = state.as_planned && state.file_drift.is_empty() && !options.force;
-    let (installed, probed) = match state.current.filter(|_| has_sound_files) {
-        Some(current) => (slot.switch_to(current, false)?, false),
-        None => replace(context, &slot, plan, runtime.as_ref(), options.force, reporter)?,
-    };
-    let report = ToolReport::of_receipt(&installed.receipt, status).with_commands(&installed.receipt, bin, context.env);
-    Ok(ToolReport { probed, drift, ..report.with_runtime(&installed.receipt) })
-}
-
-/// Stages, probes and switches in. Returns the new generation, and whether it was probed.
-fn replace(
-    context: &Context,
-    slot: &LockedSlot,
-    plan: &Plan,
-    runtime: Option<&Chosen>,
-    force: bool,
-    reporter: Reporter,
-) -> Result<(Generation, bool)> {
-    let staging = slot.stage()?;
-    let next = match (slot.previous()?, runtime) {
-        // After a rollback the pinned version is still on disk.
-        (Some(kept), _) if !force && is_usable(context, &kept, plan)? => kept,
-        (_, Some(runtime)) => assemble(context, &staging, plan, runtime, reporter)?,
-        (_, None) => unpack(context, &staging, plan, reporter)?,
-    };
-    // Both mostly wait for the disk, so they go beside the probe.
-    let settle = || sys::both(|| files::remove(&staging.workshop()), || next.sync());
-    let ((cleared, synced), probed) =
-        sys::both(settle, || fitness::check(context, plan, &next, staging.scratch(), reporter));
-    let probed = probed?;
-    cleared.and(synced)?;
-    if probed {
-        next.undo_probe()?;
-    }
-    interrupt::check()?;
-    Ok((slot.switch_to(next, force)?, probed))
-}
-
-fn is_usable(context: &Context, kept: &Generation, plan: &Plan) -> Result<bool> {
-    Ok(fulfils(&kept.receipt, plan)
-        && !matches!(runtime::whereabouts(context, plan, &kept.receipt)?, Whereabouts::Lost(_))
-        && kept.drift(Depth::Hash)?.is_empty())
-}
-
-fn unpack(context: &Context, staging: &Staging, plan: &Plan, reporter: Reporter) -> Result<Generation> {
-    let tool = plan.pin.name;
-    let alternatives: Vec<_> = plan.choices.iter().map(|choice| &choice.download).collect();
-    let acquired = context.acquirer.acquire(&alternatives, reporter, &mut |index, bytes| {
-        archive::unpack(bytes, &staging.fresh_tree()?, &plan.choices[index].layout, tool)
-    })?;
-    reporter.step(format!("verified SHA-256 {}", acquired.sha256));
-    let layout = &plan.choices[acquired.index].layout;
-    let unpacked = acquired.value.finish(layout, tool)?;
-    staging.seal(receipt(plan, acquired.sha256, layout, unpacked))
-}
-
-pub(super) fn receipt(plan: &Plan, sha256: Digest, layout: &Layout, unpacked: Unpacked) -> Receipt {
-    Receipt {
-        format: Receipt::FORMAT,
-        tool: plan.pin.name.clone(),
-        version: plan.version.clone(),
-        target: plan.target,
-        overridden: plan.overridden,
-        sha256,
-        layout: layout.clone(),
-        runtime: None,
-        dependencies: None,
-        commands: unpacked.commands,
-        files: unpacked.tree,
-    }
+    Ok(Fitness {
+        env: context.env,
+        probe_timeout: context.probe_timeout,
+        machine: Some(machine),
+        may_run: true,
+        scratch,
+        reporter,
+    })
 }

@@ -1,22 +1,17 @@
-//! What each command does, told in the parts below this layer. Nothing here prints.
+//! What each command does, told in the parts below this layer. Each returns a typed result, and none prints.
 
-mod assemble;
-mod batch;
 pub mod cache;
 mod context;
 pub mod digest;
 pub mod fetch;
-mod fitness;
 pub mod install;
 pub mod list;
-mod locking;
 pub mod pins;
-mod report;
-mod runtime;
+mod row;
 pub mod sbom;
 mod state;
 pub mod undo;
 pub mod verify;
 
-pub use context::{Context, Settings};
-pub use report::{Report, Status, ToolReport};
+pub use context::Context;
+pub use row::{Row, Status};

@@ -5,21 +5,19 @@ use std::collections::BTreeMap;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Context, Report};
 use crate::{
-    lock::Package,
-    manifest::{Environment, Plan, Selection},
+    manifest::Pin,
     model::{Digest, Download, Result, Source, redacted},
+    plan::{Locked, Package, Plan, Planned},
 };
 
-pub fn sbom(context: &Context, selection: &Selection, report: &mut Report) -> Result<Value> {
-    let manifest = context.manifest(report)?;
+pub fn sbom(planned: Vec<Planned>) -> Result<Value> {
     let (mut components, mut dependencies) = (Vec::new(), Vec::new());
-    for planned in context.plan(&manifest, &manifest.select(selection)?)? {
-        let plan = planned.plan?;
-        components.push(component(&plan));
-        if let Some(environment) = &plan.environment {
-            let parts = parts(&plan, environment);
+    for Planned { pin, plan } in planned {
+        let plan = plan?;
+        components.push(component(pin, &plan));
+        if let Some(locked) = plan.locked() {
+            let parts = parts(pin, &plan, locked);
             let references: Vec<_> = parts.iter().map(|part| &part["bom-ref"]).collect();
             dependencies.push(json!({ "ref": reference(&plan), "dependsOn": references }));
             components.extend(parts);
@@ -38,17 +36,18 @@ pub fn sbom(context: &Context, selection: &Selection, report: &mut Report) -> Re
     if !dependencies.is_empty() {
         sbom["dependencies"] = json!(dependencies);
     }
+    sbom.sort_all_objects();
     Ok(sbom)
 }
 
 fn reference(plan: &Plan) -> String {
-    format!("{}@{}/{}", plan.pin.name, plan.version, plan.target)
+    format!("{}@{}/{}", plan.tool, plan.version, plan.target)
 }
 
 /// Each package that a lock adds, with the digests of all its builds for the target, and the runtime.
-fn parts(plan: &Plan, environment: &Environment) -> Vec<Value> {
+fn parts(pin: Pin, plan: &Plan, locked: &Locked) -> Vec<Value> {
     let mut releases = BTreeMap::<_, Vec<_>>::new();
-    for package in environment.packages().into_iter().filter(|package| !package.is_main) {
+    for package in locked.packages().into_iter().filter(|package| !package.is_main) {
         releases.entry(package_url(plan, &package.download)).or_default().push(package);
     }
     let libraries = releases.into_iter().map(|(purl, builds)| {
@@ -61,17 +60,15 @@ fn parts(plan: &Plan, environment: &Environment) -> Vec<Value> {
         }
         (purl, library)
     });
-    let (name, range) = match environment {
-        Environment::Python(wheels) => ("python", wheels.range.to_string()),
-        Environment::Node(tarballs, _) => ("node", tarballs.range.to_string()),
-    };
+    let (name, range) = locked.set.runtime();
     let runtime =
         json!({ "type": "platform", "name": name, "properties": [{ "name": "hatpin:range", "value": range }] });
-    // It is installed only where no Node on PATH fits.
-    let pinned = environment.pinned_node().map(|node| {
-        let mut pinned = component(node);
-        (pinned["type"], pinned["scope"]) = (json!("platform"), json!("optional"));
-        (format!("node@{}", node.version), pinned)
+    let pinned = locked.runtime_to_fetch().and_then(|runtime| {
+        let mut pinned = component(pin.manifest.find(&runtime.tool)?, runtime);
+        // Unless it is asked for, it is installed only where none on PATH fits.
+        let scope = if locked.needs_pinned_runtime { "required" } else { "optional" };
+        (pinned["type"], pinned["scope"]) = (json!("platform"), json!(scope));
+        Some((format!("{name}@{}", runtime.version), pinned))
     });
     let referenced = |(key, mut part): (String, Value)| {
         part["bom-ref"] = json!(format!("{}/{key}", reference(plan)));
@@ -81,10 +78,9 @@ fn parts(plan: &Plan, environment: &Environment) -> Vec<Value> {
 }
 
 /// The first alternative names the component, and each alternative is one of its distributions.
-fn component(plan: &Plan) -> Value {
-    let (name, tool) = (plan.pin.name, plan.pin.tool);
-    let first = &plan.choices[0].download;
-    let distributions = plan.choices.iter().map(|choice| {
+fn component(Pin { name, tool, .. }: Pin, plan: &Plan) -> Value {
+    let first = &plan.choices()[0].download;
+    let distributions = plan.choices().iter().map(|choice| {
         let url = match &choice.download.source {
             Source::Url(url) => as_uri(&redacted(url)),
             Source::Npm { .. } | Source::Wheel(_) => package_url(plan, &choice.download),
@@ -152,7 +148,7 @@ fn package_url(plan: &Plan, download: &Download) -> String {
         Source::Url(url) => {
             format!(
                 "pkg:generic/{}@{}?download_url={}",
-                plan.pin.name,
+                plan.tool,
                 encoded(plan.version.as_str()),
                 encoded(&redacted(url))
             )

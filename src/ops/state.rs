@@ -1,13 +1,12 @@
 //! How what is installed compares with a plan.
 
-use super::{
-    Context, Status, ToolReport,
-    runtime::{self, Whereabouts},
-};
+use super::{Row, Status};
 use crate::{
-    bindir::{BinDir, Change, Depth, Drift, Generation, Receipt, Runtime, Slot},
-    manifest::{Environment, Plan},
+    bindir::{BinDir, Slot},
+    build::runtime::{self, Whereabouts},
     model::{Env, Result},
+    plan::Plan,
+    store::{Change, Depth, Drift, Generation},
 };
 
 pub struct State {
@@ -19,19 +18,32 @@ pub struct State {
 }
 
 impl State {
-    pub fn of(context: &Context, slot: &Slot, plan: &Plan, depth: Depth) -> Result<Self> {
+    pub fn of(slot: &Slot, plan: &Plan, depth: Depth, env: &Env) -> Result<Self> {
+        loop {
+            let name = slot.current_name()?;
+            let state = Self::once(slot, plan, depth, env);
+            // Another run may have switched, and swept away what was being looked at.
+            if state.as_ref().is_ok_and(|state| state.status() == Status::Current) || slot.current_name()? == name {
+                return state;
+            }
+        }
+    }
+
+    fn once(slot: &Slot, plan: &Plan, depth: Depth, env: &Env) -> Result<Self> {
         let Some(current) = slot.current()? else {
-            let file_drift = slot.damage().into_iter().collect();
+            let file_drift = slot.damage()?.into_iter().collect();
             return Ok(Self { current: None, as_planned: false, file_drift, command_drift: Vec::new() });
         };
-        let as_planned = fulfils(&current.receipt, plan);
+        let as_planned = current.receipt.fulfils(plan);
         // Files that are about to be replaced are not worth a look.
         let mut file_drift = if as_planned || depth == Depth::Hash { current.drift(depth)? } else { Vec::new() };
         // A tree is built for its runtime, so the repair is to build it for another.
-        if as_planned && let Whereabouts::Lost(name) = runtime::whereabouts(context, plan, &current.receipt)? {
+        if as_planned
+            && let Whereabouts::Lost(name) = runtime::whereabouts(plan, current.receipt.runtime.as_ref(), env)?
+        {
             file_drift.push(Drift { path: name.into(), change: Change::Missing });
         }
-        Ok(Self { command_drift: slot.command_drift(&current), current: Some(current), as_planned, file_drift })
+        Ok(Self { command_drift: slot.command_drift(&current)?, current: Some(current), as_planned, file_drift })
     }
 
     pub fn status(&self) -> Status {
@@ -43,37 +55,18 @@ impl State {
         }
     }
 
-    pub fn report(&self, plan: &Plan, bin: &BinDir, env: &Env) -> ToolReport {
-        let mut report = ToolReport::of_plan(plan, self.status());
-        report.drift = [&self.command_drift[..], &self.file_drift].concat();
+    pub fn row<Detail>(&self, plan: &Plan, bin: &BinDir, env: &Env) -> Row<Detail> {
+        let mut row = Row::of_plan(plan, self.status());
+        row.drift = [&self.command_drift[..], &self.file_drift].concat();
         let Some(Generation { receipt, .. }) = &self.current else {
-            return report;
+            return row;
         };
-        report.overridden |= receipt.overridden;
+        row.overridden |= receipt.overridden;
         if self.as_planned {
-            report.sha256 = Some(receipt.sha256);
+            row.sha256 = Some(receipt.sha256);
         } else {
-            report.installed_version = Some(receipt.version.clone());
+            row.installed_version = Some(receipt.version.clone());
         }
-        report.with_commands(receipt, bin, env).with_runtime(receipt)
+        row.installed_in(bin, receipt, env)
     }
-}
-
-/// Any of the alternatives will do, since they hold the same program.
-pub fn fulfils(receipt: &Receipt, plan: &Plan) -> bool {
-    let has_right_node = match &receipt.runtime {
-        Some(Runtime::Node { pinned: Some(private), .. }) => {
-            let node = plan.environment.as_ref().and_then(Environment::pinned_node);
-            node.is_some_and(|node| {
-                node.choices.iter().any(|choice| choice.download.expected.digests().contains(&private.sha256))
-            })
-        }
-        _ => true,
-    };
-    (&receipt.version, receipt.overridden, receipt.target) == (&plan.version, plan.overridden, plan.target)
-        && receipt.dependencies == plan.environment.as_ref().map(Environment::digest)
-        && has_right_node
-        && plan.choices.iter().any(|choice| {
-            choice.layout == receipt.layout && choice.download.expected.digests().contains(&receipt.sha256)
-        })
 }

@@ -1,13 +1,15 @@
 //! `rollback` and `uninstall`. Both go by the receipts, and need neither manifest nor network.
 
-use super::{Context, Report, Status, ToolReport};
+use super::{Context, Row, Status};
 use crate::{
-    bindir::{BinDir, Depth, LockedSlot},
+    bindir::{BinDir, HeldSlot, Rights},
     model::{Code, Reporter, Result, ToolName, listed},
+    store::Depth,
+    sys::files,
 };
 
-pub fn rollback(context: &Context, tool: &ToolName, force: bool, report: &mut Report) -> Result<()> {
-    for_each_installed(context, std::slice::from_ref(tool), report, |bin, slot| {
+pub fn rollback(context: &Context, bin: &BinDir, tool: &ToolName, force: bool) -> Vec<Row> {
+    for_each_installed(context, bin, std::slice::from_ref(tool), |slot| {
         let hint = "to get another version, pin it and run `hatpin install`";
         let previous =
             slot.previous()?.ok_or_else(|| Code::NoPrevious.because("there is no previous version").hint(hint))?;
@@ -17,51 +19,45 @@ pub fn rollback(context: &Context, tool: &ToolName, force: bool, report: &mut Re
                 format!("the previous version, {}, was altered ({})", previous.receipt.version, listed(drift));
             return Err(Code::NoPrevious.because(message).hint(hint));
         }
-        let current = slot.switch_to(previous, force)?;
-        Ok(ToolReport::of_receipt(&current.receipt, Status::Installed).with_commands(
-            &current.receipt,
-            bin,
-            context.env,
-        ))
+        let current = slot.switch_to(previous, &Rights { force, ..Rights::default() })?;
+        Ok(Row::of_receipt(&current.receipt, Status::Installed).installed_in(bin, &current.receipt, context.env))
     })
 }
 
-pub fn uninstall(context: &Context, tools: &[ToolName], report: &mut Report) -> Result<()> {
-    for_each_installed(context, tools, report, |_, slot| {
+pub fn uninstall(context: &Context, bin: &BinDir, tools: &[ToolName]) -> Vec<Row> {
+    for_each_installed(context, bin, tools, |slot| {
         let current = slot.current()?;
-        let replaced =
-            current.iter().flat_map(|current| slot.command_drift(current)).filter(|drift| drift.path.exists());
-        for drift in replaced {
-            context
-                .reporter
-                .warn(format!("leaving {}: something else has replaced hatpin's link", drift.path.display()));
+        for drift in current.as_ref().map(|current| slot.command_drift(current)).transpose()?.unwrap_or_default() {
+            if files::is_present(&drift.path)? {
+                context
+                    .reporter
+                    .warn(format!("leaving {}: something else has replaced hatpin's link", drift.path.display()));
+            }
         }
         slot.uninstall()?;
         Ok(match current {
-            Some(current) => ToolReport::of_receipt(&current.receipt, Status::Removed),
-            None => ToolReport::new(slot.tool(), None, Status::Removed),
+            Some(current) => Row::of_receipt(&current.receipt, Status::Removed),
+            None => Row::new(slot.tool, None, Status::Removed),
         })
     })
 }
 
 fn for_each_installed(
     context: &Context,
+    bin: &BinDir,
     tools: &[ToolName],
-    report: &mut Report,
-    change: impl Fn(&BinDir, &LockedSlot) -> Result<ToolReport> + Sync,
-) -> Result<()> {
-    let bin = BinDir::for_reading(context.settings.bin_dir.as_deref(), context.env)?;
-    report.note_bin_dir(&bin);
+    change: impl Fn(&HeldSlot) -> Result<Row> + Sync,
+) -> Vec<Row> {
     let attempt = |tool: &ToolName, reporter: Reporter| {
-        if !bin.slot(tool).exists() {
+        if !bin.slot(tool).exists()? {
             return Err(Code::NotInstalled
                 .because(format!("it is not installed in {}", bin.path().display()))
-                .hint(format!("installed there: {}; --bin-dir chooses another directory", listed(bin.tools()))));
+                .hint(format!("installed there: {}; --bin-dir chooses another directory", listed(bin.installed()?))));
         }
-        change(&bin, &bin.slot(tool).lock(reporter)?)
+        change(&HeldSlot::take(bin.slot(tool), reporter)?)
     };
-    report.tools = context.each(tools, ToolName::to_string, |tool, reporter| {
-        attempt(tool, reporter).unwrap_or_else(|error| ToolReport::new(tool, None, Status::Failed).with_error(error))
-    });
-    Ok(())
+    context.each(tools, ToolName::to_string, |tool, reporter| {
+        let failed = |error| Row::new(tool, None, Status::Failed).with_error(bin.slot(tool).name_the_owner(error));
+        attempt(tool, reporter).unwrap_or_else(failed)
+    })
 }

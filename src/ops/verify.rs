@@ -1,42 +1,49 @@
 //! Hashes what is installed again, and compares it with the pins.
 
-use std::path::Path;
-
-use super::{Context, Report, Status, ToolReport, context::Planned, fitness, state::State};
+use super::{Context, Row, Status, install::fitness, state::State};
 use crate::{
-    bindir::{BinDir, Depth},
-    manifest::{Plan, Selection},
+    bindir::{BinDir, HeldSlot},
+    manifest::{Manifest, Selection},
     model::{Code, Reporter, Result},
+    plan::{Plan, Planned},
+    store::{Depth, Generation},
+    sys::files::Private,
 };
 
-pub fn verify(context: &Context, selection: &Selection, probe: bool, report: &mut Report) -> Result<()> {
-    let manifest = context.manifest(report)?;
-    context.machine()?;
-    let bin = BinDir::for_reading(context.settings.bin_dir.as_deref(), context.env)?;
-    report.note_bin_dir(&bin);
-
+pub fn verify(
+    context: &Context,
+    manifest: &Manifest,
+    selection: &Selection,
+    bin: &BinDir,
+    probe: bool,
+) -> Result<Vec<Row>> {
     let mut pins = manifest.select(selection)?;
     if selection.names.is_empty() && !selection.all {
         // An optional tool need not be there, but if it is, it must be right.
-        pins = manifest.pins().filter(|pin| !pin.tool.optional || bin.slot(pin.name).exists()).collect();
+        pins.clear();
+        for pin in manifest.pins() {
+            pins.extend((!pin.tool.optional || bin.slot(pin.name).is_installed()?).then_some(pin));
+        }
     }
-    report.tools = context.each(&context.plan(&manifest, &pins)?, Planned::name, |planned, reporter| {
-        ToolReport::attempt(planned, |plan| verify_tool(context, &bin, plan, probe, reporter))
-    });
-    Ok(())
+    Ok(context.each(&context.plan(manifest, &pins)?, Planned::name, |planned, rower| {
+        Row::attempt(planned, |plan| verify_tool(context, bin, plan, probe, rower))
+    }))
 }
 
-fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, reporter: Reporter) -> Result<ToolReport> {
-    let name = plan.pin.name;
+fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, rower: Reporter) -> Result<Row> {
+    let (name, env) = (&plan.tool, context.env);
     let slot = bin.slot(name);
-    let state = State::of(context, &slot, plan, Depth::Hash)?;
-    let mut report = state.report(plan, bin, context.env);
+    // A probe may write beside the tool, so where it could, it gets a copy, on the same filesystem.
+    let held = (probe && slot.is_writable()).then(|| HeldSlot::take(bin.slot(name), rower)).transpose()?;
+    let state = State::of(&slot, plan, Depth::Hash, env)?;
+    let row = state.row(plan, bin, env);
 
-    let problem = match (&state.current, report.status) {
+    let problem = match (&state.current, row.status) {
         (Some(current), Status::Current) => {
-            let scratch = context.env.var_os("TMPDIR").map_or(Path::new("/tmp"), Path::new);
-            report.probed = probe && fitness::check(context, plan, current, scratch, reporter)?;
-            return Ok(report);
+            return Ok(Row { probed: probe && run_probes(context, plan, current, held.as_ref(), rower)?, ..row });
+        }
+        (Some(current), Status::Outdated) if current.receipt.has_tree_for(plan) => {
+            "it was installed with another `env`".to_owned()
         }
         (Some(current), Status::Outdated) if current.receipt.version == plan.version => {
             let receipt = &current.receipt;
@@ -51,8 +58,24 @@ fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, report
         _ => "the install differs from its receipt".to_owned(),
     };
     // An edit that kept size and time is invisible to a plain install.
-    let is_hidden = report.status == Status::Drifted
-        && State::of(context, &slot, plan, Depth::Quick)?.file_drift != state.file_drift;
+    let is_hidden =
+        row.status == Status::Drifted && State::of(&slot, plan, Depth::Quick, env)?.file_drift != state.file_drift;
     let force = if is_hidden { " --force" } else { "" };
-    Ok(report.with_error(Code::Drift.because(problem).hint(format!("run `hatpin install{force} {name}`"))))
+    Ok(row.with_error(Code::Drift.because(problem).hint(format!("run `hatpin install{force} {name}`"))))
+}
+
+fn run_probes(
+    context: &Context,
+    plan: &Plan,
+    current: &Generation,
+    held: Option<&HeldSlot>,
+    reporter: Reporter,
+) -> Result<bool> {
+    let scratch = held.map_or_else(|| Private::temporary(&context.env.temporary_dir()), HeldSlot::stage)?;
+    let mut built = current.built();
+    if held.is_some() && !plan.probes.is_empty() {
+        let copy = built.copy(&scratch.path().join("generation"), &plan.env)?;
+        built = copy.ok_or_else(|| Code::Drift.because("it changed while it was verified").hint("run this again"))?;
+    }
+    fitness(context, plan, scratch.path(), reporter)?.check(plan, &built, &plan.probes)
 }

@@ -1,11 +1,11 @@
 //! Names the likely cause of a failed probe.
 
-use std::{io, os::unix::process::ExitStatusExt, path::Path};
+use std::{io, path::Path};
 
-use rustix::{io::Errno, process::Signal};
-
-use super::{Header, process::Ending};
-use crate::model::limits;
+use crate::{
+    model::limits,
+    sys::{Header, os, process::Ending},
+};
 
 const ANOTHER_BUILD: &str = "pin a version or a build that runs here, or correct the probe";
 
@@ -21,7 +21,7 @@ pub fn explain(ending: &Ending, output: &str, program: &Path) -> (String, &'stat
             "choose a probe that prints little, such as --version",
         ),
         Ending::NotStarted(error) => not_started(error, program),
-        Ending::Exited(status) if status.signal() == Some(Signal::ILL.as_raw()) => (
+        Ending::Exited(status) if os::died_of_unknown_instruction(*status) => (
             "died of SIGILL: the build needs instructions that this CPU lacks, most likely AVX2".to_owned(),
             "pin a `baseline` build for this target",
         ),
@@ -40,27 +40,19 @@ pub fn explain(ending: &Ending, output: &str, program: &Path) -> (String, &'stat
 
 fn not_started(error: &io::Error, program: &Path) -> (String, &'static str) {
     let interpreter = Header::read(program).ok().and_then(|header| header.interpreter().map(str::to_owned));
-    match (Errno::from_io_error(error), interpreter) {
-        (Some(Errno::NOENT), Some(interpreter)) => (
+    match (error.kind(), interpreter) {
+        (io::ErrorKind::NotFound, Some(interpreter)) => (
             format!("could not start: its loader or interpreter {interpreter:?} is missing"),
             "install that, or pin the build for this system's libc",
         ),
-        (Some(Errno::ACCESS | Errno::PERM), _) => (
+        (io::ErrorKind::PermissionDenied, _) => (
             "could not start: permission denied, most likely by a noexec mount".to_owned(),
             "choose a --bin-dir on a filesystem that allows programs to run",
         ),
-        (Some(Errno::NOEXEC), _) => (
+        _ if os::is_not_a_program(error) => (
             "could not start: it is not an executable for this system".to_owned(),
             "check `bin` and `format` in the manifest",
         ),
         _ => (format!("could not start: {error}"), ANOTHER_BUILD),
     }
-}
-
-/// The last lines of the output, ready to follow a message.
-pub fn tail(output: &str) -> String {
-    let output = output.trim_end();
-    let end = &output[output.ceil_char_boundary(output.len().saturating_sub(2000))..];
-    let lines: Vec<_> = end.lines().collect();
-    lines[lines.len().saturating_sub(12)..].iter().map(|line| format!("\n  | {line}")).collect()
 }

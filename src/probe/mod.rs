@@ -1,37 +1,74 @@
-//! Finds out whether a staged command works, within a bound.
+//! Finds out whether a command works, within a bound.
 
 mod diagnose;
-mod header;
-mod host;
-mod process;
 
-use std::{path::Path, process::Command, time::Duration};
+use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
 
-pub use header::Header;
-pub use host::host;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use self::process::Ending;
 use crate::{
-    manifest::Probe,
-    model::{Code, CommandName, Env, Result, Version},
-    sys::files,
+    model::{Code, CommandName, Env, Result, Version, limits},
+    sys::{
+        files::{self, Private},
+        process::{self, Bounds, Ending, Stderr},
+    },
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 const INHERITED: [&str; 3] = ["PATH", "LANG", "LD_LIBRARY_PATH"];
 
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    /// The arguments. They must make the command exit by itself.
+    pub args: Vec<String>,
+    /// Text that must appear in stdout or stderr. `{version}` stands for the version.
+    pub expect: Option<String>,
+    /// The bound in seconds. 20 when absent.
+    #[schemars(with = "Option<f64>")]
+    pub timeout: Option<Seconds>,
+    /// Variables to set. `{home}` stands for the throwaway home directory.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// The command to run. When absent, the one named as the tool, or else each one.
+    #[schemars(with = "Option<String>")]
+    pub bin: Option<CommandName>,
+}
+
+/// A time limit: more than nothing, and at most a day.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        (seconds > 0.0 && seconds <= 86_400.0)
+            .then(|| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("a timeout is a number of seconds above 0 and up to 86400")
+    }
+}
+
 pub struct Prober<'a> {
     pub env: &'a Env,
     /// Replaces each probe's own bound.
     pub timeout: Option<Duration>,
-    /// Where the throwaway home directories go.
+    /// A private directory for the throwaway homes.
     pub scratch: &'a Path,
     pub version: &'a Version,
 }
 
+impl Probe {
+    pub fn describe(&self, name: &CommandName) -> String {
+        self.args.iter().fold(name.to_string(), |line, argument| format!("{line} {argument}"))
+    }
+}
+
 impl Prober<'_> {
     pub fn run(&self, probe: &Probe, name: &CommandName, program: &Path) -> Result<()> {
-        let throwaway = tempfile::Builder::new().prefix("hatpin-probe-").tempdir_in(self.scratch)?;
+        let throwaway = Private::create(self.scratch, "probe-")?;
         let [home, tmp, cwd] = ["home", "tmp", "cwd"].map(|dir| throwaway.path().join(dir));
         [&home, &tmp, &cwd].into_iter().try_for_each(|dir| files::create_dir(dir))?;
 
@@ -40,13 +77,12 @@ impl Prober<'_> {
         command.envs(INHERITED.iter().filter_map(|name| Some((name, self.env.var_os(name)?))));
         command.envs(probe.env.iter().map(|(name, value)| (name, value.replace("{home}", &home.to_string_lossy()))));
 
-        let timeout = self.timeout.or(probe.timeout.map(|seconds| seconds.0)).unwrap_or(DEFAULT_TIMEOUT);
-        let outcome = process::run(command, timeout);
-        let _ = files::remove(throwaway.path());
-        let (ending, output) = outcome?;
+        let time = self.timeout.or(probe.timeout.map(|seconds| seconds.0)).unwrap_or(DEFAULT_TIMEOUT);
+        let bounds = Bounds { time, bytes: limits::PROBE_OUTPUT_BYTES };
+        let (ending, [output, _]) = process::run(&mut command, bounds, Stderr::Merged)?;
 
         let output = String::from_utf8_lossy(&output);
-        let expected = probe.expect.as_ref().map(|expect| self.version.fill(expect.as_str()));
+        let expected = probe.expect.as_ref().map(|expect| self.version.fill(expect));
         let (what, hint) = match (ending, expected) {
             (Ending::Exited(status), Some(text)) if status.success() && !output.contains(&text) => (
                 format!("did not print {text:?}"),
@@ -55,11 +91,7 @@ impl Prober<'_> {
             (Ending::Exited(status), _) if status.success() => return Ok(()),
             (ending, _) => diagnose::explain(&ending, &output, program),
         };
-        let message = format!("the probe `{}` {what}{}", describe(probe, name), diagnose::tail(&output));
+        let message = format!("the probe `{}` {what}{}", probe.describe(name), process::tail(&output));
         Err(Code::ProbeFailed.because(message).hint(hint))
     }
-}
-
-pub fn describe(probe: &Probe, name: &CommandName) -> String {
-    probe.args.iter().fold(name.to_string(), |line, argument| format!("{line} {argument}"))
 }

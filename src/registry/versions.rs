@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use pep508_rs::pep440_rs;
+
 use crate::model::Version;
 
 const PRERELEASE_WORDS: [&str; 6] = ["alpha", "beta", "rc", "pre", "preview", "dev"];
@@ -16,16 +18,24 @@ pub fn parts(version: &Version) -> (Vec<u64>, &str) {
 /// Not every suffix counts: `2025.09.18-7ae6800` and `1.2.0-1` are how some name their stable builds.
 pub fn is_prerelease(version: &Version) -> bool {
     let rest = parts(version).1.to_lowercase();
-    let is_python_style = rest.strip_prefix(['a', 'b']).is_some_and(|number| number.parse::<u64>().is_ok());
     let is_build_id =
         |id: &str| id.parse::<u64>().is_ok() || (id.len() >= 7 && id.chars().all(|c| c.is_ascii_hexdigit()));
     let is_semver_style = rest.strip_prefix('-').is_some_and(|id| !is_build_id(id));
-    is_python_style
+    as_python(version).is_some_and(|version| version.any_prerelease())
         || is_semver_style
         || rest.split(|c: char| !c.is_ascii_alphabetic()).any(|word| PRERELEASE_WORDS.contains(&word))
 }
 
+/// Only in the normal form, which is how wheels have it: `1.0-1` means something else to everyone but Python.
+fn as_python(version: &Version) -> Option<pep440_rs::Version> {
+    let parsed: pep440_rs::Version = version.as_str().parse().ok()?;
+    (!parsed.is_local() && parsed.to_string() == version.as_str()).then_some(parsed)
+}
+
 pub fn compare(a: &Version, b: &Version) -> Ordering {
+    if let Some((a, b)) = as_python(a).zip(as_python(b)) {
+        return a.cmp(&b);
+    }
     let key = |version| {
         let (mut numbers, rest) = parts(version);
         while numbers.pop_if(|number| *number == 0).is_some() {}
@@ -106,7 +116,7 @@ mod tests {
 
     #[test]
     fn versions_sort_as_their_publishers_mean_them() {
-        let rising = "0.1.2a1 0.1.2rc9 0.1.2rc10 0.1.2 0.1.2.post1 0.9 0.10.0-alpha.2 0.10.0-beta 0.10.0-m1 0.10.0 0.10.0-1 2.13 2026.01.05 2026.01.05-7ae6800";
+        let rising = "0.1.2.dev3 0.1.2a1.dev1 0.1.2a1 0.1.2rc9 0.1.2rc10 0.1.2 0.1.2.post1.dev1 0.1.2.post1 0.9 0.10.0-alpha.2 0.10.0-beta 0.10.0-m1 0.10.0 0.10.0-1 2.13 2026.01.05 2026.01.05-7ae6800";
         let rising: Vec<_> = rising.split(' ').map(version).collect();
         for pair in rising.windows(2) {
             assert!(is_newer(&pair[1], &pair[0]) && !is_newer(&pair[0], &pair[1]), "{pair:?}");

@@ -1,83 +1,120 @@
-//! File operations whose result does not depend on the umask or the clock.
+//! File operations that depend on neither the umask nor the clock, and never take an error for absence.
 
 use std::{
-    fs::Permissions,
-    io::{self, Read},
-    os::unix::fs::PermissionsExt,
-    path::Path,
+    fs::Metadata,
+    io::{self, ErrorKind, Read},
+    path::{Path, PathBuf},
 };
 
 use fs_err as fs;
-use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps};
 
-pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode))
+use super::os;
+
+/// Only "not found" may become `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// What is at `path`. A link is not followed.
+pub fn find(path: &Path) -> io::Result<Option<Metadata>> {
+    if_present(fs::symlink_metadata(path))
+}
+
+pub fn is_present(path: &Path) -> io::Result<bool> {
+    Ok(find(path)?.is_some())
+}
+
+pub fn is_file(path: &Path) -> io::Result<bool> {
+    Ok(if_present(fs::metadata(path))?.is_some_and(|found| found.is_file()))
+}
+
+pub fn is_dir(path: &Path) -> io::Result<bool> {
+    Ok(if_present(fs::metadata(path))?.is_some_and(|found| found.is_dir()))
+}
+
+/// The names in a directory, sorted; none if it is not there.
+pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
+    let entries = if_present(fs::read_dir(dir))?.into_iter().flatten();
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names)
+}
+
+/// The owner of the file or of the link to it, if that is neither this user nor root.
+pub fn stranger(path: &Path) -> io::Result<Option<u32>> {
+    let owners = [fs::symlink_metadata(path)?, fs::metadata(path)?].map(|found| os::owner(&found));
+    Ok(owners.into_iter().find(|owner| ![os::user(), os::ROOT].contains(owner)))
 }
 
 pub fn create_dir(path: &Path) -> io::Result<()> {
     fs::create_dir(path)?;
-    set_mode(path, 0o755)
+    os::set_mode(path, 0o755)
 }
 
 /// Creates what is missing of `path`, readable by all. Existing directories keep their modes.
 pub fn create_dirs(path: &Path) -> io::Result<()> {
-    let missing: Vec<_> = path.ancestors().take_while(|dir| !dir.as_os_str().is_empty() && !dir.is_dir()).collect();
-    for dir in missing.into_iter().rev() {
-        match create_dir(dir) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !dir.is_file() => {}
-            created => created?,
-        }
+    create_each(path, create_dir)
+}
+
+/// The same, but what the umask and the parent grant to a group stays.
+pub fn create_shared_dirs(path: &Path) -> io::Result<()> {
+    create_each(path, |dir| fs::create_dir(dir).and_then(|()| widen_mode(dir, 0o755)))
+}
+
+fn create_each(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::Result<()> {
+    if path.as_os_str().is_empty() || is_dir(path)? {
+        return Ok(());
     }
-    Ok(())
+    path.parent().map_or(Ok(()), |parent| create_each(parent, create))?;
+    match create(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists && !is_file(path)? => Ok(()),
+        created => created,
+    }
 }
 
-/// Sets the time of a file, a directory or a link itself.
-pub fn set_time(path: &Path, seconds: i64) -> io::Result<()> {
-    let time = Timespec { tv_sec: seconds, tv_nsec: 0 };
-    let times = Timestamps { last_access: time, last_modification: time };
-    rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW).map_err(|errno| {
-        io::Error::new(errno.kind(), format!("failed to set the time of `{}`: {errno}", path.display()))
-    })
+/// Adds permissions, and takes none away.
+pub fn widen_mode(path: &Path, bits: u32) -> io::Result<()> {
+    match os::mode(&fs::metadata(path)?) {
+        Some(mode) if mode & bits != bits => os::set_mode(path, mode | bits),
+        _ => Ok(()),
+    }
 }
 
-/// Makes a file's content, or a directory's list of names, survive a power cut.
-pub fn sync(path: &Path) -> io::Result<()> {
-    fs::File::open(path)?.sync_all()
-}
-
-/// Whether anything is at `path`, even a dangling link.
-pub fn is_present(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
-
-pub fn is_writable_dir(path: &Path) -> bool {
-    path.is_dir() && rustix::fs::access(path, Access::WRITE_OK | Access::EXEC_OK).is_ok()
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
-}
-
-/// The names in a directory, sorted; none if it cannot be read.
-pub fn names_in(dir: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    names
+/// Has `create` make something at `path`, or with as many `+` after its name as it takes to be new.
+pub fn create_unique(mut path: PathBuf, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
+    while let Err(error) = create(&path) {
+        if !is_present(&path)? {
+            return Err(error);
+        }
+        path.as_mut_os_string().push("+");
+    }
+    Ok(path)
 }
 
 /// Removes whatever is at `path`, if anything. Links are not followed.
 pub fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(found) if !found.is_dir() => fs::remove_file(path),
-        // Tools leave read-only directories behind, which only root can empty as they are.
-        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
-            set_mode(path, 0o700)?;
-            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
+    match find(path)? {
+        None => Ok(()),
+        Some(found) if !found.is_dir() => if_present(fs::remove_file(path)).map(drop),
+        // That fails on a read-only directory, and holds a file open for each level.
+        Some(_) => fs::remove_dir_all(path).or_else(|_| {
+            widen_mode(path, 0o700)?;
+            let inside = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+            inside.iter().map(|path| remove(path)).fold(Ok(()), Result::and)?;
             fs::remove_dir(path)
         }),
     }
+}
+
+/// Replaces whatever is at `path`.
+pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> io::Result<()> {
+    remove(path)?;
+    fs::write(path, content)?;
+    os::set_mode(path, mode)
 }
 
 /// Reads all of `source`, or gives `None` as soon as it proves longer than `limit`.
@@ -85,4 +122,34 @@ pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Option<Vec<u8>>> 
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() as u64 <= limit).then_some(bytes))
+}
+
+/// A directory that only its owner can enter, removed when dropped.
+pub struct Private(PathBuf);
+
+impl Private {
+    /// In a directory of hatpin's own, where the name need not be hard to guess.
+    pub fn create(parent: &Path, prefix: &str) -> io::Result<Self> {
+        let path = parent.join(format!("{prefix}{}", std::process::id()));
+        Self(create_unique(path, |dir| fs::create_dir(dir))?).closed()
+    }
+
+    /// In a directory that strangers use too.
+    pub fn temporary(parent: &Path) -> io::Result<Self> {
+        Self(tempfile::Builder::new().prefix("hatpin-").tempdir_in(parent)?.keep()).closed()
+    }
+
+    fn closed(self) -> io::Result<Self> {
+        os::set_mode(&self.0, 0o700).map(|()| self)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Private {
+    fn drop(&mut self) {
+        let _ = remove(&self.0);
+    }
 }

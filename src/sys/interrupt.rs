@@ -1,16 +1,22 @@
 //! Ctrl-C sets a flag, and the work unwinds so that its guards clean up.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use crate::model::{Code, Result};
 
-static REQUESTED: AtomicBool = AtomicBool::new(false);
+static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-pub fn request() {
-    REQUESTED.store(true, Ordering::Relaxed);
+pub fn listen() {
+    for signal in super::os::stop_signals() {
+        // If this fails, the signal ends the process at once, which is safe too: the next run sweeps up.
+        let _ = signal_hook::flag::register(signal, REQUESTED.clone());
+    }
 }
 
 pub fn check() -> Result<()> {

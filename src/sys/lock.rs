@@ -1,8 +1,8 @@
-use std::{fs::TryLockError, io, os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{fs::TryLockError, io, path::Path, time::Duration};
 
 use fs_err as fs;
 
-use super::{files, interrupt};
+use super::{files, interrupt, os};
 use crate::model::Result;
 
 /// A kernel lock on the file at a path. It ends with its process, so none is ever stale.
@@ -46,8 +46,7 @@ impl FileLock {
                 Err(TryLockError::Error(_)) => false,
             };
             let locked = file.metadata()?;
-            let is_same = |named: std::fs::Metadata| (named.dev(), named.ino()) == (locked.dev(), locked.ino());
-            if fs::metadata(path).is_ok_and(is_same) {
+            if files::if_present(fs::metadata(path))?.is_some_and(|named| os::is_same_file(&named, &locked)) {
                 return Ok(Some(Self { file, exclusive }));
             }
         }

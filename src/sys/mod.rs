@@ -1,13 +1,21 @@
-//! What hatpin needs from the operating system: files, locks, threads and signals.
+//! What hatpin needs from the operating system. Only `os` differs from one system to another.
 
 pub mod files;
 mod hash;
+mod header;
+mod host;
 pub mod interrupt;
 mod lock;
+#[cfg_attr(unix, path = "unix.rs")]
+pub mod os;
 mod parallel;
 pub mod pipe;
+pub mod process;
 pub mod program;
+pub mod running;
 
 pub use hash::hash_file;
+pub use header::Header;
+pub use host::host;
 pub use lock::FileLock;
 pub use parallel::{both, map_on_cores, parallel_map};

@@ -1,43 +1,54 @@
-//! Finds and runs runtimes and package managers, and writes the scripts that start them.
+//! Finds and asks other programs: runtimes and package managers.
 
 use std::{
-    io,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
+    time::Duration,
 };
 
-use super::{files, interrupt};
-use crate::model::{Code, Env, Result};
+use super::{
+    os,
+    process::{self, Bounds, Ending, Stderr},
+};
+use crate::model::{Code, Env, Result, limits};
+
+const QUESTION: Bounds = Bounds { time: Duration::from_secs(8), bytes: limits::PROBE_OUTPUT_BYTES };
+const RESOLUTION: Bounds = Bounds { time: Duration::from_secs(900), bytes: limits::DOCUMENT_BYTES };
 
 /// Every program of this name on PATH. A relative entry would let the working directory choose.
 pub fn on_path(name: &str, env: &Env) -> impl Iterator<Item = PathBuf> + use<> {
     let name = name.to_owned();
     let dirs = env.path_dirs().into_iter().filter(|dir| dir.is_absolute());
-    dirs.map(move |dir| dir.join(&name)).filter(|path| files::is_executable(path))
+    dirs.map(move |dir| dir.join(&name)).filter(|path| is_runnable(path))
 }
 
-/// What a command prints, if it succeeds.
+/// As a shell does, this passes over what it cannot look at.
+pub fn is_runnable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file()) && os::may_execute(path)
+}
+
+/// What a command prints, if it succeeds in time. An error is hatpin's own, such as a lack of threads.
+pub fn ask(command: &mut Command) -> Result<Option<String>> {
+    Ok(match process::run(command, QUESTION, Stderr::Apart)? {
+        (Ending::Exited(status), [stdout, _]) if status.success() => String::from_utf8(stdout).ok(),
+        _ => None,
+    })
+}
+
 pub fn answer(command: &mut Command) -> Option<String> {
-    let output = command.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
-    String::from_utf8(output.stdout).ok()
+    ask(command).ok()?
 }
 
 /// Runs a package manager. The error holds what it said, which explains more than hatpin could.
 pub fn run(name: &str, command: &mut Command, hint: &str) -> Result<String> {
-    let failed = |why: String| Code::PackageManagerFailed.because(format!("{name} {why}")).hint(hint);
-    let output = command.stdin(Stdio::null()).output().map_err(|error| failed(format!("could not start: {error}")))?;
-    interrupt::check()?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-    }
-    let said = String::from_utf8_lossy(&output.stderr);
-    let lines: Vec<_> =
-        said.lines().filter(|line| !line.trim().is_empty()).map(|line| format!("\n  | {line}")).collect();
-    Err(failed(format!("ended with {}{}", output.status, lines[lines.len().saturating_sub(20)..].concat())))
-}
-
-pub fn write_script(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
-    files::remove(path)?;
-    fs_err::write(path, text)?;
-    files::set_mode(path, 0o755)
+    let (ending, [stdout, stderr]) = process::run(command, RESOLUTION, Stderr::Apart)?;
+    let why = match ending {
+        Ending::Exited(status) if status.success() => return Ok(String::from_utf8_lossy(&stdout).into_owned()),
+        Ending::Exited(status) => format!("ended with {status}"),
+        Ending::TimedOut(bound) => format!("did not finish within {} s", bound.as_secs()),
+        Ending::Flooded => "printed too much".to_owned(),
+        Ending::NotStarted(error) => format!("could not start: {error}"),
+    };
+    let said = process::tail(&String::from_utf8_lossy(&stderr));
+    Err(Code::PackageManagerFailed.because(format!("{name} {why}{said}")).hint(hint))
 }

@@ -121,7 +121,7 @@ fn a_corrupt_cache_entry_is_dropped_and_fetched_again() {
 #[test]
 fn a_receipt_from_a_newer_hatpin_is_left_alone() {
     let project = installed();
-    fs::write(project.installed("demo", "../receipt.json"), r#"{"format":2}"#).unwrap();
+    fs::write(project.installed("demo", "../receipt.json"), r#"{"format":3}"#).unwrap();
     project.hatpin("install").fails(7, "upgrade hatpin");
     assert_eq!(project.version_of("demo"), "demo 1.0.0");
 }

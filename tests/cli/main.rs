@@ -1,7 +1,7 @@
 //! Drives the real binary against servers on loopback.
 //!
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
 mod bin_dir;
 mod crashes;

@@ -66,7 +66,7 @@ fn each_fault_names_its_cause() {
         (with_key("bin = {}"), "names no command"),
         (with_key("probes = [{ args = [], bin = \"other\" }]"), "not a command of `demo`"),
         (with_key("probes = [{ args = [], timeout = -1 }]"), "above 0"),
-        (format!("format = 2\nfuture = true\n{clean}"), "upgrade hatpin"),
+        (format!("format = 3\nfuture = true\n{clean}"), "upgrade hatpin"),
         (format!("env_prefix = \"\"\n{clean}"), "`env_prefix` must"),
         (clean.replace("tools.demo", "tools.Demo"), "not a tool name"),
         (clean.replace("\"any\"", "\"linux-riscv\""), "not a target"),

@@ -1,12 +1,13 @@
 use bytesize::ByteSize;
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{Tools, fetch::named_with_target};
+use super::{Tools, fetch::named_with_target, read_manifest};
 use crate::{
+    cache::{Pruning, Removed},
     cli::output::Output,
     manifest::Age,
     model::Result,
-    ops::{self, Context, Status, cache::PruneOptions},
+    ops::{self, Context, Status},
 };
 
 /// The cache's place, a CI key, clean-up, and upload to a shared cache
@@ -52,17 +53,18 @@ impl Cache {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         match self {
             Self::Dir => {
-                let dir = context.cache()?.dir().display().to_string();
+                let dir = context.acquirer.caching.require()?.dir().display().to_string();
                 output.line(&dir);
-                output.report.extra.insert("cache_dir".to_owned(), dir.into());
+                output.fields(&serde_json::json!({ "cache_dir": dir }));
             }
             Self::Key(tools) => {
-                let key = ops::cache::key(context, &tools.selection(), &mut output.report)?;
-                output.line(&key);
+                let key = ops::cache::key(tools.plan(context, &read_manifest(context, output)?)?)?;
+                output.line(&key.key);
+                output.fields(&key);
             }
             Self::Push(tools) => {
-                ops::cache::push(context, &tools.selection(), &mut output.report)?;
-                output.each_done(|tool| {
+                let rows = ops::cache::push(context, &read_manifest(context, output)?.select(&tools.selection())?)?;
+                output.each_done(&rows, |tool| {
                     (if tool.status == Status::Fetched { "pushed" } else { "present" }, named_with_target(tool))
                 });
             }
@@ -74,17 +76,22 @@ impl Cache {
 
 impl Prune {
     fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let options = PruneOptions {
+        let pruning = Pruning {
             older_than: self.older_than.map(|age| age.0),
             max_size: self.max_size.map(|size| size.0),
-            unpinned: self.unpinned,
+            keep_only: self
+                .unpinned
+                .then(|| ops::cache::pinned_digests(&read_manifest(context, output)?))
+                .transpose()?,
             dry_run: self.dry_run,
         };
-        let pruned = ops::cache::prune(context, &options, &mut output.report)?;
+        let pruned = context.acquirer.caching.require()?.prune(&pruning)?;
+        output.report.dry_run = self.dry_run;
+        output.fields(&pruned);
         let size = |bytes| ByteSize(bytes).display().si();
         let (remove, keep) = if self.dry_run { ("would remove", "would keep") } else { ("removed", "kept") };
-        for (name, bytes) in &pruned.removed {
-            output.done(remove, &format!("{name} ({})", size(*bytes)));
+        for Removed { entry, bytes } in &pruned.removed {
+            output.done(remove, &format!("{entry} ({})", size(*bytes)));
         }
         output.done(keep, &size(pruned.kept_bytes).to_string());
         Ok(())

@@ -19,7 +19,7 @@ impl Completions {
     pub fn run(&self, output: &mut Output) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "hatpin", &mut script);
-        output.document(script);
+        output.document(String::from_utf8_lossy(&script).into_owned());
         Ok(())
     }
 }

@@ -1,3 +1,4 @@
+use super::read_manifest;
 use crate::{
     cli::output::Output,
     model::{Result, ToolName, Version},
@@ -18,9 +19,11 @@ pub struct Digest {
 impl Digest {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let (tool, version) = &self.wanted;
-        for (variable, value) in ops::digest::digest(context, tool, version, &mut output.report)? {
+        let row = ops::digest::digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
+        for (variable, value) in row.detail.iter().flat_map(|found| &found.variables) {
             output.line(&format!("{variable}={value}"));
         }
+        output.tools(&[row]);
         Ok(())
     }
 }

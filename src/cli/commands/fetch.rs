@@ -1,8 +1,8 @@
-use super::Tools;
+use super::{Tools, read_manifest};
 use crate::{
     cli::output::{Output, named},
     model::Result,
-    ops::{self, Context, Status, ToolReport},
+    ops::{self, Context, Row, Status},
 };
 
 /// Fill the cache, and run nothing
@@ -17,14 +17,14 @@ pub struct Fetch {
 
 impl Fetch {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        ops::fetch::fetch(context, &self.tools.selection(), &mut output.report)?;
-        output.each_done(|tool| {
+        let rows = ops::fetch::fetch(context, &self.tools.plan(context, &read_manifest(context, output)?)?)?;
+        output.each_done(&rows, |tool| {
             (if tool.status == Status::Fetched { "fetched" } else { "cached" }, named_with_target(tool))
         });
         Ok(())
     }
 }
 
-pub fn named_with_target(tool: &ToolReport) -> String {
+pub fn named_with_target<Detail>(tool: &Row<Detail>) -> String {
     tool.target.iter().fold(named(tool), |name, target| format!("{name} for {target}"))
 }

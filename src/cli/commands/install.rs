@@ -1,8 +1,12 @@
-use super::Tools;
+use super::{Tools, read_manifest};
 use crate::{
+    bindir,
     cli::output::{Output, named},
     model::Result,
-    ops::{self, Context, Status, ToolReport, install::Options},
+    ops::{
+        self, Context, Row, Status,
+        install::{Intended, Options},
+    },
 };
 
 /// Make the bin directory match the pins, and repair what drifted
@@ -25,12 +29,16 @@ pub struct Install {
 impl Install {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let options = Options { force: self.force, dry_run: self.dry_run };
-        ops::install::install(context, &self.tools.selection(), options, &mut output.report)?;
-        output.each_done(|tool| self.describe(tool));
+        let manifest = read_manifest(context, output)?;
+        let planned = self.tools.plan(context, &manifest)?;
+        let bin = bindir::for_writing(context.bin_dir.as_deref(), context.env)?;
+        (output.report.bin_dir, output.report.dry_run) = (Some(bin.path().display().to_string()), self.dry_run);
+        let rows = ops::install::install(context, &manifest, &planned, &bin, options)?;
+        output.each_done(&rows, |tool| self.describe(tool));
         Ok(())
     }
 
-    fn describe(&self, tool: &ToolReport) -> (&'static str, String) {
+    fn describe(&self, tool: &Row<Intended>) -> (&'static str, String) {
         let place = format!("{} at {}", named(tool), tool.commands.join(", "));
         let caveat = if tool.probed { "" } else { " (not probed)" };
         match (tool.status, &tool.installed_version) {

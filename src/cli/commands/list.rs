@@ -1,7 +1,8 @@
+use super::{find_bin_dir, read_manifest};
 use crate::{
     cli::output::Output,
     model::{Result, listed},
-    ops::{self, Context, Status, ToolReport},
+    ops::{self, Context, Row, Status, list::About},
 };
 
 /// Show each pin beside what is installed
@@ -13,27 +14,28 @@ pub struct List;
 
 impl List {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        ops::list::list(context, &mut output.report)?;
-        let report = &output.report;
-        let mut rows =
-            vec![["TOOL", "PINNED", "INSTALLED", "STATUS", "LICENSE", "DESCRIPTION"].map(str::to_owned).to_vec()];
-        rows.extend(report.tools.iter().map(row));
-        if let Some(bin_dir) = &report.bin_dir {
-            context.reporter.step(format!("looking in {bin_dir}"));
-        }
-        let unpinned =
-            report.extra.get("unpinned").and_then(|names| names.as_array()).filter(|names| !names.is_empty());
-        let unpinned = unpinned.map(|names| listed(names.iter().filter_map(|name| name.as_str())));
-        output.table(&rows);
-        if let Some(names) = unpinned {
-            output.line(&format!("\nInstalled, but not in this manifest: {names}"));
+        let manifest = read_manifest(context, output)?;
+        // Without a bin directory nothing is installed, which is an answer and no error.
+        let bin = find_bin_dir(context, output).ok();
+        let rows = ops::list::list(context, &manifest, &Vec::from_iter(manifest.pins()), bin.as_ref())?;
+        output.tools(&rows);
+        let head = ["TOOL", "PINNED", "INSTALLED", "STATUS", "LICENSE", "DESCRIPTION"].map(str::to_owned).to_vec();
+        output.table(&Vec::from_iter(
+            [head].into_iter().chain(rows.iter().filter_map(|row| Some(cells(row, row.detail.as_ref()?)))),
+        ));
+        if let Some(bin) = &bin {
+            context.reporter.step(format!("looking in {}", bin.path().display()));
+            let others = ops::list::unpinned(&manifest, bin)?;
+            output.fields(&others);
+            if !others.unpinned.is_empty() {
+                output.line(&format!("\nInstalled, but not in this manifest: {}", listed(&others.unpinned)));
+            }
         }
         Ok(())
     }
 }
 
-fn row(tool: &ToolReport) -> Vec<String> {
-    let text = |key: &str| tool.extra.get(key).and_then(|value| value.as_str()).unwrap_or_default().to_owned();
+fn cells(tool: &Row<About>, about: &About) -> Vec<String> {
     let is_there = matches!(tool.status, Status::Current | Status::Drifted);
     let installed = tool.installed_version.as_ref().or(tool.version.as_ref().filter(|_| is_there));
     let mut status = match tool.status {
@@ -42,16 +44,14 @@ fn row(tool: &ToolReport) -> Vec<String> {
         Status::Outdated if tool.installed_version == tool.version => "other digest",
         Status::Outdated => "other version",
         Status::Missing if tool.target.is_none() => "no build for this machine",
-        Status::Missing if tool.extra["optional"] == true => "missing (optional)",
+        Status::Missing if about.optional => "missing (optional)",
         Status::Missing => "missing",
         _ => "failed",
     }
     .to_owned();
     if tool.overridden {
         status += ", override";
-        if let Some(wanted) =
-            tool.version.as_ref().filter(|wanted| !is_there && wanted.as_str() != text("pinned_version"))
-        {
+        if let Some(wanted) = tool.version.as_ref().filter(|wanted| !is_there && **wanted != about.pinned_version) {
             status += &format!(" to {wanted}");
         }
     }
@@ -59,5 +59,6 @@ fn row(tool: &ToolReport) -> Vec<String> {
         status += ", shadowed";
     }
     let installed = installed.map_or("-".to_owned(), ToString::to_string);
-    vec![tool.name.to_string(), text("pinned_version"), installed, status, text("license"), text("description")]
+    let [license, description] = [&about.license, &about.description].map(|text| text.clone().unwrap_or_default());
+    vec![tool.name.to_string(), about.pinned_version.to_string(), installed, status, license, description]
 }

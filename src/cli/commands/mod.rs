@@ -16,9 +16,11 @@ use clap::{Args, Subcommand};
 
 use super::output::Output;
 use crate::{
-    manifest::Selection,
+    bindir::{self, BinDir},
+    manifest::{self, Manifest, Selection},
     model::{Result, ToolName},
     ops::Context,
+    plan::Planned,
 };
 
 #[derive(Subcommand)]
@@ -81,4 +83,23 @@ impl Tools {
     fn selection(&self) -> Selection {
         Selection { names: self.names.clone(), all: self.all }
     }
+
+    fn plan<'m>(&self, context: &Context, manifest: &'m Manifest) -> Result<Vec<Planned<'m>>> {
+        context.plan(manifest, &manifest.select(&self.selection())?)
+    }
+}
+
+/// Reads the manifest, and says which it is.
+fn read_manifest(context: &Context, output: &mut Output) -> Result<Manifest> {
+    let manifest = manifest::locate(context.manifest.as_deref(), &context.env.cwd)?;
+    context.reporter.step(format!("using {}", manifest.origin));
+    output.report.manifest = Some(manifest.origin.to_string());
+    Ok(manifest)
+}
+
+/// The bin directory that holds what is installed.
+fn find_bin_dir(context: &Context, output: &mut Output) -> Result<BinDir> {
+    let bin = bindir::for_reading(context.bin_dir.as_deref(), context.env)?;
+    output.report.bin_dir = Some(bin.path().display().to_string());
+    Ok(bin)
 }

@@ -1,3 +1,4 @@
+use super::find_bin_dir;
 use crate::{
     cli::output::{Output, named},
     model::{Result, ToolName},
@@ -18,8 +19,8 @@ pub struct Rollback {
 
 impl Rollback {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        ops::undo::rollback(context, &self.tool, self.force, &mut output.report)?;
-        output.each_done(|tool| ("rolled back", format!("to {} at {}", named(tool), tool.commands.join(", "))));
+        let rows = ops::undo::rollback(context, &find_bin_dir(context, output)?, &self.tool, self.force);
+        output.each_done(&rows, |tool| ("rolled back", format!("to {} at {}", named(tool), tool.commands.join(", "))));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
-use super::Tools;
+use super::{Tools, read_manifest};
 use crate::{
-    cli::output::Output,
+    cli::output::{Output, json_text},
     model::Result,
     ops::{self, Context},
 };
@@ -16,8 +16,8 @@ pub struct Sbom {
 
 impl Sbom {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let sbom = ops::sbom::sbom(context, &self.tools.selection(), &mut output.report)?;
-        output.document(format!("{sbom:#}\n"));
+        let sbom = ops::sbom::sbom(self.tools.plan(context, &read_manifest(context, output)?)?)?;
+        output.document(json_text(&sbom));
         Ok(())
     }
 }

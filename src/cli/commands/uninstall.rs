@@ -1,3 +1,4 @@
+use super::find_bin_dir;
 use crate::{
     cli::output::{Output, named},
     model::{Result, ToolName},
@@ -17,8 +18,8 @@ pub struct Uninstall {
 impl Uninstall {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let distinct: indexmap::IndexSet<_> = self.tools.iter().cloned().collect();
-        ops::undo::uninstall(context, &Vec::from_iter(distinct), &mut output.report)?;
-        output.each_done(|tool| ("removed", named(tool)));
+        let rows = ops::undo::uninstall(context, &find_bin_dir(context, output)?, &Vec::from_iter(distinct));
+        output.each_done(&rows, |tool| ("removed", named(tool)));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-use super::Tools;
+use super::{Tools, find_bin_dir, read_manifest};
 use crate::{
     cli::output::{Output, named},
     model::Result,
@@ -20,8 +20,11 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        ops::verify::verify(context, &self.tools.selection(), self.probe, &mut output.report)?;
-        output.each_done(|tool| {
+        let manifest = read_manifest(context, output)?;
+        context.aim.machine()?;
+        let bin = find_bin_dir(context, output)?;
+        let rows = ops::verify::verify(context, &manifest, &self.tools.selection(), &bin, self.probe)?;
+        output.each_done(&rows, |tool| {
             let caveat = match (self.probe, tool.probed) {
                 (false, _) => "",
                 (true, true) => " (probed)",

@@ -1,144 +1,174 @@
-//! Saves changes to a manifest: under a lock, and in one rename.
+//! Gathers the edits of one command, and saves them.
 
 use std::{
-    io::Write,
-    os::unix::fs::{MetadataExt, chown, fchown},
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    time::Instant,
 };
 
 use fs_err as fs;
-use similar::TextDiff;
+use similar::{Algorithm, TextDiff};
 
+use super::{Change, Edit, edited, item_of, save::Turn, text_of, without_keys};
 use crate::{
-    manifest::{Manifest, Origin, locked::lock_path},
-    model::{Code, Reporter, Result, ToolName},
-    sys::{FileLock, files},
+    manifest::{
+        self, Manifest, Origin,
+        document::TOOL_KEYS_OF_FORMAT_2,
+        locate::{read, read_manifest_text, too_large},
+        pin::lock_path,
+    },
+    model::{Code, Error, Reporter, Result, ToolName, limits, listed},
+    sys::files,
 };
 
-const NEW_FILE: &str = "# Pinned tools. `hatpin install` installs them, and `hatpin update` moves them.\nformat = 1\n";
+const NEW_FILE: &str = "# Pinned tools. `hatpin install` installs them, and `hatpin update` moves them.\nformat = 2\n";
 
-pub struct Editor {
+pub struct Editor<'a> {
     path: PathBuf,
     dry_run: bool,
+    reporter: Reporter<'a>,
     before: String,
-    lock_diffs: String,
-    /// The manifest with the changes so far.
+    /// With the edits that are saved so far.
     pub manifest: Manifest,
+    waiting: Vec<Edit>,
+    next_save: Instant,
+    left_out: BTreeSet<&'static str>,
+    lock_diffs: String,
+    refused: BTreeMap<ToolName, Error>,
 }
 
-impl Editor {
-    /// A file that is not there yet is made by the first change.
-    pub fn open(path: &Path, dry_run: bool) -> Result<Self> {
-        if path.exists() && !path.is_file() {
-            return Err(Code::Usage
-                .because(format!("{} is not a regular file, so it cannot be edited", path.display()))
-                .hint("pass --manifest the path of a pins.toml"));
-        }
-        let before = if path.exists() { Manifest::read(path)?.text } else { String::new() };
-        Ok(Self {
-            path: path.to_owned(),
-            dry_run,
-            manifest: parse(path, before.clone())?,
-            before,
-            lock_diffs: String::new(),
-        })
+impl<'a> Editor<'a> {
+    /// A file that is not there yet is made by the first save.
+    pub fn open(path: &Path, dry_run: bool, reporter: Reporter<'a>) -> Result<Self> {
+        let before = match files::if_present(fs::metadata(path))? {
+            None => String::new(),
+            Some(found) if found.is_file() => read(path)?.text,
+            Some(_) => {
+                return Err(Code::Usage
+                    .because(format!("{} is not a regular file, so it cannot be edited", path.display()))
+                    .hint("pass --manifest the path of a pins.toml"));
+            }
+        };
+        let (manifest, path, next_save) = (parse(path, before.clone())?, path.to_owned(), Instant::now());
+        let (waiting, left_out, lock_diffs, refused) = Default::default();
+        Ok(Self { path, dry_run, reporter, before, manifest, waiting, next_save, left_out, lock_diffs, refused })
     }
 
-    /// `edit` sees the file as it is now, which another process may have changed since `open`.
-    pub fn change(&mut self, reporter: Reporter, edit: impl Fn(&Manifest) -> Result<String>) -> Result<()> {
-        self.change_with_lock(reporter, None, edit)
-    }
-
-    /// Also gives a tool's lock file this text, or removes it if that is empty. Both change, or neither.
-    pub fn change_with_lock(
-        &mut self,
-        reporter: Reporter,
-        lock_file: Option<(&ToolName, &str)>,
-        edit: impl Fn(&Manifest) -> Result<String>,
-    ) -> Result<()> {
-        // Tried before locking, because the lock creates a missing file.
-        let mut edited = parse(&self.path, edit(&self.manifest)?)?;
-        let rewrite =
-            lock_file.map(|(tool, new)| Rewrite::of(lock_path(&self.path, tool), new)).filter(Rewrite::is_change);
-        let is_same = edited.text == self.manifest.text && !self.before.is_empty() && rewrite.is_none();
-        if !self.dry_run && !is_same {
-            let lock =
-                FileLock::acquire(&self.path, || reporter.step("waiting for another hatpin to finish its edit"))?;
-            let current = parse(&self.path, Manifest::read(&self.path)?.text)?;
-            edited = parse(&self.path, edit(&current)?)?;
-            // A manifest that is a link stays one.
-            let (real, found) = (fs::canonicalize(&self.path)?, lock.file.metadata()?);
-            rewrite.iter().try_for_each(|it| it.save(it.new, &found))?;
-            replace(&real, &found, &edited.text).inspect_err(|_| {
-                let _ = rewrite.iter().try_for_each(|it| it.save(&it.old, &found));
-            })?;
+    /// Saves it at once, unless edits come so fast that saving each would be most of the work.
+    pub fn push(&mut self, mut edit: Edit) -> Result<()> {
+        if let (Change::Add(tables), 1) = (&mut edit.change, self.manifest.format()) {
+            let alone = manifest::parse(self.manifest.origin.clone(), format!("{NEW_FILE}\n{tables}"))?;
+            let pin = alone.pin(&edit.tool)?;
+            let keys = item_of(pin)?;
+            self.left_out.extend(TOOL_KEYS_OF_FORMAT_2.into_iter().filter(|key| keys.get(key).is_some()));
+            *tables = text_of(parse(&self.path, without_keys(pin, &TOOL_KEYS_OF_FORMAT_2)?)?.pin(&edit.tool)?)?;
         }
-        self.lock_diffs.extend(rewrite.map(|it| diff(&it.path, &it.old, it.new)));
-        self.manifest = edited;
+        self.waiting.push(edit);
+        let start = Instant::now();
+        if start >= self.next_save {
+            self.save_waiting();
+            self.next_save = Instant::now() + start.elapsed() * 10;
+        }
         Ok(())
     }
 
-    /// All changes so far as a unified diff. Empty if there are none.
-    pub fn diff(&self) -> String {
-        diff(&self.path, &self.before, &self.manifest.text) + &self.lock_diffs
-    }
-}
-
-/// A change to a lock file, in which the empty text stands for no file.
-struct Rewrite<'t> {
-    path: PathBuf,
-    old: String,
-    new: &'t str,
-}
-
-impl<'t> Rewrite<'t> {
-    fn of(path: PathBuf, new: &'t str) -> Self {
-        Self { old: fs::read_to_string(&path).unwrap_or_default(), path, new }
-    }
-
-    /// A checkout with CRLF line ends is no reason to write.
-    fn is_change(&self) -> bool {
-        !self.old.lines().eq(self.new.lines())
-    }
-
-    /// A lock file has the owner and mode of its manifest.
-    fn save(&self, text: &str, manifest: &std::fs::Metadata) -> Result<()> {
-        let dir = self.path.parent().unwrap_or(&self.path);
-        if text.is_empty() {
-            files::remove(&self.path)?;
-            // Fails while other locks are left.
-            let _ = fs::remove_dir(dir);
-            return Ok(());
+    /// Returns all changes as a unified diff, and why any edit was not made.
+    pub fn finish(mut self) -> (String, BTreeMap<ToolName, Error>) {
+        self.save_waiting();
+        if !self.left_out.is_empty() {
+            let keys = listed(self.left_out.iter().map(|key| format!("`{key}`")));
+            self.reporter.warn(format!("left out {keys}, which format 1 lacks; `format = 2` turns it on"));
         }
-        if !dir.exists() {
-            files::create_dir(dir)?;
-            let _ = chown(dir, Some(manifest.uid()), Some(manifest.gid()));
+        (diff(&self.path, &self.before, &self.manifest.text) + &self.lock_diffs, self.refused)
+    }
+
+    fn save_waiting(&mut self) {
+        let edits = std::mem::take(&mut self.waiting);
+        // Saved one by one, a bad edit stops no other.
+        if edits.len() < 2 || self.save(&edits).is_err() {
+            for edit in &edits {
+                if let Err(error) = self.save(std::slice::from_ref(edit)) {
+                    self.refused.insert(edit.tool.clone(), error);
+                }
+            }
         }
-        replace(&self.path, manifest, text)
+    }
+
+    /// The edits apply to the file as it is now, which another process may have changed since `open`.
+    pub fn save(&mut self, edits: &[Edit]) -> Result<()> {
+        let mut next = parse(&self.path, edited(&self.manifest, edits)?)?;
+        let mut locks = Vec::new();
+        for edit in edits {
+            locks.extend(self.lock_change(edit)?.map(|(old, new)| (&edit.tool, old, new)));
+        }
+        let is_same = next.text == self.manifest.text && !self.before.is_empty() && locks.is_empty();
+        if !self.dry_run && !is_same {
+            let turn = Turn::take(&self.path, || self.reporter.step("waiting for another hatpin to finish its edit"))?;
+            let mut save = || {
+                let now = if files::is_file(&self.path)? { read_manifest_text(&self.path)? } else { String::new() };
+                if now != self.manifest.text {
+                    next = parse(&self.path, edited(&parse(&self.path, now)?, edits)?)?;
+                }
+                turn.save(&next.text, &Vec::from_iter(locks.iter().map(|(tool, _, new)| (*tool, *new))))
+            };
+            save().and(turn.end())?;
+        }
+        self.lock_diffs.extend(locks.iter().map(|(tool, old, new)| diff(&lock_path(&self.path, tool), old, new)));
+        self.manifest = next;
+        Ok(())
+    }
+
+    /// The old and the new text of the tool's lock, if they differ. The empty text stands for no file.
+    fn lock_change<'e>(&self, Edit { tool, lock, .. }: &'e Edit) -> Result<Option<(String, &'e str)>> {
+        let (Some(new), path) = (lock, lock_path(&self.path, tool)) else {
+            return Ok(None);
+        };
+        if new.len() as u64 > limits::MANIFEST_BYTES {
+            return Err(too_large(&path, Code::TooLarge));
+        }
+        let old = String::from_utf8_lossy(&files::if_present(fs::read(&path))?.unwrap_or_default()).into_owned();
+        // A checkout with CRLF line ends is no reason to write.
+        if old.lines().eq(new.lines()) {
+            return Ok(None);
+        }
+        if let Some(other) = self.neighbour_that_locks(tool)?.filter(|_| !old.is_empty()) {
+            if new.is_empty() {
+                return Ok(None);
+            }
+            self.reporter.warn(format!("{other} shares {}, so give its `{tool}` the same pin", path.display()));
+        }
+        Ok(Some((old, new)))
+    }
+
+    /// Manifests in one directory share its `locks`.
+    fn neighbour_that_locks(&self, tool: &ToolName) -> Result<Option<String>> {
+        let own = files::if_present(fs::canonicalize(&self.path))?;
+        for name in files::names_in(&Path::new(".").join(&self.path).with_file_name("."))? {
+            let path = self.path.with_file_name(&name);
+            if !name.ends_with(".toml") || files::if_present(fs::canonicalize(&path))? == own {
+                continue;
+            }
+            match read_manifest_text(&path).and_then(|text| parse(&path, text)) {
+                Ok(other) if other.find(tool).is_some_and(|pin| pin.tool.artifacts.is_empty()) => {
+                    return Ok(Some(name));
+                }
+                Err(error) if error.code == Code::Io => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(None)
     }
 }
 
 fn diff(path: &Path, old: &str, new: &str) -> String {
     let path = path.display().to_string();
-    TextDiff::from_lines(old, new).unified_diff().header(&path, &path).to_string()
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(old, new);
+    diff.unified_diff().header(&path, &path).to_string()
 }
 
 fn parse(path: &Path, text: String) -> Result<Manifest> {
-    Manifest::parse(Origin::File(path.to_owned()), if text.is_empty() { NEW_FILE.to_owned() } else { text })
-}
-
-fn replace(path: &Path, old: &std::fs::Metadata, text: &str) -> Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    let mut file = tempfile::Builder::new().prefix(".hatpin-edit-").tempfile_in(dir)?;
-    file.write_all(text.as_bytes())?;
-    // Only root may give a file away, and root in a container is who would otherwise take it.
-    let _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-    file.as_file().set_permissions(old.permissions())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map_err(|failed| {
-        Code::Io
-            .because(format!("cannot replace {}: {}", path.display(), failed.error))
-            .hint("in a container, mount the manifest's directory and not the file alone")
-    })?;
-    Ok(files::sync(dir)?)
+    if text.len() as u64 > limits::MANIFEST_BYTES {
+        return Err(too_large(path, Code::TooLarge));
+    }
+    manifest::parse(Origin::File(path.to_owned()), if text.is_empty() { NEW_FILE.to_owned() } else { text })
 }

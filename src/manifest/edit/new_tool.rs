@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fmt};
 use toml_edit::{Array, InlineTable, Value};
 
 use crate::{
-    manifest::Probe,
     model::{CommandName, Digest, Source, Target, ToolName, Version},
+    probe::Probe,
 };
 
 pub struct NewTool {

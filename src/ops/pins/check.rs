@@ -8,7 +8,8 @@ use super::{PolicyFlags, named_or_all, newest::declared_upstream, remote};
 use crate::{
     manifest::{Manifest, Pin},
     model::{Code, Error, Os, Platform, Result, Target, ToolName, Version, listed},
-    ops::{Context, Report, Status, ToolReport, context::TargetChoice},
+    ops::{Context, Row, Status, digest::Answer},
+    plan::Plan,
 };
 
 #[derive(Clone, Copy)]
@@ -16,6 +17,14 @@ pub struct Options {
     pub remote: bool,
     /// Warnings fail too.
     pub strict: bool,
+}
+
+#[derive(Serialize)]
+pub struct Findings {
+    findings: Vec<Finding>,
+    /// With `--remote`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<Vec<Answer>>,
 }
 
 #[derive(Serialize)]
@@ -36,64 +45,66 @@ enum Severity {
     Error,
 }
 
-pub fn check(context: &Context, names: &[ToolName], options: Options, report: &mut Report) -> Result<()> {
-    let manifest = context.manifest(report)?;
-    let required = context.settings.targets.iter().filter_map(|choice| match choice {
-        TargetChoice::One(platform) => Some(*platform),
-        TargetChoice::All => None,
-    });
-    let required: Vec<_> = required.collect();
-    for pin in named_or_all(&manifest, names)? {
-        let mut lint = Lint { manifest: &manifest, pin, findings: Vec::new() };
+pub fn check(
+    context: &Context,
+    manifest: &Manifest,
+    names: &[ToolName],
+    options: Options,
+) -> Result<Vec<Row<Findings>>> {
+    let (machines, severity) = machines_to_serve(manifest, context.aim.named().unwrap_or_default());
+    let mut rows = Vec::new();
+    for pin in named_or_all(manifest, names)? {
+        let mut lint = Lint { pin, findings: Vec::new() };
         lint.lock();
-        lint.targets(&required);
+        lint.targets(&machines, severity);
         lint.keys();
         lint.artifacts();
+        let findings = lint.findings;
 
-        let fatal = lint.findings.iter().position(|finding| options.strict || finding.severity == Severity::Error);
-        for (_, finding) in lint.findings.iter().enumerate().filter(|(index, _)| Some(*index) != fatal) {
+        let fatal = findings.iter().position(|finding| options.strict || finding.severity == Severity::Error);
+        for (_, finding) in findings.iter().enumerate().filter(|(index, _)| Some(*index) != fatal) {
             context.reporter.about(pin.name.as_str()).warn(format!("{}; {}", finding.error, finding.help));
         }
-        let mut row = ToolReport::of_pin(pin, Status::Current).with("findings", &lint.findings);
-        row.error = fatal.map(|index| lint.findings[index].error.clone());
-        if options.remote {
-            let (artifacts, error) = remote::compare(context, pin)?;
-            row = row.with("artifacts", artifacts);
-            row.error = error.or(row.error);
-        }
-        row.status = if row.error.is_some() { Status::Failed } else { Status::Current };
-        report.tools.push(row);
+        let (artifacts, error) = options.remote.then(|| remote::compare(context, pin)).transpose()?.unzip();
+        let row = match error.flatten().or(fatal.map(|index| findings[index].error.clone())) {
+            Some(error) => Row::failed(pin, error),
+            None => Row::of_pin(pin, Status::Current),
+        };
+        rows.push(row.with(Findings { findings, artifacts }));
     }
-    Ok(())
+    Ok(rows)
+}
+
+/// Those of `--target`, else of the manifest's `targets`, else the ones that its other tools serve.
+fn machines_to_serve(manifest: &Manifest, named: Vec<Platform>) -> (BTreeSet<Platform>, Severity) {
+    let required = if named.is_empty() { manifest.served().to_vec() } else { named };
+    if !required.is_empty() {
+        return (required.into_iter().collect(), Severity::Error);
+    }
+    let usual = manifest.pins().filter(|pin| !pin.tool.optional).flat_map(|pin| pin.targets(None));
+    let usual = usual.filter_map(|target| match target {
+        Target::Only(platform) => Some(Platform { baseline: false, ..platform }),
+        Target::Any => None,
+    });
+    (usual.collect(), Severity::Warning)
 }
 
 struct Lint<'m> {
-    manifest: &'m Manifest,
     pin: Pin<'m>,
     findings: Vec<Finding>,
 }
 
 impl Lint<'_> {
     fn lock(&mut self) {
-        let plan = |target| self.pin.plan(target, None, None).err();
+        let plan = |target| Plan::new(self.pin, target, None, None).err();
         if let Some(error) = self.pin.lock().and_then(|_| self.pin.targets(None).into_iter().find_map(plan)) {
             let help = "write it with `hatpin update --refresh TOOL`";
             self.note("bad-lock", Severity::Error, self.header(), error.to_string(), help);
         }
     }
 
-    /// Without `--target`, a tool should serve the machines that the manifest's other tools serve.
-    fn targets(&mut self, required: &[Platform]) {
-        let usual = self.manifest.pins().filter(|pin| !pin.tool.optional).flat_map(|pin| pin.targets(None));
-        let usual = usual.filter_map(|target| match target {
-            Target::Only(platform) => Some(Platform { baseline: false, ..platform }),
-            Target::Any => None,
-        });
-        let (machines, severity): (BTreeSet<_>, _) = match required {
-            [] => (usual.collect(), Severity::Warning),
-            required => (required.iter().copied().collect(), Severity::Error),
-        };
-        let missing: Vec<_> = machines.into_iter().filter(|it| self.pin.target_for(*it, None).is_err()).collect();
+    fn targets(&mut self, machines: &BTreeSet<Platform>, severity: Severity) {
+        let missing: Vec<_> = machines.iter().filter(|it| self.pin.target_for(**it, None).is_err()).collect();
         if !missing.is_empty() {
             let message = format!("there is no artifact for {}", listed(missing));
             self.note("missing-target", severity, self.header(), message, "add one if the upstream has it");
@@ -105,17 +116,17 @@ impl Lint<'_> {
         let at = self.header();
         let mut expectations = tool.probes.iter().filter_map(|probe| probe.get_ref().expect.as_ref());
         // A lock ties each digest to its version.
-        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER)) && tool.recipe().is_none() {
+        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER)) && tool.lock_inputs().is_none() {
             let message = "no probe expects `{version}`, so old bytes could pass for a new version";
             let help = r#"add the probe { args = ["--version"], expect = "{version}" }"#;
             self.note("no-version-probe", Severity::Warning, at.clone(), message, help);
         }
-        if !PolicyFlags::default().policy(self.manifest, Some(self.pin)).is_in_range(&tool.version) {
+        if !PolicyFlags::default().policy(self.pin.manifest, Some(self.pin)).is_in_range(&tool.version) {
             let message = format!("{} is outside the tool's `range`", tool.version);
             self.note("outside-range", Severity::Warning, at.clone(), message, "change one of the two");
         }
         if let Some(upstream) = &tool.upstream {
-            if let Err(error) = declared_upstream(self.manifest, self.pin) {
+            if let Err(error) = declared_upstream(self.pin) {
                 self.note("bad-upstream", Severity::Error, upstream.span(), error.message, "correct it");
             }
             self.plain_http("upstream", upstream.get_ref(), upstream.span());
@@ -160,7 +171,7 @@ impl Lint<'_> {
     }
 
     fn header(&self) -> Span {
-        self.manifest.document.tools[self.pin.name].span()
+        self.pin.manifest.document.tools[self.pin.name].span()
     }
 
     fn note(
@@ -171,7 +182,7 @@ impl Lint<'_> {
         message: impl Into<String>,
         help: &'static str,
     ) {
-        let mut error = self.manifest.fault(at, message).hint(help);
+        let mut error = self.pin.manifest.fault(at, message).hint(help);
         match rule {
             "missing-target" => error.code = Code::NoArtifact,
             "bad-lock" => error.code = Code::BadLock,

@@ -2,92 +2,108 @@
 
 pub mod add;
 pub mod check;
-mod download;
 mod newest;
 pub mod outdated;
-mod published;
 mod relock;
 mod remote;
 mod repin;
+mod trial;
 pub mod update;
 
-pub use newest::PolicyFlags;
-pub use repin::Leave;
+use std::path::{Path, PathBuf};
 
-use super::{Context, Report, Status, ToolReport};
+pub use newest::PolicyFlags;
+use serde::Serialize;
+
+use self::{relock::LockSummary, repin::Dropped, trial::Checked};
+use super::{Context, Row, Status};
 use crate::{
-    manifest::{FILE_NAME, Manifest, Origin, Pin, Selection, edit::Editor},
-    model::{Code, Result, ToolName},
-    registry::Registries,
+    manifest::{
+        self, FILE_NAME, Manifest, Origin, Pin, Selection,
+        edit::{Change, Edit, Editor},
+    },
+    model::{Code, Reporter, Result, ToolName, Version},
     sys::files,
 };
 
-pub fn init(context: &Context, report: &mut Report) -> Result<()> {
-    let path = context.settings.manifest.clone().unwrap_or_else(|| context.env.cwd.join(FILE_NAME));
-    if files::is_present(&path) {
+/// The result of `add`, `update` and `remove`.
+#[derive(Serialize)]
+pub struct Edited {
+    #[serde(skip)]
+    pub rows: Vec<Row<Pinned>>,
+    pub diff: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Pinned {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous_version: Option<Version>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<Vec<Checked>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<Vec<Dropped>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock: Option<LockSummary>,
+}
+
+/// What the user has allowed beyond the usual.
+#[derive(Clone, Copy, Default)]
+pub struct Waivers {
+    /// To pin other bytes under the version that is written.
+    pub refresh: bool,
+    /// To drop the artifacts that the upstream lacks, or that `--source` rules out.
+    pub drop_missing: bool,
+}
+
+pub fn init(path: &Path, reporter: Reporter) -> Result<()> {
+    if files::is_present(path)? {
         return Err(Code::Usage
             .because(format!("{} is already there", path.display()))
             .hint("`hatpin add` puts tools in it"));
     }
-    report.manifest = Some(path.display().to_string());
-    Editor::open(&path, false)?.change(context.reporter, |manifest| Ok(manifest.text.clone()))
+    Editor::open(path, false, reporter)?.save(&[])
 }
 
-pub fn remove(context: &Context, names: &[ToolName], dry_run: bool, report: &mut Report) -> Result<()> {
-    editing(context, Absent::Refuse, dry_run, report, |editor, report| {
-        let pins = named_or_all(&editor.manifest, names)?;
-        let rows: Vec<_> =
-            pins.into_iter().map(|pin| (ToolReport::of_pin(pin, Status::Removed), pin.tool.recipe())).collect();
-        for (row, recipe) in rows {
-            editor.change_with_lock(context.reporter, recipe.map(|_| (&row.name, "")), |manifest| {
-                manifest.without_tool(&row.name)
-            })?;
-            report.tools.push(row);
-        }
-        Ok(())
+pub fn remove(mut editor: Editor, names: &[ToolName]) -> Result<Edited> {
+    let removal = |pin: Pin| {
+        let edit = Edit {
+            tool: pin.name.clone(),
+            change: Change::Remove,
+            lock: pin.tool.artifacts.is_empty().then(String::new),
+        };
+        (Row::of_pin(pin, Status::Removed), edit)
+    };
+    let (rows, edits): (Vec<_>, Vec<_>) = named_or_all(&editor.manifest, names)?.into_iter().map(removal).unzip();
+    editor.save(&edits)?;
+    Ok(finish(editor, rows))
+}
+
+/// The manifest that an edit is for. `None` if there is none yet.
+pub fn manifest_to_edit(context: &Context) -> Result<Option<PathBuf>> {
+    Ok(match manifest::locate(context.manifest.as_deref(), &context.env.cwd)?.origin {
+        Origin::File(path) => Some(path),
+        Origin::Catalog => None,
     })
 }
 
-/// What to do when there is no manifest.
-#[derive(Clone, Copy, PartialEq)]
-enum Absent {
-    Create,
-    Refuse,
+/// Where a manifest is started.
+pub fn new_manifest(context: &Context) -> PathBuf {
+    context.manifest.clone().unwrap_or_else(|| context.env.cwd.join(FILE_NAME))
 }
 
-/// Runs `work` on the manifest, and reports the difference that it made.
-fn editing(
-    context: &Context,
-    absent: Absent,
-    dry_run: bool,
-    report: &mut Report,
-    work: impl FnOnce(&mut Editor, &mut Report) -> Result<()>,
-) -> Result<()> {
-    let path = match &context.settings.manifest {
-        Some(named) if absent == Absent::Create => named.clone(),
-        named => match Manifest::locate(named.as_deref(), &context.env.cwd)?.origin {
-            Origin::File(path) => path,
-            Origin::Catalog if absent == Absent::Create => context.env.cwd.join(FILE_NAME),
-            Origin::Catalog => {
-                return Err(Code::Usage
-                    .because(format!("no {FILE_NAME} in this directory or above it"))
-                    .hint("start one with `hatpin add TOOL`, or pass --manifest FILE"));
-            }
-        },
-    };
-    context.reporter.step(format!("using {}", path.display()));
-    (report.manifest, report.dry_run) = (Some(path.display().to_string()), dry_run);
-    let mut editor = Editor::open(&path, dry_run)?;
-    let outcome = work(&mut editor, report);
-    report.extra.insert("diff".to_owned(), editor.diff().into());
-    outcome
+/// A row whose edit could not be saved has failed after all.
+fn finish(editor: Editor, mut rows: Vec<Row<Pinned>>) -> Edited {
+    let (diff, mut refused) = editor.finish();
+    for row in rows.iter_mut().rev() {
+        if let Some(error) = refused.remove(&row.name) {
+            let before = row.detail.as_ref().and_then(|pinned| pinned.previous_version.as_ref());
+            *row = Row::new(&row.name, before, Status::Failed).with_error(error);
+        }
+    }
+    Edited { rows, diff }
 }
 
 /// An optional tool's pin needs as much care as any other.
 fn named_or_all<'m>(manifest: &'m Manifest, names: &[ToolName]) -> Result<Vec<Pin<'m>>> {
     manifest.select(&Selection { names: names.to_vec(), all: names.is_empty() && manifest.origin != Origin::Catalog })
-}
-
-fn upstreams<'a>(context: &Context<'a>) -> Registries<'a> {
-    Registries::new(context.acquirer.http, context.acquirer.npm, context.acquirer.index)
 }

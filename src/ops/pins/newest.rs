@@ -35,27 +35,26 @@ impl PolicyFlags {
     }
 }
 
-pub fn declared_upstream(manifest: &Manifest, pin: Pin) -> Result<Option<Upstream>> {
+pub fn declared_upstream(pin: Pin) -> Result<Option<Upstream>> {
     let parse = |text: &toml::Spanned<String>| {
-        text.get_ref().parse().map_err(|why| manifest.fault(text.span(), why).hint("correct it, or leave it out"))
+        text.get_ref().parse().map_err(|why| pin.manifest.fault(text.span(), why).hint("correct it, or leave it out"))
     };
     pin.tool.upstream.as_ref().map(parse).transpose()
 }
 
 /// Where to ask, in order. Empty if nothing tells.
-pub fn upstreams_of(context: &Context, manifest: &Manifest, pin: Pin) -> Result<Vec<Upstream>> {
-    let artifacts = pin.tool.artifacts.iter().map(|artifact| artifact.get_ref());
-    let allowed = artifacts.filter(|artifact| context.settings.source.is_none_or(|kind| kind == artifact.kind()));
-    let of_package = pin.tool.recipe().and_then(|recipe| match recipe.ecosystem {
+pub fn upstreams_of(context: &Context, pin: Pin) -> Result<Vec<Upstream>> {
+    let allowed = pin.artifacts(context.aim.source);
+    let of_package = pin.tool.lock_inputs().and_then(|inputs| match inputs.ecosystem {
         Ecosystem::Python { requirements, .. } => {
-            Some(Upstream::Pypi(requirements.first()?.fill(&recipe.version).ok()?.name))
+            Some(Upstream::Pypi(requirements.first()?.fill(&inputs.version).ok()?.name))
         }
         Ecosystem::Node { package, .. } => Some(Upstream::Npm(package, Pattern::default())),
     });
     let implied: Vec<_> = allowed.filter_map(|artifact| implied_by(artifact, context.acquirer.http)).collect();
     let on_github = implied.iter().find(|upstream| matches!(upstream, Upstream::Github(..)));
     let on_npm = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..)));
-    Ok(match (declared_upstream(manifest, pin)?, on_github) {
+    Ok(match (declared_upstream(pin)?, on_github) {
         // The URLs know what the tags look like.
         (Some(Upstream::Github(repo, _)), Some(Upstream::Github(_, tags))) => {
             vec![Upstream::Github(repo, tags.clone())]

@@ -1,99 +1,98 @@
 //! Makes a Python or Node tool's lock anew, and tries it before it is written.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::Leave;
+use super::{
+    Pinned, Waivers,
+    trial::{Trial, best_for_here},
+};
 use crate::{
-    bindir::{BinDir, Generation},
-    lock::Lock,
-    manifest::{Manifest, Pin, Plan, edit::Repin},
-    model::{Code, Reporter, Result, Version, listed},
-    ops::{Context, Status, ToolReport, assemble::assemble, fitness, locking, runtime},
-    probe,
+    acquire::accept_change,
+    build::runtime,
+    lock::{Lock, LockInputs},
+    manifest::Pin,
+    model::{Code, Platform, Reporter, Result, Target, Version, listed},
+    ops::{Context, Row, Status},
+    plan::plan_locked,
+    resolve::resolve,
 };
 
+#[derive(Serialize)]
+pub struct LockSummary {
+    pub packages: usize,
+    pub targets: BTreeSet<Platform>,
+}
+
+/// Returns the text of the lock for `version`.
 pub fn relock(
     context: &Context,
-    manifest: &Manifest,
     pin: Pin,
     version: &Version,
-    leave: Leave,
+    waivers: Waivers,
     reporter: Reporter,
-) -> Result<(Repin, ToolReport)> {
-    let repin = Repin { version: version.clone(), artifacts: Vec::new(), lock: None };
+) -> Result<(String, Row<Pinned>)> {
     let old = pin.lock().and_then(Result::ok);
-    if let Some(old) = old.filter(|_| *version == pin.tool.version && !leave.refresh) {
-        return Ok((Repin { lock: Some(old.to_text()?), ..repin }, ToolReport::of_pin(pin, Status::Current)));
+    if let Some(old) = old.filter(|_| *version == pin.tool.version && !waivers.refresh) {
+        return Ok((old.to_text()?, Row::of_pin(pin, Status::Current)));
     }
-    let moved = Manifest::parse(manifest.origin.clone(), manifest.repinned(pin.name, &repin)?)?;
-    let next = moved.pin(pin.name)?;
-    let lock = resolve(context, next, reporter)?;
-    old.map_or(Ok(()), |old| allow_losses(old, lock, leave, reporter))?;
+    let lock = lock_for(context, pin, version, reporter)?;
+    old.map_or(Ok(()), |old| allow_losses(pin, old, &lock, waivers, reporter))?;
+    let probes = Vec::from_iter(pin.tool.probes.iter().map(|probe| probe.get_ref().clone()));
+    let probed = try_out(context, pin, &lock, reporter, |trial| trial.check(&probes))? == Some(true);
 
-    let probed = try_out(context, next, reporter, |plan, generation, scratch| {
-        fitness::check(context, plan, generation, scratch, reporter)
-    })?;
     let text = lock.to_text()?;
     let is_same = old.map(Lock::to_text).transpose()?.is_some_and(|old| old == text);
-    let row = report(next, lock, if is_same { Status::Current } else { Status::Updated }, probed == Some(true));
-    Ok((Repin { lock: Some(text), ..repin }, row.with("previous_version", &pin.tool.version)))
+    let row =
+        Row { probed, ..Row::new(pin.name, Some(version), if is_same { Status::Current } else { Status::Updated }) };
+    Ok((text, row.with(Pinned { previous_version: Some(pin.tool.version.clone()), ..summary(&lock) })))
 }
 
-/// Gives `pin` a fresh lock, in place of any on disk.
-pub fn resolve<'m>(context: &Context, pin: Pin<'m>, reporter: Reporter) -> Result<&'m Lock> {
-    let recipe = pin.tool.recipe().ok_or_else(|| Code::Usage.because(format!("`{}` needs no lock", pin.name)))?;
-    pin.use_lock(locking::resolve(context, &recipe, reporter)?)
+pub fn lock_for(context: &Context, pin: Pin, version: &Version, reporter: Reporter) -> Result<Lock> {
+    let inputs = pin.tool.lock_inputs().ok_or_else(|| Code::Usage.because(format!("`{}` needs no lock", pin.name)))?;
+    resolve(&LockInputs { version: version.clone(), ..inputs }, pin.manifest.served(), &context.acquirer, reporter)
 }
 
-/// Installs the tool in a throwaway directory for `inspect`. `None` if this machine cannot run it.
+/// Builds the tool for `inspect`. `None` if this machine cannot run it.
 pub fn try_out<T>(
     context: &Context,
     pin: Pin,
+    lock: &Lock,
     reporter: Reporter,
-    inspect: impl FnOnce(&Plan, &Generation, &Path) -> Result<T>,
+    inspect: impl FnOnce(&Trial) -> Result<T>,
 ) -> Result<Option<T>> {
-    let Ok(target) = probe::host().and_then(|host| pin.target_for(host, None)) else {
+    let Some(target) = best_for_here(lock.targets.iter().copied().map(Target::Only)) else {
         return Ok(None);
     };
-    let plan = pin.plan(target, context.settings.source, None)?;
-    let runtime = match runtime::choose(context, &plan) {
-        Ok(Some(runtime)) => runtime,
-        Ok(None) => return Ok(None),
-        Err(error) => {
+    let plan = plan_locked(pin, lock, target, context.aim.source, None)?;
+    match plan.locked().map(|locked| runtime::choose(&plan, locked, context.env)) {
+        Some(Err(error)) if error.code == Code::NoRuntime => {
             reporter.warn(format!("not tried: {error}"));
-            return Ok(None);
+            Ok(None)
         }
-    };
-    let scratch = tempfile::Builder::new().prefix("hatpin-").tempdir()?;
-    let bin = BinDir::for_writing(Some(scratch.path()), context.env)?;
-    let slot = bin.slot(pin.name).lock(reporter)?;
-    let staging = slot.stage()?;
-    inspect(&plan, &assemble(context, &staging, &plan, &runtime, reporter)?, staging.scratch()).map(Some)
+        _ => inspect(&Trial::build(context, &plan, true, reporter)?).map(Some),
+    }
 }
 
-pub fn report(pin: Pin, lock: &Lock, status: Status, probed: bool) -> ToolReport {
-    let summary = json!({ "packages": lock.pypi.len() + lock.npm.len(), "targets": lock.targets });
-    ToolReport { probed, ..ToolReport::of_pin(pin, status) }.with("lock", summary)
+pub fn summary(lock: &Lock) -> Pinned {
+    let summary = LockSummary { packages: lock.pypi.len() + lock.npm.len(), targets: lock.targets.clone() };
+    Pinned { lock: Some(summary), ..Pinned::default() }
 }
 
 /// A published file must not change, and a target must not vanish, unless the user allows it.
-fn allow_losses(old: &Lock, new: &Lock, leave: Leave, reporter: Reporter) -> Result<()> {
+fn allow_losses(pin: Pin, old: &Lock, new: &Lock, waivers: Waivers, reporter: Reporter) -> Result<()> {
     let before = old.files();
     for (source, sha256) in new.files() {
-        if let Some(locked) = before.get(&source).filter(|locked| **locked != sha256) {
-            let change = format!("{source} is locked as {locked}, but now has {sha256}");
-            if !leave.refresh {
-                return Err(Code::DigestMismatch
-                    .because(change)
-                    .hint("the file has changed since it was locked, so do not trust it; --refresh takes it anyway"));
-            }
-            reporter.warn(change);
-        }
+        accept_change(&source, *before.get(&source).unwrap_or(&sha256), sha256, waivers.refresh, reporter).map_err(
+            |error| {
+                error.hint("the file has changed since it was locked, so do not trust it; --refresh takes it anyway")
+            },
+        )?;
     }
-    let lost = &old.targets - &new.targets;
-    if lost.is_empty() || leave.drop_missing {
+    let mut lost = &old.targets - &new.targets;
+    lost.retain(|target| pin.manifest.serves(Target::Only(*target)));
+    if lost.is_empty() || waivers.drop_missing {
         return Ok(());
     }
     Err(Code::NoArtifact

@@ -1,29 +1,28 @@
-//! Measures every artifact of a tool at one version. An artifact is measured or dropped, never carried over.
+//! Downloads every artifact of a tool at one version. An artifact is checked or dropped, never carried over.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::{
-    download::{self, Downloader, Measured},
-    published::Published,
+    Pinned, Waivers,
+    trial::{Trial, best_for_here, each_build, first_use},
 };
 use crate::{
+    acquire::{accept_change, published, require_same_programs},
     http::Patience,
     manifest::{
         Artifact, Pin,
         edit::{Fate, Repin},
     },
-    model::{Code, Digest, Error, Reporter, Result, Source, Target, Version, listed},
-    ops::{Context, Status, ToolReport},
-    registry::Registries,
+    model::{Code, Error, Reporter, Result, Source, Target, Version},
+    ops::{Context, Row, Status},
+    plan::{Plan, advise_refresh},
+    sys,
 };
 
-/// What the user has allowed beyond the usual.
-#[derive(Clone, Copy, Default)]
-pub struct Leave {
-    /// To pin other bytes under the version that is written.
-    pub refresh: bool,
-    /// To drop the artifacts that the upstream lacks, or that `--source` rules out.
-    pub drop_missing: bool,
+#[derive(Serialize)]
+pub struct Dropped {
+    pub target: Target,
+    pub source: Source,
 }
 
 struct Item<'m> {
@@ -32,80 +31,65 @@ struct Item<'m> {
     source: Source,
 }
 
-struct Inspected {
-    measured: Measured,
-    /// The hash of each command's file.
-    programs: Vec<(String, blake3::Hash)>,
-    probed: bool,
-}
-
 pub fn repin(
     context: &Context,
-    clients: &Registries,
     pin: Pin,
     version: &Version,
-    leave: Leave,
+    waivers: Waivers,
     reporter: Reporter,
-) -> Result<(Repin, ToolReport)> {
+) -> Result<(Repin, Row<Pinned>)> {
     let is_move = *version != pin.tool.version;
-    let (items, dropped) = sort_out(context, pin, version, leave, reporter)?;
+    let (items, dropped) = sort_out(context, pin, version, waivers, reporter)?;
     let checksums = pin.tool.checksums.as_ref().and_then(|template| template.fill(version).ok());
-    let published = Published::gather(clients, items.iter().map(|item| &item.source), checksums.as_ref(), reporter)?;
-    let downloader = Downloader::new(context, pin.name, version, published, items.iter().map(Item::target));
+    let claims = published(&context.registries, items.iter().map(|item| &item.source), checksums.as_ref(), reporter)?;
+    let here = best_for_here(items.iter().map(Item::target));
 
-    let inspected = downloader.each(&items, Item::target, |item, reporter| {
-        let layout = item.artifact.layout(pin.tool, version)?;
-        let build = downloader.get(item.target(), &item.source, &layout, reporter)?;
-        if !is_move {
-            item.allow_change(pin, build.measured.sha256, leave, reporter)?;
-        } else if build.measured.sha256 == item.artifact.sha256 {
-            reporter.warn(format!("{} has the very bytes of {}", item.source, pin.tool.version));
-        }
-        let mut programs = Vec::new();
-        for (command, path) in &build.commands {
-            download::require_fit(&build.path(path), command, item.target(), !pin.tool.probes.is_empty())?;
-            let file = fs_err::File::open(build.path(path))?;
-            programs.push((command.to_string(), blake3::Hasher::new().update_reader(file)?.finalize()));
-        }
-        let mut probed = false;
-        for probe in &pin.tool.probes {
-            probed |= downloader.probe(item.target(), &build, probe.get_ref(), reporter)?;
-        }
-        Ok(Inspected { measured: build.measured, programs, probed })
-    })?;
-    let results: Vec<_> = items.iter().zip(&inspected).collect();
-    require_equal_alternatives(&results)?;
+    let inspected =
+        each_build(context, pin.name, &items, Item::target, |item @ Item { artifact, source, .. }, reporter| {
+            let content = first_use(source, &claims[source], artifact.layout(pin.tool, version)?);
+            let plan = Plan::with(pin, version, item.target(), content);
+            let trial = Trial::build(context, &plan, here == Some(item.target()), reporter)?;
+            if !is_move {
+                accept_change(source, artifact.sha256, trial.built.sha256, waivers.refresh, reporter)
+                    .map_err(|error| advise_refresh(pin.name, error))?;
+            } else if trial.built.sha256 == artifact.sha256 {
+                reporter.warn(format!("{source} has the very bytes of {}", pin.tool.version));
+            }
+            let hash =
+                |(command, path): (&_, _)| Ok((Clone::clone(command), sys::hash_file(&trial.built.tree().join(path))?));
+            let programs = trial.built.commands.iter().map(hash).collect::<Result<Vec<_>>>()?;
+            Ok((trial.checked(), programs, trial.check(&plan.probes)?))
+        })?;
+    require_same_programs(&Vec::from_iter(
+        inspected.iter().map(|(it, programs, _)| (it.target, &it.source, programs)),
+    ))?;
 
-    let mut fates = vec![Fate::Keep; pin.tool.artifacts.len()];
-    dropped.iter().for_each(|item| fates[item.index] = Fate::Drop);
-    let mut rows = Vec::new();
-    for (item, Inspected { measured, .. }) in &results {
-        if measured.sha256 != item.artifact.sha256 || item.artifact.size.is_some_and(|size| size != measured.size) {
-            fates[item.index] = Fate::Pin { sha256: measured.sha256, size: measured.size };
-        }
-        let mut row = measured.row(item.target(), &item.source);
-        row["previous_sha256"] = json!(item.artifact.sha256);
-        rows.push(row);
+    let (mut fates, mut artifacts) = (vec![Fate::Drop; pin.tool.artifacts.len()], Vec::new());
+    let probed = inspected.iter().any(|(.., probed)| *probed);
+    for (Item { index, artifact, .. }, (mut found, ..)) in items.iter().zip(inspected) {
+        let is_same = found.sha256 == artifact.sha256 && artifact.size.is_none_or(|size| size == found.size);
+        fates[*index] = if is_same { Fate::Keep } else { Fate::Pin { sha256: found.sha256, size: found.size } };
+        found.previous_sha256 = Some(artifact.sha256);
+        artifacts.push(found);
     }
     let is_changed = is_move || fates.iter().any(|fate| !matches!(fate, Fate::Keep));
-    let dropped = dropped.iter().map(|item| json!({ "target": item.target(), "source": item.source.to_string() }));
-    let row = ToolReport {
-        probed: inspected.iter().any(|inspected| inspected.probed),
-        ..ToolReport::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current })
+    let row =
+        Row { probed, ..Row::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current }) };
+    let pinned = Pinned {
+        previous_version: Some(pin.tool.version.clone()),
+        artifacts: Some(artifacts),
+        dropped: Some(dropped.into_iter().map(|item| Dropped { target: item.target(), source: item.source }).collect()),
+        lock: None,
     };
-    let row = row.with("previous_version", &pin.tool.version).with("artifacts", rows);
-    Ok((
-        Repin { version: version.clone(), artifacts: fates, lock: None },
-        row.with("dropped", dropped.collect::<Vec<_>>()),
-    ))
+    Ok((Repin { version: version.clone(), artifacts: fates }, row.with(pinned)))
 }
 
-/// The artifacts to measure, and those to drop. Every source is asked before any is downloaded.
+/// The artifacts to download, and those to drop. Every source is asked before any is downloaded.
 fn sort_out<'m>(
     context: &Context,
     pin: Pin<'m>,
     version: &Version,
-    leave: Leave,
+    waivers: Waivers,
     reporter: Reporter,
 ) -> Result<(Vec<Item<'m>>, Vec<Item<'m>>)> {
     let (mut present, mut missing, mut reasons) = (Vec::new(), Vec::new(), String::new());
@@ -116,7 +100,7 @@ fn sort_out<'m>(
                 .because(format!("{} has no `{{version}}` in it, so it cannot serve {version}", item.source))
                 .hint(format!("edit the source and `version`, then run `hatpin update --refresh {}`", pin.name)));
         }
-        let absence = if context.settings.source.is_some_and(|kind| kind != item.artifact.kind()) {
+        let absence = if context.aim.source.is_some_and(|kind| kind != item.artifact.kind()) {
             Some("is ruled out by --source")
         } else {
             match context.acquirer.open(&item.source, 0, Patience::Full, reporter) {
@@ -138,7 +122,7 @@ fn sort_out<'m>(
             .because(format!("no artifact of {version} is to be had{reasons}"))
             .hint("check the version; a private GitHub release needs GITHUB_TOKEN"));
     }
-    if !missing.is_empty() && !leave.drop_missing {
+    if missing.iter().any(|item| pin.manifest.serves(item.target())) && !waivers.drop_missing {
         return Err(Code::NoArtifact
             .because(format!("some artifacts of {version} are missing, so nothing was changed{reasons}"))
             .hint("correct their sources or wait for the upload; --drop-missing takes them out of the manifest"));
@@ -146,45 +130,9 @@ fn sort_out<'m>(
     Ok((present, missing))
 }
 
-fn require_equal_alternatives(results: &[(&Item, &Inspected)]) -> Result<()> {
-    for (item, inspected) in results {
-        let differs = |(other, theirs): &&(&Item, &Inspected)| {
-            other.target() == item.target() && theirs.programs != inspected.programs
-        };
-        if let Some((other, _)) = results.iter().find(differs) {
-            let commands = listed(inspected.programs.iter().map(|(command, _)| command));
-            return Err(Code::DigestMismatch
-                .because(format!(
-                    "the alternatives for {} do not hold the same executables ({commands}):\n  {}\n  {}",
-                    item.target(),
-                    item.source,
-                    other.source
-                ))
-                .hint("ask the publisher why, or keep only the source that you trust"));
-        }
-    }
-    Ok(())
-}
-
 impl Item<'_> {
     fn target(&self) -> Target {
         self.artifact.target
-    }
-
-    fn allow_change(&self, pin: Pin, actual: Digest, leave: Leave, reporter: Reporter) -> Result<()> {
-        let change = format!("{} is pinned as {}, but now has {actual}", self.source, self.artifact.sha256);
-        match (actual == self.artifact.sha256, leave.refresh) {
-            (true, _) => {}
-            (false, true) => reporter.warn(change),
-            (false, false) => {
-                return Err(Code::DigestMismatch.because(change).hint(format!(
-                    "if only `version` was edited, run `hatpin update --refresh {}`; \
-                     if not, the file has changed since it was pinned, so do not trust it",
-                    pin.name
-                )));
-            }
-        }
-        Ok(())
     }
 
     /// An outage says nothing about the release, so it is never a reason to drop an artifact.

@@ -1,99 +1,92 @@
-//! Moves pins. Each tool is saved whole as soon as it is done, or not at all.
+//! Moves pins. Each tool is saved whole, or not at all.
 
-use super::{
-    Absent, PolicyFlags, editing, named_or_all, newest,
-    relock::relock,
-    repin::{self, Leave},
-    upstreams,
-};
+use std::collections::BTreeMap;
+
+use super::{Edited, Pinned, PolicyFlags, Waivers, finish, named_or_all, newest, relock::relock, repin::repin};
 use crate::{
-    manifest::{Manifest, Pin, edit::Editor},
+    manifest::{
+        self, Pin,
+        edit::{Change, Edit, Editor, Repin, text_of},
+    },
     model::{Code, Event, Reporter, Result, ToolName, Version},
-    ops::{Context, Report, Status, ToolReport},
-    registry::{Registries, is_newer},
+    ops::{Context, Row, Status},
+    registry::is_newer,
+    sys::interrupt,
 };
 
 pub struct Options {
     /// With none, every tool.
     pub wanted: Vec<(ToolName, Option<Version>)>,
     pub policy: PolicyFlags,
-    pub leave: Leave,
-    pub dry_run: bool,
+    pub waivers: Waivers,
 }
 
-pub fn update(context: &Context, options: &Options, report: &mut Report) -> Result<()> {
-    let names: Vec<_> = options.wanted.iter().map(|(name, _)| name.clone()).collect();
-    if let Some(name) = names.iter().find(|name| names.iter().filter(|other| other == name).count() > 1) {
+pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Result<Edited> {
+    let mut wanted = BTreeMap::new();
+    if let Some((name, _)) = options.wanted.iter().find(|(name, version)| wanted.insert(name, version).is_some()) {
         return Err(Code::Usage.because(format!("`{name}` is named twice")).hint("name each tool once"));
     }
-    editing(context, Absent::Refuse, options.dry_run, report, |editor, report| {
-        let manifest = Manifest::parse(editor.manifest.origin.clone(), editor.manifest.text.clone())?;
-        let clients = upstreams(context);
-        let job = Job { context, options, manifest: &manifest, clients: &clients };
-        for pin in named_or_all(&manifest, &names)? {
-            let reporter = context.reporter.about(pin.name.as_str());
-            let outcome = job.update(pin, editor, reporter);
-            reporter.send(Event::Done);
-            report.tools.push(match outcome {
-                Ok(row) => row,
-                Err(error) if error.code == Code::Interrupted => return Err(error),
-                Err(error) => ToolReport::of_pin(pin, Status::Failed).with_error(error),
-            });
+    // As it was when the command began.
+    let manifest = manifest::parse(editor.manifest.origin.clone(), editor.manifest.text.clone())?;
+    let mut rows = Vec::new();
+    for pin in named_or_all(&manifest, &Vec::from_iter(wanted.keys().copied().cloned()))? {
+        let reporter = context.reporter.about(pin.name.as_str());
+        let version = match wanted.get(pin.name) {
+            Some(Some(version)) => Ok(Some(version.clone())),
+            Some(None) if options.waivers.refresh => Ok(Some(pin.tool.version.clone())),
+            named => newer_version(context, pin, named.is_some(), &options.policy, reporter),
+        };
+        let moved = version.and_then(|version| move_pin(context, &mut editor, pin, version, options.waivers, reporter));
+        rows.push(moved.unwrap_or_else(|error| Row::failed(pin, error)));
+        reporter.send(Event::Done);
+        if interrupt::check().is_err() {
+            break;
         }
-        Ok(())
-    })
+    }
+    Ok(finish(editor, rows))
 }
 
-struct Job<'a> {
-    context: &'a Context<'a>,
-    options: &'a Options,
-    /// As it was when the command began.
-    manifest: &'a Manifest,
-    clients: &'a Registries<'a>,
+fn move_pin(
+    context: &Context,
+    editor: &mut Editor,
+    pin: Pin,
+    version: Option<Version>,
+    waivers: Waivers,
+    reporter: Reporter,
+) -> Result<Row<Pinned>> {
+    // A lock that is missing or stale is made again, even with no new release.
+    let Some(version) = version.or_else(|| pin.lock()?.is_err().then(|| pin.tool.version.clone())) else {
+        return Ok(Row::of_pin(pin, Status::Current));
+    };
+    let (repin, lock, row) = match pin.lock() {
+        Some(_) => {
+            let (lock, row) = relock(context, pin, &version, waivers, reporter)?;
+            (Repin { version, artifacts: Vec::new() }, Some(lock), row)
+        }
+        None => repin(context, pin, &version, waivers, reporter).map(|(repin, row)| (repin, None, row))?,
+    };
+    editor.push(Edit { tool: pin.name.clone(), change: Change::Repin(repin, text_of(pin)?), lock })?;
+    Ok(row)
 }
 
-impl Job<'_> {
-    fn update(&self, pin: Pin, editor: &mut Editor, reporter: Reporter) -> Result<ToolReport> {
-        // A lock that is missing or stale is made again, even with no new release.
-        let mending = || pin.lock()?.is_err().then(|| pin.tool.version.clone());
-        let Some(version) = self.version_for(pin, reporter)?.or_else(mending) else {
-            return Ok(ToolReport::of_pin(pin, Status::Current));
-        };
-        let (Self { context, manifest, clients, .. }, leave) = (self, self.options.leave);
-        let (repin, row) = match pin.tool.recipe() {
-            Some(_) => relock(context, manifest, pin, &version, leave, reporter)?,
-            None => repin::repin(context, clients, pin, &version, leave, reporter)?,
-        };
-        // The downloads ran without the lock, and the digests are only good for the sources that they saw.
-        let as_measured = self.manifest.text_of(pin.name)?;
-        editor.change_with_lock(reporter, repin.lock.as_deref().map(|lock| (pin.name, lock)), |now| {
-            if now.text_of(pin.name)?.trim() != as_measured.trim() {
-                return Err(Code::Io.because("its pin was edited during the downloads").hint("run the command again"));
-            }
-            now.repinned(pin.name, &repin)
-        })?;
-        Ok(row)
+/// `None` when there is nothing to do.
+fn newer_version(
+    context: &Context,
+    pin: Pin,
+    is_named: bool,
+    flags: &PolicyFlags,
+    reporter: Reporter,
+) -> Result<Option<Version>> {
+    let (pinned, upstreams) = (&pin.tool.version, newest::upstreams_of(context, pin)?);
+    if upstreams.is_empty() && !is_named {
+        reporter.warn(format!("skipped: {}", newest::no_upstream(pin)));
+        return Ok(None);
     }
-
-    /// `None` when there is nothing to do.
-    fn version_for(&self, pin: Pin, reporter: Reporter) -> Result<Option<Version>> {
-        let pinned = &pin.tool.version;
-        match self.options.wanted.iter().find(|(name, _)| name == pin.name) {
-            Some((_, Some(version))) => return Ok(Some(version.clone())),
-            Some(_) if self.options.leave.refresh => return Ok(Some(pinned.clone())),
-            _ => {}
-        }
-        let upstreams = newest::upstreams_of(self.context, self.manifest, pin)?;
-        if upstreams.is_empty() && self.options.wanted.is_empty() {
-            reporter.warn(format!("skipped: {}", newest::no_upstream(pin)));
-            return Ok(None);
-        }
-        let policy = self.options.policy.policy(self.manifest, Some(pin));
-        let (upstream, releases) = newest::ask(self.clients, &upstreams, pin, &policy, reporter)?;
-        let best = policy.best_for(pinned, &releases, upstream)?;
-        if let Some((held, why)) = policy.held_back(&releases).filter(|(held, _)| is_newer(&held.version, pinned)) {
-            reporter.warn(format!("{} {why}", held.version));
-        }
-        Ok(best.map(|best| best.version.clone()).filter(|best| is_newer(best, pinned)))
+    let policy = flags.policy(pin.manifest, Some(pin));
+    let (upstream, releases) = newest::ask(&context.registries, &upstreams, pin, &policy, reporter)?;
+    let best = policy.best_for(pinned, &releases, upstream)?;
+    if let Some((held, why)) = policy.held_back(&releases).filter(|(held, _)| is_newer(&held.version, pinned)) {
+        reporter.warn(format!("{} {why}", held.version));
     }
+    Ok(best.map(|best| best.version.clone()).filter(|best| is_newer(best, pinned)))
 }

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{PackageName, Version};
+use crate::model::{PackageName, Version, shortened};
 use crate::registry::{Pattern, Release, assets, is_newer, versions};
 
 #[derive(Default, Deserialize)]
@@ -73,16 +72,15 @@ impl Package {
         self.deprecated == true || self.deprecated.as_str().is_some_and(|reason| !reason.is_empty())
     }
 
-    /// The tarball's SHA-512. Packages from before 2017 have none.
-    pub fn sha512(&self) -> Option<Vec<u8>> {
-        let mut hashes = self.dist["integrity"].as_str()?.split_whitespace();
-        BASE64_STANDARD.decode(hashes.find_map(|hash| hash.strip_prefix("sha512-"))?).ok()
+    /// Packages from before 2017 have none.
+    pub fn integrity(&self) -> Option<&str> {
+        self.dist["integrity"].as_str()
     }
 
     /// The manifest's keys that describe it.
     pub fn about(&self) -> impl Iterator<Item = (&'static str, String)> {
         let about = [("description", &self.description), ("license", &self.license), ("homepage", &self.homepage)];
-        about.into_iter().filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())))
+        about.into_iter().filter_map(|(key, value)| Some((key, shortened(value.as_str()?))))
     }
 
     /// Whether its one command is named as the package.

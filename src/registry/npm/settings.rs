@@ -14,7 +14,6 @@ use url::Url;
 use crate::{
     http::{basic, bearer},
     model::{Code, Env, Error, PackageName, Result},
-    sys::files,
 };
 
 pub struct Settings(ResolvedNpmRc);
@@ -107,6 +106,7 @@ fn setting_name(variable: &str) -> Option<String> {
 }
 
 fn node_prefix(env: &Env) -> Option<PathBuf> {
-    let node = env.path_dirs().into_iter().map(|dir| dir.join("node")).find(|node| files::is_executable(node))?;
+    let node =
+        env.path_dirs().into_iter().map(|dir| dir.join("node")).find(|node| crate::sys::program::is_runnable(node))?;
     Some(node.canonicalize().ok()?.parent()?.parent()?.to_owned())
 }

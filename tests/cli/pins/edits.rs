@@ -138,7 +138,7 @@ fn init_starts_a_manifest_and_never_replaces_one() {
     assert!(project.names_in("work").is_empty());
 
     project.hatpin("init").ok().says("created");
-    assert_eq!(pins(&project)["format"], 1);
+    assert_eq!(pins(&project)["format"], 2);
     project.hatpin("add goose").ok();
     refused(&project, project.hatpin("init"), 2, "is already there");
 }

@@ -7,6 +7,7 @@ use crate::{
         pins::{
             PolicyFlags,
             add::{Options, Spec, UrlChoice, WantedCommand, add},
+            manifest_to_edit, new_manifest,
         },
     },
     registry::Upstream,
@@ -63,11 +64,10 @@ impl Add {
             with: self.with.clone(),
             no_probe: self.no_probe,
             policy: self.policy.clone(),
-            dry_run: self.dry_run,
         };
-        let outcome = add(context, &self.specs, &options, &mut output.report);
-        super::show_edit(output);
-        outcome
+        let found = if context.manifest.is_some() { None } else { manifest_to_edit(context)? };
+        let path = found.unwrap_or_else(|| new_manifest(context));
+        super::edit(context, output, path, self.dry_run, |editor| add(context, editor, &self.specs, &options))
     }
 }
 

@@ -1,6 +1,8 @@
-use super::list;
 use crate::{
-    cli::output::{Output, named},
+    cli::{
+        commands::read_manifest,
+        output::{Output, named},
+    },
     model::{Result, ToolName},
     ops::{
         Context,
@@ -27,10 +29,13 @@ pub struct Check {
 
 impl Check {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        check(context, &self.names, Options { remote: self.remote, strict: self.strict }, &mut output.report)?;
-        output.each_done(|tool| {
-            let sources = format!(" (sources that serve the pinned bytes: {})", list(tool, "artifacts").count());
-            ("checked", named(tool) + if self.remote { &sources } else { "" })
+        let options = Options { remote: self.remote, strict: self.strict };
+        let rows = check(context, &read_manifest(context, output)?, &self.names, options)?;
+        output.each_done(&rows, |tool| match tool.detail.as_ref().and_then(|found| found.artifacts.as_ref()) {
+            Some(sources) => {
+                ("checked", format!("{} (sources that serve the pinned bytes: {})", named(tool), sources.len()))
+            }
+            None => ("checked", named(tool)),
         });
         Ok(())
     }

@@ -12,8 +12,10 @@ pub struct Init;
 
 impl Init {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        ops::pins::init(context, &mut output.report)?;
-        output.done("created", &output.report.manifest.clone().unwrap_or_default());
+        let path = ops::pins::new_manifest(context);
+        ops::pins::init(&path, context.reporter)?;
+        output.report.manifest = Some(path.display().to_string());
+        output.done("created", &path.display().to_string());
         Ok(())
     }
 }

@@ -8,18 +8,39 @@ pub mod remove;
 pub mod schema;
 pub mod update;
 
-use serde_json::Value;
+use std::path::PathBuf;
 
 use crate::{
     cli::output::{Output, named},
-    model::listed,
-    ops::{Status, ToolReport},
+    manifest::{FILE_NAME, edit::Editor},
+    model::{Code, Result, Source, listed},
+    ops::{
+        Context, Row, Status,
+        pins::{Edited, Pinned, manifest_to_edit},
+    },
 };
 
-/// What happened to each tool, and after a dry run the diff.
-fn show_edit(output: &mut Output) {
-    let dry_run = output.report.dry_run;
-    output.each_done(|tool| {
+fn existing_manifest(context: &Context) -> Result<PathBuf> {
+    manifest_to_edit(context)?.ok_or_else(|| {
+        Code::Usage
+            .because(format!("no {FILE_NAME} in this directory or above it"))
+            .hint("start one with `hatpin add TOOL`, or pass --manifest FILE")
+    })
+}
+
+/// Has `work` edit the manifest at `path`. Shows what happened to each tool, and after a dry run the diff.
+fn edit(
+    context: &Context,
+    output: &mut Output,
+    path: PathBuf,
+    dry_run: bool,
+    work: impl FnOnce(Editor) -> Result<Edited>,
+) -> Result<()> {
+    context.reporter.step(format!("using {}", path.display()));
+    (output.report.manifest, output.report.dry_run) = (Some(path.display().to_string()), dry_run);
+    let edited = work(Editor::open(&path, dry_run, context.reporter)?)?;
+    output.fields(&edited);
+    output.each_done(&edited.rows, |tool| {
         let verb = match (tool.status, dry_run) {
             (Status::Added, false) => "added",
             (Status::Added, true) => "would add",
@@ -29,55 +50,36 @@ fn show_edit(output: &mut Output) {
             (Status::Removed, true) => "would remove",
             _ => "current",
         };
-        (verb, describe(tool))
+        (verb, named(tool) + &tool.detail.as_ref().map(|pinned| describe(tool, pinned)).unwrap_or_default())
     });
-    let diff = output.report.extra.get("diff").and_then(Value::as_str).filter(|_| dry_run);
-    for line in diff.unwrap_or_default().to_owned().lines() {
-        output.line(line);
-    }
+    edited.diff.lines().filter(|_| dry_run).for_each(|line| output.line(line));
+    Ok(())
 }
 
-fn describe(tool: &ToolReport) -> String {
-    let mut lines = named(tool);
-    let previous = tool.extra.get("previous_version").and_then(Value::as_str);
-    if let Some(previous) =
-        previous.filter(|previous| tool.version.as_ref().is_some_and(|now| now.as_str() != *previous))
-    {
+fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
+    let mut lines = String::new();
+    if let Some(previous) = pinned.previous_version.as_ref().filter(|it| tool.version.as_ref() != Some(it)) {
         lines += &format!(" (was {previous})");
     }
-    if ["artifacts", "lock"].iter().any(|key| tool.extra.contains_key(*key)) && !tool.probed {
+    if !tool.probed {
         lines += " (not probed)";
     }
-    if let Some(lock) = tool.extra.get("lock") {
-        let targets = lock["targets"].as_array().into_iter().flatten().map(text);
-        let (count, plural) = (&lock["packages"], if lock["packages"] == 1 { "" } else { "s" });
-        lines += &format!("\n  locks/{}.toml: {count} package{plural} for {}", tool.name, listed(targets));
+    if let Some(lock) = &pinned.lock {
+        let (count, plural) = (lock.packages, if lock.packages == 1 { "" } else { "s" });
+        lines += &format!("\n  locks/{}.toml: {count} package{plural} for {}", tool.name, listed(&lock.targets));
     }
-    let width =
-        list(tool, "artifacts").chain(list(tool, "dropped")).map(|it| text(&it["target"]).len()).max().unwrap_or(0);
-    for artifact in list(tool, "artifacts") {
-        let witnesses = match artifact["checked_against"].as_array().filter(|witnesses| !witnesses.is_empty()) {
-            Some(witnesses) => format!("matches {}", listed(witnesses.iter().map(text))),
-            None => "no published digest to compare with".to_owned(),
+    let checked = pinned.artifacts.iter().flatten().map(|artifact| {
+        let witnesses = match &artifact.checked_against[..] {
+            [] => "no published digest to compare with".to_owned(),
+            witnesses => format!("matches {}", listed(witnesses)),
         };
-        let file = text(&artifact["source"]);
-        let file = file.rsplit('/').next().filter(|_| !file.starts_with("npm:")).unwrap_or(file);
-        lines += &format!(
-            "\n  {:width$}  {:.12}  {file}: {witnesses}",
-            text(&artifact["target"]),
-            text(&artifact["sha256"])
-        );
-    }
-    for artifact in list(tool, "dropped") {
-        lines += &format!("\n  {:width$}  {:12}  {}", text(&artifact["target"]), "dropped", text(&artifact["source"]));
-    }
-    lines
-}
-
-fn list<'t>(tool: &'t ToolReport, key: &str) -> impl Iterator<Item = &'t Value> + use<'t> {
-    tool.extra.get(key).and_then(Value::as_array).into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+        let source = artifact.source.to_string();
+        let file = source.rsplit('/').next().filter(|_| matches!(artifact.source, Source::Url(_))).unwrap_or(&source);
+        (artifact.target.to_string(), format!("{:.12}  {file}: {witnesses}", artifact.sha256.to_string()))
+    });
+    let dropped =
+        pinned.dropped.iter().flatten().map(|it| (it.target.to_string(), format!("{:12}  {}", "dropped", it.source)));
+    let artifacts: Vec<_> = checked.chain(dropped).collect();
+    let width = artifacts.iter().map(|(target, _)| target.len()).max().unwrap_or(0);
+    artifacts.iter().fold(lines, |lines, (target, text)| format!("{lines}\n  {target:width$}  {text}"))
 }

@@ -1,8 +1,13 @@
-use super::text;
 use crate::{
-    cli::output::Output,
-    model::{Result, ToolName},
-    ops::{self, Context, Status, ToolReport, pins::PolicyFlags},
+    cli::{commands::read_manifest, output::Output},
+    model::{Code, Result, ToolName, listed},
+    ops::{
+        Context, Row, Status,
+        pins::{
+            PolicyFlags,
+            outdated::{Newest, outdated},
+        },
+    },
 };
 
 /// Show each pin beside the newest release that `update` would take. Exits 1 if one is behind
@@ -20,33 +25,39 @@ pub struct Outdated {
 
 impl Outdated {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let outcome = ops::pins::outdated::outdated(context, &self.names, &self.policy, &mut output.report);
-        if !output.report.tools.is_empty() {
-            let mut rows = vec![["TOOL", "PINNED", "NEWEST", "AGE", "STATUS"].map(str::to_owned).to_vec()];
-            rows.extend(output.report.tools.iter().map(row));
-            output.table(&rows);
+        let rows = outdated(context, &read_manifest(context, output)?, &self.names, &self.policy)?;
+        output.tools(&rows);
+        if !rows.is_empty() {
+            let head = ["TOOL", "PINNED", "NEWEST", "AGE", "STATUS"].map(str::to_owned).to_vec();
+            output.table(&Vec::from_iter([head].into_iter().chain(rows.iter().map(cells))));
         }
-        outcome
+        let behind: Vec<_> = rows.iter().filter(|row| row.status == Status::Outdated).map(|row| &row.name).collect();
+        // A script that accepts exit 1 must still hear of a tool that could not be checked.
+        if behind.is_empty() || rows.iter().any(|row| row.error.is_some()) {
+            return Ok(());
+        }
+        Err(Code::Outdated
+            .because(format!("behind the newest release: {}", listed(behind)))
+            .hint("`hatpin update` moves the pins"))
     }
 }
 
-fn row(tool: &ToolReport) -> Vec<String> {
-    let field = |key: &str| tool.extra.get(key).filter(|value| !value.is_null());
-    let age = match field("age_seconds").and_then(|seconds| seconds.as_u64()).map(|seconds| seconds / 3600) {
+fn cells(tool: &Row<Newest>) -> Vec<String> {
+    let unknown = Newest::default();
+    let found = tool.detail.as_ref().unwrap_or(&unknown);
+    let age = match found.age_seconds.map(|seconds| seconds / 3600) {
         Some(hours @ ..48) => format!("{hours}h"),
         Some(hours) => format!("{}d", hours / 24),
         None => "-".to_owned(),
     };
-    let mut status = match tool.status {
+    let status = match tool.status {
         Status::Outdated => "behind",
-        Status::Current if field("upstream").is_none() => "no upstream",
+        Status::Current if found.upstream.is_none() => "no upstream",
         Status::Current => "current",
         _ => "failed",
-    }
-    .to_owned();
-    if let Some(held) = field("held_back") {
-        status += &format!("; {} {}", text(&held["version"]), text(&held["reason"]));
-    }
-    let pinned = tool.version.as_ref().map(ToString::to_string).unwrap_or_default();
-    vec![tool.name.to_string(), pinned, field("newest").map_or("-", text).to_owned(), age, status]
+    };
+    let held = found.held_back.as_ref().map(|held| format!("; {} {}", held.version, held.reason)).unwrap_or_default();
+    let [pinned, newest] =
+        [&tool.version, &found.newest].map(|it| it.as_ref().map_or("-".to_owned(), ToString::to_string));
+    vec![tool.name.to_string(), pinned, newest, age, format!("{status}{held}")]
 }

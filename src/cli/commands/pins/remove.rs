@@ -19,8 +19,8 @@ pub struct Remove {
 
 impl Remove {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let outcome = ops::pins::remove(context, &self.names, self.dry_run, &mut output.report);
-        super::show_edit(output);
-        outcome
+        super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
+            ops::pins::remove(editor, &self.names)
+        })
     }
 }

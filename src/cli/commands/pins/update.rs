@@ -4,7 +4,7 @@ use crate::{
     ops::{
         Context,
         pins::{
-            Leave, PolicyFlags,
+            PolicyFlags, Waivers,
             update::{Options, update},
         },
     },
@@ -38,12 +38,11 @@ impl Update {
         let options = Options {
             wanted: self.wanted.clone(),
             policy: self.policy.clone(),
-            leave: Leave { refresh: self.refresh, drop_missing: self.drop_missing },
-            dry_run: self.dry_run,
+            waivers: Waivers { refresh: self.refresh, drop_missing: self.drop_missing },
         };
-        let outcome = update(context, &options, &mut output.report);
-        super::show_edit(output);
-        outcome
+        super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
+            update(context, editor, &options)
+        })
     }
 }
 

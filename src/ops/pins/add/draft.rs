@@ -5,22 +5,22 @@ use std::collections::BTreeSet;
 use toml_edit::Value;
 use url::Url;
 
-use super::{Addition, Job, executables};
+use super::{Adding, Addition, executables};
 use crate::{
-    manifest::{
-        Probe,
-        edit::{Address, NewArtifact, NewTool},
-    },
-    model::{Code, Commands, Entry, Error, Layout, Platform, Reporter, Result, Target, ToolName, Version},
+    acquire::published,
+    manifest::edit::{Address, NewArtifact, NewTool},
+    model::{Claim, Code, Commands, Error, Layout, Platform, Reporter, Result, Target, ToolName, Version},
     ops::{
-        Status, ToolReport,
+        Row, Status,
         pins::{
-            download::{Downloader, Measured, require_fit},
-            published::Published,
+            Pinned,
+            trial::{Checked, Trial, best_for_here, each_build, first_use},
         },
     },
+    plan::Plan,
+    probe::Probe,
     registry::templated,
-    sys::files,
+    sys::Header,
 };
 
 pub struct Draft {
@@ -41,114 +41,118 @@ pub struct Candidate {
 
 struct Inspected {
     artifact: NewArtifact,
-    measured: Measured,
+    checked: Checked,
     /// Those that passed, if the build was run.
     probes: Option<Vec<Probe>>,
 }
 
-impl Job<'_> {
-    pub(super) fn complete(&self, mut draft: Draft) -> Result<Addition> {
-        let chosen = self.chosen_targets(draft.candidates.iter().map(|candidate| candidate.target).collect())?;
-        draft.candidates.retain(|candidate| chosen.contains(&candidate.target));
-        let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
-        let published = Published::gather(self.clients, sources, draft.checksums.as_ref(), self.reporter)?;
-        let downloader = Downloader::new(self.context, &draft.name, &draft.version, published, chosen.into_iter());
-        let has_several = draft.candidates.len() > 1;
-        let inspect =
-            |candidate: &Candidate, reporter: Reporter| match self.inspect(&draft, &downloader, candidate, reporter) {
-                Err(error) if error.code == Code::WrongMachine && candidate.is_guess => {
-                    reporter.warn(format!("left out: {error}"));
-                    Ok(None)
-                }
-                Err(error) if matches!(error.code, Code::WrongMachine | Code::Unreachable) && has_several => {
-                    Err(advised(error, "or name the targets that you need with --target"))
-                }
-                inspected => inspected.map(Some),
-            };
-        let inspected = downloader.each(&draft.candidates, |candidate| candidate.target, inspect)?;
-
-        let (mut artifacts, mut rows, mut probes, mut seen) = (Vec::new(), Vec::new(), None, BTreeSet::new());
-        // A build that turns out to need one libc may meet the build that is named for it.
-        for found in inspected.into_iter().flatten().filter(|found| seen.insert(found.artifact.target)) {
-            rows.push(found.measured.row(found.artifact.target, &found.artifact.address.source));
-            artifacts.push(found.artifact);
-            probes = probes.or(found.probes);
+pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
+    let chosen = adding.chosen_targets(draft.candidates.iter().map(|candidate| candidate.target).collect())?;
+    draft.candidates.retain(|candidate| chosen.contains(&candidate.target));
+    let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
+    let claims = published(&adding.context.registries, sources, draft.checksums.as_ref(), adding.reporter)?;
+    let here = best_for_here(chosen);
+    let has_several = draft.candidates.len() > 1;
+    let attempt = |candidate: &Candidate, reporter: Reporter| match inspect(
+        adding,
+        &draft,
+        candidate,
+        &claims[&candidate.address.source],
+        here,
+        reporter,
+    ) {
+        Err(error) if error.code == Code::WrongMachine && candidate.is_guess => {
+            reporter.warn(format!("left out: {error}"));
+            Ok(None)
         }
-        if artifacts.is_empty() {
-            return Err(Code::NoArtifact.because("no build is for a known target").hint("name the files with --url"));
+        Err(error) if matches!(error.code, Code::WrongMachine | Code::Unreachable) && has_several => {
+            Err(advised(error, "or name the targets that you need with --target"))
         }
-        let row = ToolReport {
-            probed: probes.is_some(),
-            ..ToolReport::new(&draft.name, Some(&draft.version), Status::Added)
-        };
-        let probes = if self.options.no_probe { Some(Vec::new()) } else { probes };
-        let found = draft.keys.into_iter().filter(|(key, _)| *key != "upstream" || self.options.upstream.is_none());
-        let keys = found.map(|(key, text)| (key, text.into())).chain(self.given_keys()).collect();
-        let tool = NewTool { name: draft.name, version: draft.version, keys, probes, artifacts };
-        Ok(Addition { tables: tool.to_string(), lock: None, row: row.with("artifacts", rows) })
-    }
+        inspected => inspected.map(Some),
+    };
+    let inspected = each_build(adding.context, &draft.name, &draft.candidates, |candidate| candidate.target, attempt)?;
 
-    /// The policy that chose the version is written down, so that `update` keeps to it.
-    pub(super) fn given_keys(&self) -> Vec<(&'static str, Value)> {
-        let (upstream, policy) = (self.options.upstream.as_ref(), &self.options.policy);
-        let given = [
-            ("upstream", upstream.cloned()),
-            ("range", policy.range.as_ref().map(ToString::to_string)),
-            ("min_age", policy.min_age.map(|age| humantime::format_duration(age.0).to_string())),
-        ];
-        let texts = given.into_iter().filter_map(|(key, text)| Some((key, text?)));
-        let prerelease = policy.prerelease.then(|| ("prerelease", true.into()));
-        texts.map(|(key, text)| (key, text.into())).chain(prerelease).collect()
+    let (mut artifacts, mut rows, mut probes, mut seen) = (Vec::new(), Vec::new(), None, BTreeSet::new());
+    // A build that turns out to need one libc may meet the build that is named for it.
+    for found in inspected.into_iter().flatten().filter(|found| seen.insert(found.artifact.target)) {
+        rows.push(found.checked);
+        artifacts.push(found.artifact);
+        probes = probes.or(found.probes);
     }
-
-    fn inspect(
-        &self,
-        draft: &Draft,
-        downloader: &Downloader,
-        Candidate { target, address, .. }: &Candidate,
-        reporter: Reporter,
-    ) -> Result<Inspected> {
-        let no_commands_yet = Layout { bin: Some(Commands::new()), ..Layout::default() };
-        let mut build = downloader.get(*target, &address.source, &no_commands_yet, reporter)?;
-        build.commands = executables::find(&build, &draft.name, &self.options.commands)?;
-
-        let mut libc = None;
-        for (command, path) in &build.commands {
-            libc = libc.or(require_fit(&build.path(path), command, *target, !self.options.no_probe)?.libc());
-            files::set_mode(&build.path(path), Entry::mode(true))?;
-        }
-        let is_run = !self.options.no_probe && downloader.runs_here(*target, &build);
-        let run = |probe: &Probe| downloader.probe(*target, &build, probe, reporter);
-        let probes = is_run.then(|| passing_probes(run, reporter)).transpose()?;
-        let target = match *target {
-            Target::Only(platform) => Target::Only(Platform { libc: platform.libc.or(libc), ..platform }),
-            Target::Any => Target::Any,
-        };
-        let paths = build.commands.iter().map(|(name, path)| (name.clone(), templated(path.as_str(), &draft.version)));
-        let bin = (!executables::is_default(&build, &draft.name)).then(|| paths.collect());
-        let Measured { sha256, size, .. } = build.measured;
-        let artifact = NewArtifact { target, address: address.clone(), sha256, size, bin };
-        Ok(Inspected { artifact, measured: build.measured, probes })
+    if artifacts.is_empty() {
+        return Err(Code::NoArtifact.because("no build is for a known target").hint("name the files with --url"));
     }
+    let row = Row { probed: probes.is_some(), ..Row::new(&draft.name, Some(&draft.version), Status::Added) };
+    let probes = if adding.options.no_probe { Some(Vec::new()) } else { probes };
+    let found = draft.keys.into_iter().filter(|(key, _)| *key != "upstream" || adding.options.upstream.is_none());
+    let keys = found.map(|(key, text)| (key, text.into())).chain(given_keys(adding)).collect();
+    let tool = NewTool { name: draft.name, version: draft.version, keys, probes, artifacts };
+    Ok(Addition {
+        tables: tool.to_string(),
+        lock: None,
+        row: row.with(Pinned { artifacts: Some(rows), ..Pinned::default() }),
+    })
 }
 
-/// `--help`, and the first usual way that makes the tool print its version.
-pub fn passing_probes(run: impl Fn(&Probe) -> Result<bool>, reporter: Reporter) -> Result<Vec<Probe>> {
+/// The policy that chose the version is written down, so that `update` keeps to it.
+pub fn given_keys(adding: &Adding) -> Vec<(&'static str, Value)> {
+    let (upstream, policy) = (adding.options.upstream.as_ref(), &adding.options.policy);
+    let given = [
+        ("upstream", upstream.cloned()),
+        ("range", policy.range.as_ref().map(ToString::to_string)),
+        ("min_age", policy.min_age.map(|age| humantime::format_duration(age.0).to_string())),
+    ];
+    let texts = given.into_iter().filter_map(|(key, text)| Some((key, text?)));
+    let prerelease = policy.prerelease.then(|| ("prerelease", true.into()));
+    texts.map(|(key, text)| (key, text.into())).chain(prerelease).collect()
+}
+
+/// `here` is the target that this machine would install.
+fn inspect(
+    adding: &Adding,
+    draft: &Draft,
+    Candidate { target, address, .. }: &Candidate,
+    claims: &[Claim],
+    here: Option<Target>,
+    reporter: Reporter,
+) -> Result<Inspected> {
+    let no_commands_yet = Layout { bin: Some(Commands::new()), ..Layout::default() };
+    let plan = Plan::bare(&draft.name, &draft.version, *target, first_use(&address.source, claims, no_commands_yet));
+    let mut trial = Trial::build(adding.context, &plan, here == Some(*target), reporter)?;
+    trial.built.set_commands(executables::find(&trial.built, &draft.name, &adding.options.commands)?)?;
+    let probes =
+        if adding.options.no_probe { trial.check(&[]).map(|_| None)? } else { passing_probes(&trial, reporter)? };
+
+    let (built, mut checked) = (&trial.built, trial.checked());
+    for path in built.commands.values() {
+        if let Target::Only(Platform { libc: libc @ None, .. }) = &mut checked.target {
+            *libc = Header::read(&built.tree().join(path))?.libc();
+        }
+    }
+    let paths = built.commands.iter().map(|(name, path)| (name.clone(), templated(path.as_str(), &draft.version)));
+    let bin = (!executables::is_default(built, &draft.name)).then(|| paths.collect());
+    let Checked { target, sha256, size, .. } = checked;
+    Ok(Inspected { artifact: NewArtifact { target, address: address.clone(), sha256, size, bin }, checked, probes })
+}
+
+/// `--help`, and the first usual way that makes the tool print its version. `None` if it cannot run here.
+pub fn passing_probes(trial: &Trial, reporter: Reporter) -> Result<Option<Vec<Probe>>> {
     let attempt = |argument: &str, expect: Option<&str>| {
-        let expect = expect.map(|text| text.to_owned().into());
-        let probe = Probe { args: vec![argument.to_owned()], expect, ..Probe::default() };
-        run(&probe).map(|_| probe)
+        let probe = Probe { args: vec![argument.to_owned()], expect: expect.map(str::to_owned), ..Probe::default() };
+        trial.check(std::slice::from_ref(&probe)).map(|ran| ran.then_some(probe))
     };
-    let help = attempt("--help", None);
+    let Some(help) = attempt("--help", None).transpose() else {
+        return Ok(None);
+    };
     let version = |argument| attempt(argument, Some(Version::PLACEHOLDER));
     match (help, version("--version").or_else(|_| version("version"))) {
         (Err(error), _) | (_, Err(error)) if error.code != Code::ProbeFailed => Err(error),
         (Err(error), Err(_)) => Err(advised(error, "--no-probe adds it without running it")),
         (Ok(help), Err(_)) => {
             reporter.warn("neither `--version` nor `version` prints the version; add a probe that does");
-            Ok(vec![help])
+            Ok(Some(vec![help]))
         }
-        (help, Ok(version)) => Ok(help.into_iter().chain([version]).collect()),
+        (help, Ok(version)) => Ok(Some(help.into_iter().chain(version).collect())),
     }
 }
 

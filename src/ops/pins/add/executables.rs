@@ -3,10 +3,10 @@
 use std::str::FromStr;
 
 use crate::{
+    build::Built,
     model::{Code, CommandName, Commands, Entry, InnerPath, Result, ToolName, listed},
-    ops::pins::download::Build,
-    probe::Header,
     registry::assets,
+    sys::Header,
 };
 
 /// `[COMMAND=]FILE`, where the file is a name or the end of a path.
@@ -16,14 +16,15 @@ pub struct WantedCommand {
     pub(super) file: InnerPath,
 }
 
-pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<Commands> {
-    let files = || regular_files(build);
+pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<Commands> {
+    let files = || regular_files(built);
     let lone = || files().next().filter(|_| files().count() == 1);
-    let programs = || -> Vec<_> { files().filter(|path| is_program(build, path)).collect() };
+    let programs = files().map(|path| Ok(is_program(built, path)?.then_some(path)));
+    let programs: Vec<_> = programs.filter_map(Result::transpose).collect::<Result<_>>()?;
     let one_of = |found: Vec<&InnerPath>, what: &str| match found[..] {
         [path] => Ok(path.clone()),
         _ => {
-            let candidates = [found, programs(), files().collect()].into_iter().find(|paths| !paths.is_empty());
+            let candidates = [found, programs.clone(), files().collect()].into_iter().find(|paths| !paths.is_empty());
             Err(Code::Ambiguous
                 .because(format!(
                     "cannot tell which file is `{what}`; candidates: {}",
@@ -35,8 +36,8 @@ pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
     let named = |file: &str| {
         let mut found: Vec<_> = files().filter(|path| ends_with(path, file)).collect();
         // A completion script often has its command's name.
-        if found.len() > 1 && found.iter().any(|path| is_program(build, path)) {
-            found.retain(|path| is_program(build, path));
+        if found.len() > 1 && found.iter().any(|path| programs.contains(path)) {
+            found.retain(|path| programs.contains(path));
         }
         if found.is_empty() { lone().into_iter().collect() } else { found }
     };
@@ -46,7 +47,7 @@ pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
         return wanted.iter().map(locate).collect();
     }
     let namesakes = named(tool.as_str());
-    let path = one_of(if namesakes.is_empty() { programs() } else { namesakes }, tool.as_str())?;
+    let path = one_of(if namesakes.is_empty() { programs.clone() } else { namesakes }, tool.as_str())?;
     // ripgrep's command is `rg`, but `codex-x86_64-apple-darwin` is nobody's.
     let own_name = path.file_name().trim_end_matches(".exe");
     let is_decorated = assets::names_a_system(own_name) || assets::names_a_cpu(own_name) || own_name.contains('.');
@@ -55,26 +56,26 @@ pub fn find(build: &Build, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
 }
 
 /// Whether a manifest without `bin` leads to the same commands.
-pub fn is_default(build: &Build, tool: &ToolName) -> bool {
-    let namesakes: Vec<_> = regular_files(build).filter(|path| ends_with(path, tool.as_str())).collect();
-    matches!(namesakes[..], [path] if build.commands == Commands::from([(tool.into(), path.clone())]))
+pub fn is_default(built: &Built, tool: &ToolName) -> bool {
+    let namesakes: Vec<_> = regular_files(built).filter(|path| ends_with(path, tool.as_str())).collect();
+    matches!(namesakes[..], [path] if built.commands == Commands::from([(tool.into(), path.clone())]))
 }
 
-fn regular_files(build: &Build) -> impl Iterator<Item = &InnerPath> {
-    build.tree.iter().filter(|(_, entry)| matches!(entry, Entry::File { .. })).map(|(path, _)| path)
+fn regular_files(built: &Built) -> impl Iterator<Item = &InnerPath> {
+    built.files.iter().filter(|(_, entry)| matches!(entry, Entry::File { .. })).map(|(path, _)| path)
 }
 
 fn ends_with(path: &InnerPath, file: &str) -> bool {
     [file.to_owned(), format!("{file}.exe")].iter().any(|end| std::path::Path::new(path.as_str()).ends_with(end))
 }
 
-fn is_program(build: &Build, path: &InnerPath) -> bool {
+fn is_program(built: &Built, path: &InnerPath) -> Result<bool> {
     let is_library = path.file_name().split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "dll" | "node"));
-    match Header::read(&build.path(path)) {
-        Ok(Header::Native { .. }) => !is_library,
-        Ok(Header::Script { .. }) => matches!(build.tree[path], Entry::File { executable: true, .. }),
-        _ => false,
-    }
+    Ok(match Header::read(&built.tree().join(path))? {
+        Header::Native { .. } => !is_library,
+        Header::Script { .. } => matches!(built.files[path], Entry::File { executable: true, .. }),
+        Header::Other => false,
+    })
 }
 
 impl FromStr for WantedCommand {

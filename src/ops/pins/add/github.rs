@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{
-    Job,
+    Adding,
     draft::{Candidate, Draft},
 };
 use crate::{
@@ -19,62 +19,60 @@ use crate::{
 
 const RECENT_RELEASES: usize = 10;
 
-impl Job<'_> {
-    pub(super) fn draft_from_github(&self, name: &ToolName, repo: &Repo, wanted: Option<&str>) -> Result<Draft> {
-        let (release, version) = match wanted {
-            Some(wanted) => self.named_release(name, repo, wanted)?,
-            None => self.newest_release(name, repo)?,
-        };
-        let is_allowed = |file: &&str| self.options.asset.as_ref().is_none_or(|part| file.contains(part));
-        let files: Vec<_> = release.assets().map(|asset| asset.name.as_str()).filter(is_allowed).collect();
-        let picks = assets::choose(&files, name.as_str(), &version).map_err(|error| {
-            error.hint("narrow them with --asset TEXT or --name NAME, or give each file with --url TARGET=TEMPLATE")
-        })?;
+pub fn draft_from_github(adding: &Adding, name: &ToolName, repo: &Repo, wanted: Option<&str>) -> Result<Draft> {
+    let (release, version) = match wanted {
+        Some(wanted) => named_release(adding, name, repo, wanted)?,
+        None => newest_release(adding, name, repo)?,
+    };
+    let is_allowed = |file: &&str| adding.options.asset.as_ref().is_none_or(|part| file.contains(part));
+    let files: Vec<_> = release.assets().map(|asset| asset.name.as_str()).filter(is_allowed).collect();
+    let picks = assets::choose(&files, name.as_str(), &version).map_err(|error| {
+        error.hint("narrow them with --asset TEXT or --name NAME, or give each file with --url TARGET=TEMPLATE")
+    })?;
 
-        let mut candidates = Vec::new();
-        for pick in picks {
-            for asset in release.assets().filter(|asset| asset.name == pick.file) {
-                let url = download_url(asset, &version)?;
-                let address = Address { template: template(&url, &version), source: Source::Url(url) };
-                candidates.push(Candidate { target: Target::Only(pick.platform), address, is_guess: pick.is_guess });
-            }
+    let mut candidates = Vec::new();
+    for pick in picks {
+        for asset in release.assets().filter(|asset| asset.name == pick.file) {
+            let url = download_url(asset, &version)?;
+            let address = Address { template: template(&url, &version), source: Source::Url(url) };
+            candidates.push(Candidate { target: Target::Only(pick.platform), address, is_guess: pick.is_guess });
         }
-        let checksums = match release.assets().filter(|asset| checksums::is_list(&asset.name)).collect::<Vec<_>>()[..] {
-            [list] => Some(download_url(list, &version)?),
-            _ => None,
-        };
-        let keys = checksums.iter().map(|url| ("checksums", template(url, &version))).collect();
-        Ok(Draft { name: name.clone(), version, keys, checksums, candidates })
     }
+    let checksums = match release.assets().filter(|asset| checksums::is_list(&asset.name)).collect::<Vec<_>>()[..] {
+        [list] => Some(download_url(list, &version)?),
+        _ => None,
+    };
+    let keys = checksums.iter().map(|url| ("checksums", template(url, &version))).collect();
+    Ok(Draft { name: name.clone(), version, keys, checksums, candidates })
+}
 
-    fn newest_release(&self, name: &ToolName, repo: &Repo) -> Result<(Release, Version)> {
-        self.reporter.step(format!("asking github:{repo}"));
-        let among = |listed: &[Release]| matching(listed, &tag_pattern(listed, name));
-        let best = |listed: &[Release]| self.policy.best(&among(listed)).map(|release| release.version.clone());
-        let listed = self.clients.github.releases(repo, best, self.reporter)?;
-        let version = self.policy.require(&among(&listed), format!("github:{repo}"))?.version.clone();
-        take(listed, name, repo, version)
-    }
+fn newest_release(adding: &Adding, name: &ToolName, repo: &Repo) -> Result<(Release, Version)> {
+    adding.reporter.step(format!("asking github:{repo}"));
+    let among = |listed: &[Release]| matching(listed, &tag_pattern(listed, name));
+    let best = |listed: &[Release]| adding.policy.best(&among(listed)).map(|release| release.version.clone());
+    let listed = adding.context.registries.github.releases(repo, best, adding.reporter)?;
+    let version = adding.policy.require(&among(&listed), format!("github:{repo}"))?.version.clone();
+    take(listed, name, repo, version)
+}
 
-    /// `wanted` is a tag or a version.
-    fn named_release(&self, name: &ToolName, repo: &Repo, wanted: &str) -> Result<(Release, Version)> {
-        let version = Pattern::guess(wanted).and_then(|pattern| pattern.version_in(wanted)).ok_or_else(|| {
-            Code::Usage
-                .because(format!("{wanted:?} holds no version"))
-                .hint("a moving tag cannot be pinned: name a version")
-        })?;
-        for tag in [wanted.to_owned(), format!("v{wanted}")] {
-            match self.clients.github.release(repo, &tag, Patience::Full, self.reporter) {
-                Err(failure) if failure.status() == Some(404) => {}
-                release => return Ok((release?, version)),
-            }
+/// `wanted` is a tag or a version.
+fn named_release(adding: &Adding, name: &ToolName, repo: &Repo, wanted: &str) -> Result<(Release, Version)> {
+    let version = Pattern::guess(wanted).and_then(|pattern| pattern.version_in(wanted)).ok_or_else(|| {
+        Code::Usage
+            .because(format!("{wanted:?} holds no version"))
+            .hint("a moving tag cannot be pinned: name a version")
+    })?;
+    for tag in [wanted.to_owned(), format!("v{wanted}")] {
+        match adding.context.registries.github.release(repo, &tag, Patience::Full, adding.reporter) {
+            Err(failure) if failure.status() == Some(404) => {}
+            release => return Ok((release?, version)),
         }
-        let found = |listed: &[Release]| {
-            let mut versions = matching(listed, &tag_pattern(listed, name)).into_iter().map(|release| release.version);
-            versions.find(|listed| *listed == version)
-        };
-        take(self.clients.github.releases(repo, found, self.reporter)?, name, repo, version)
     }
+    let found = |listed: &[Release]| {
+        let mut versions = matching(listed, &tag_pattern(listed, name)).into_iter().map(|release| release.version);
+        versions.find(|listed| *listed == version)
+    };
+    take(adding.context.registries.github.releases(repo, found, adding.reporter)?, name, repo, version)
 }
 
 fn take(listed: Vec<Release>, name: &ToolName, repo: &Repo, version: Version) -> Result<(Release, Version)> {

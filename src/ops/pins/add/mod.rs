@@ -17,13 +17,17 @@ use self::{
     draft::Draft,
     locked::{Described, Project},
 };
-use super::{Absent, PolicyFlags, editing, upstreams};
+use super::{Edited, Pinned, PolicyFlags, finish};
 use crate::{
     lock::Requirement,
-    manifest::{Manifest, edit::Editor},
-    model::{Code, Event, PackageName, Reporter, Result, Target, ToolName, Version, listed},
-    ops::{Context, Report, Status, ToolReport, context::TargetChoice},
-    registry::{Policy, Registries, github::Repo},
+    manifest::{
+        Manifest,
+        edit::{Change, Edit, Editor, require_absent},
+    },
+    model::{Code, Event, PackageName, Platform, Reporter, Result, Target, ToolName, Version, listed},
+    ops::{Context, Row, Status},
+    registry::{Policy, github::Repo},
+    sys::interrupt,
 };
 
 /// What the user asked for, as `PLACE[@VERSION]`.
@@ -54,14 +58,13 @@ pub struct Options {
     pub with: Vec<Requirement>,
     pub no_probe: bool,
     pub policy: PolicyFlags,
-    pub dry_run: bool,
 }
 
 /// What every way of adding has to hand.
-struct Job<'a> {
+struct Adding<'a> {
     context: &'a Context<'a>,
     options: &'a Options,
-    clients: &'a Registries<'a>,
+    manifest: &'a Manifest,
     policy: Policy,
     reporter: Reporter<'a>,
 }
@@ -76,77 +79,65 @@ enum Found {
 struct Addition {
     tables: String,
     lock: Option<String>,
-    row: ToolReport,
+    row: Row<Pinned>,
 }
 
-pub fn add(context: &Context, specs: &[Spec], options: &Options, report: &mut Report) -> Result<()> {
+pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Options) -> Result<Edited> {
     refuse_idle_flags(specs, options)?;
-    editing(context, Absent::Create, options.dry_run, report, |editor, report| {
-        let clients = upstreams(context);
-        for spec in specs {
-            let name = options.name.clone().map_or_else(|| spec.place.name(), Ok)?;
-            let reporter = context.reporter.about(name.as_str());
-            let policy = options.policy.policy(&editor.manifest, None);
-            let outcome = Job { context, options, clients: &clients, policy, reporter }.add(spec, &name, editor);
-            reporter.send(Event::Done);
-            report.tools.push(match outcome {
-                Ok(row) => row,
-                Err(error) if error.code == Code::Interrupted => return Err(error),
-                Err(error) => ToolReport::new(&name, None, Status::Failed).with_error(error),
-            });
+    let names = specs.iter().map(|spec| options.name.clone().map_or_else(|| spec.place.name(), Ok));
+    let mut rows = Vec::new();
+    for (spec, name) in specs.iter().zip(names.collect::<Result<Vec<_>>>()?) {
+        let (manifest, reporter) = (&editor.manifest, context.reporter.about(name.as_str()));
+        let adding = Adding { context, options, manifest, policy: options.policy.policy(manifest, None), reporter };
+        let added = adding.prepare(spec, &name).and_then(|Addition { tables, lock, row }| {
+            editor.push(Edit { tool: row.name.clone(), change: Change::Add(tables), lock }).map(|()| row)
+        });
+        rows.push(added.unwrap_or_else(|error| Row::new(&name, None, Status::Failed).with_error(error)));
+        reporter.send(Event::Done);
+        if interrupt::check().is_err() {
+            break;
         }
-        Ok(())
-    })
+    }
+    Ok(finish(editor, rows))
 }
 
-impl Job<'_> {
-    fn add(&self, spec: &Spec, name: &ToolName, editor: &mut Editor) -> Result<ToolReport> {
+impl Adding<'_> {
+    fn prepare(&self, spec: &Spec, name: &ToolName) -> Result<Addition> {
         let version = spec.version.as_deref().filter(|version| *version != "latest");
         let found = match &spec.place {
-            Place::Named(_) if self.options.urls.is_empty() => None,
-            Place::Named(_) => Some(Found::Builds(self.draft_from_urls(name, version)?)),
-            Place::Github(repo) => Some(Found::Builds(self.draft_from_github(name, repo, version)?)),
-            Place::Npm(package) => Some(self.look_on_npm(name, package, version)?),
-            Place::Pypi(project) => Some(Found::Package(self.describe_project(name, project, version)?)),
+            Place::Named(_) if self.options.urls.is_empty() => {
+                return require_absent(self.manifest, name)
+                    .and_then(|()| catalog::copy_from_catalog(self, name, version));
+            }
+            Place::Named(_) => Found::Builds(urls::draft_from_urls(self, name, version)?),
+            Place::Github(repo) => Found::Builds(github::draft_from_github(self, name, repo, version)?),
+            Place::Npm(package) => npm::look_on_npm(self, name, package, version)?,
+            Place::Pypi(project) => Found::Package(locked::describe_project(self, name, project, version)?),
         };
-        let manifest = &editor.manifest;
-        let Addition { tables, lock, row } = match found {
-            Some(Found::Builds(draft)) => require_absent(manifest, &draft.name).and_then(|()| self.complete(draft))?,
-            Some(Found::Package(described)) => self.complete_locked(described, manifest)?,
-            None => require_absent(manifest, name).and_then(|()| self.copy_from_catalog(name, version))?,
-        };
-        editor.change_with_lock(self.reporter, lock.as_deref().map(|lock| (&row.name, lock)), |now| {
-            require_absent(now, &row.name).map(|()| now.with_tables(&tables))
-        })?;
-        Ok(row)
+        match found {
+            Found::Builds(draft) => {
+                require_absent(self.manifest, &draft.name).and_then(|()| draft::complete(self, draft))
+            }
+            Found::Package(described) => locked::complete_locked(self, described),
+        }
     }
 
-    /// Those of `offered` that `--target` chooses: all, if it is not given.
+    /// Those of `offered` that `--target` chooses, else the manifest's `targets`, else all.
     fn chosen_targets(&self, offered: Vec<Target>) -> Result<Vec<Target>> {
-        let mut chosen = Vec::new();
-        for choice in &self.context.settings.targets {
-            let TargetChoice::One(machine) = *choice else {
-                return Ok(offered);
-            };
+        let machines: Vec<Platform> = match self.context.aim.named() {
+            Some(named) if named.is_empty() => self.manifest.served().to_vec(),
+            named => named.unwrap_or_default(),
+        };
+        let choose = |machine| {
             let best = offered.iter().filter_map(|target| Some((target.rank(machine)?, *target))).min();
-            let (_, target) = best.ok_or_else(|| {
+            best.map(|(_, target)| target).ok_or_else(|| {
                 Code::NoArtifact
                     .because(format!("there is no build for {machine}"))
-                    .hint(format!("the targets are: {}", listed(&offered)))
-            })?;
-            chosen.push(target);
-        }
-        Ok(if chosen.is_empty() { offered } else { chosen })
+                    .hint(format!("choose with --target among: {}", listed(&offered)))
+            })
+        };
+        if machines.is_empty() { Ok(offered) } else { machines.into_iter().map(choose).collect() }
     }
-}
-
-fn require_absent(manifest: &Manifest, name: &ToolName) -> Result<()> {
-    if manifest.pin(name).is_err() {
-        return Ok(());
-    }
-    Err(Code::Usage
-        .because(format!("`{name}` is already in {}", manifest.origin))
-        .hint(format!("`hatpin update {name}` moves it, and `hatpin remove {name}` takes it out")))
 }
 
 /// A flag that would do nothing is a misunderstanding.

@@ -1,7 +1,7 @@
 //! A draft from the per-platform packages that an npm wrapper depends on. Without any, it is a Node tool.
 
 use super::{
-    Found, Job,
+    Adding, Found,
     draft::{Candidate, Draft},
     exact,
     locked::Described,
@@ -17,33 +17,31 @@ use crate::{
     },
 };
 
-impl Job<'_> {
-    pub(super) fn look_on_npm(&self, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Found> {
-        self.reporter.step(format!("asking npm:{package}"));
-        let listing: Listing = self.clients.npm.metadata(package, Detail::Full, self.reporter)?;
-        let version = match wanted {
-            Some(wanted) => listing.tagged(wanted).map_or_else(|| exact(wanted), Ok)?,
-            None => {
-                let releases = listing.releases(&Pattern::default(), None);
-                self.policy.require(&releases, format!("npm:{package}"))?.version.clone()
-            }
-        };
-        let wrapper = listing.package(&version).ok_or_else(|| {
-            Code::NoRelease.because(format!("npm has no {package}@{version}")).hint("check the version")
-        })?;
-        // The wrapper of `opencode-ai` knows that the command is `opencode`.
-        let command = match wrapper.commands()[..] {
-            [command] if self.options.name.is_none() => command.parse().ok(),
-            _ => None,
-        };
-        let candidates = builds(package, wrapper, &version)?;
-        if candidates.is_empty() {
-            return Ok(Found::Package(Described::of_npm(name, package, version, wrapper)));
+pub fn look_on_npm(adding: &Adding, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Found> {
+    adding.reporter.step(format!("asking npm:{package}"));
+    let listing: Listing = adding.context.registries.npm.metadata(package, Detail::Full, adding.reporter)?;
+    let version = match wanted {
+        Some(wanted) => listing.tagged(wanted).map_or_else(|| exact(wanted), Ok)?,
+        None => {
+            let releases = listing.releases(&Pattern::default(), None);
+            adding.policy.require(&releases, format!("npm:{package}"))?.version.clone()
         }
-        let keys = wrapper.about().chain([("upstream", format!("npm:{package}"))]).collect();
-        let name = command.unwrap_or_else(|| name.clone());
-        Ok(Found::Builds(Draft { name, version, keys, checksums: None, candidates }))
+    };
+    let wrapper = listing
+        .package(&version)
+        .ok_or_else(|| Code::NoRelease.because(format!("npm has no {package}@{version}")).hint("check the version"))?;
+    // The wrapper of `opencode-ai` knows that the command is `opencode`.
+    let command = match wrapper.commands()[..] {
+        [command] if adding.options.name.is_none() => command.parse().ok(),
+        _ => None,
+    };
+    let candidates = builds(package, wrapper, &version)?;
+    if candidates.is_empty() {
+        return Ok(Found::Package(Described::of_npm(name, package, version, wrapper)));
     }
+    let keys = wrapper.about().chain([("upstream", format!("npm:{package}"))]).collect();
+    let name = command.unwrap_or_else(|| name.clone());
+    Ok(Found::Builds(Draft { name, version, keys, checksums: None, candidates }))
 }
 
 fn builds(package: &PackageName, wrapper: &Package, version: &Version) -> Result<Vec<Candidate>> {

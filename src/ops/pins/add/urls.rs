@@ -5,7 +5,7 @@ use std::str::FromStr;
 use url::Url;
 
 use super::{
-    Job,
+    Adding,
     draft::{Candidate, Draft},
     exact,
 };
@@ -28,79 +28,75 @@ pub struct UrlChoice {
     template: String,
 }
 
-impl Job<'_> {
-    pub(super) fn draft_from_urls(&self, name: &ToolName, wanted: Option<&str>) -> Result<Draft> {
-        let version = wanted.map_or_else(|| self.newest_version(), exact)?;
-        let mut candidates: Vec<Candidate> = Vec::new();
-        for UrlChoice { target, template } in &self.options.urls {
-            if template.contains("{os}") || template.contains("{arch}") {
-                candidates.extend(self.expand(template, *target, &version)?);
-                continue;
-            }
-            let (url, address) = address(template.clone(), &version)?;
-            let target = target.or_else(|| assets::platform_in(url.path(), &version).map(Target::Only));
-            let target = target.ok_or_else(|| {
-                Code::Ambiguous
-                    .because(format!("{} does not tell which system and CPU it is for", address.source))
-                    .hint("write --url TARGET=TEMPLATE, with a target such as linux-x86_64 or any")
-            })?;
-            candidates.push(Candidate { target, address, is_guess: false });
+pub fn draft_from_urls(adding: &Adding, name: &ToolName, wanted: Option<&str>) -> Result<Draft> {
+    let version = wanted.map_or_else(|| newest_version(adding), exact)?;
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for UrlChoice { target, template } in &adding.options.urls {
+        if template.contains("{os}") || template.contains("{arch}") {
+            candidates.extend(expand(adding, template, *target, &version)?);
+            continue;
         }
-        candidates.sort_by_key(|candidate| candidate.target);
-        if let Some([twice, _]) = candidates.windows(2).find(|pair| pair[0].target == pair[1].target) {
-            return Err(Code::Ambiguous
-                .because(format!("two URLs are for {}", twice.target))
-                .hint("give each its own target with --url TARGET=TEMPLATE"));
-        }
-        Ok(Draft { name: name.clone(), version, keys: Vec::new(), checksums: None, candidates })
+        let (url, address) = address(template.clone(), &version)?;
+        let target = target.or_else(|| assets::platform_in(url.path(), &version).map(Target::Only));
+        let target = target.ok_or_else(|| {
+            Code::Ambiguous
+                .because(format!("{} does not tell which system and CPU it is for", address.source))
+                .hint("write --url TARGET=TEMPLATE, with a target such as linux-x86_64 or any")
+        })?;
+        candidates.push(Candidate { target, address, is_guess: false });
     }
-
-    fn newest_version(&self) -> Result<Version> {
-        let upstream =
-            self.options.upstream.as_ref().and_then(|text| text.parse::<Upstream>().ok()).ok_or_else(|| {
-                Code::Usage.because("a URL does not tell the version").hint("write NAME@VERSION, or pass --upstream")
-            })?;
-        let releases = self.clients.releases(&upstream, None, &self.policy, self.reporter)?;
-        Ok(self.policy.require(&releases, &upstream)?.version.clone())
+    candidates.sort_by_key(|candidate| candidate.target);
+    if let Some([twice, _]) = candidates.windows(2).find(|pair| pair[0].target == pair[1].target) {
+        return Err(Code::Ambiguous
+            .because(format!("two URLs are for {}", twice.target))
+            .hint("give each its own target with --url TARGET=TEMPLATE"));
     }
+    Ok(Draft { name: name.clone(), version, keys: Vec::new(), checksums: None, candidates })
+}
 
-    /// Asks the server for each usual spelling of each platform, and keeps the first that it has.
-    fn expand(&self, template: &str, only: Option<Target>, version: &Version) -> Result<Vec<Candidate>> {
-        let (mut found, mut tried) = (Vec::new(), Vec::new());
-        for (os, os_words) in OS_SPELLINGS {
-            for (arch, arch_words) in ARCH_SPELLINGS {
-                let mut templates: Vec<_> = (os_words.iter())
-                    .flat_map(|os| {
-                        arch_words.iter().map(move |arch| template.replace("{os}", os).replace("{arch}", arch))
-                    })
-                    .collect();
-                templates.dedup();
-                for template in templates {
-                    let (url, address) = address(template, version)?;
-                    let target = only.or_else(|| assets::platform_in(url.path(), version).map(Target::Only));
-                    let fits = |target: &Target| matches!(target, Target::Only(it) if (it.os, it.arch) == (os, arch));
-                    let Some(target) = target.filter(fits) else {
-                        continue;
-                    };
-                    match self.context.acquirer.open(&address.source, 0, Patience::Full, self.reporter) {
-                        // Object stores answer 403 for what they do not have.
-                        Err(failure) if matches!(failure.status(), Some(403 | 404 | 410)) => tried.push(address.source),
-                        opened => {
-                            opened?;
-                            found.push(Candidate { target, address, is_guess: false });
-                            break;
-                        }
+fn newest_version(adding: &Adding) -> Result<Version> {
+    let upstream =
+        adding.options.upstream.as_ref().and_then(|text| text.parse::<Upstream>().ok()).ok_or_else(|| {
+            Code::Usage.because("a URL does not tell the version").hint("write NAME@VERSION, or pass --upstream")
+        })?;
+    let releases = adding.context.registries.releases(&upstream, None, &adding.policy, adding.reporter)?;
+    Ok(adding.policy.require(&releases, &upstream)?.version.clone())
+}
+
+/// Asks the server for each usual spelling of each platform, and keeps the first that it has.
+fn expand(adding: &Adding, template: &str, only: Option<Target>, version: &Version) -> Result<Vec<Candidate>> {
+    let (mut found, mut tried) = (Vec::new(), Vec::new());
+    for (os, os_words) in OS_SPELLINGS {
+        for (arch, arch_words) in ARCH_SPELLINGS {
+            let mut templates: Vec<_> = (os_words.iter())
+                .flat_map(|os| arch_words.iter().map(move |arch| template.replace("{os}", os).replace("{arch}", arch)))
+                .collect();
+            templates.dedup();
+            for template in templates {
+                let (url, address) = address(template, version)?;
+                let target = only.or_else(|| assets::platform_in(url.path(), version).map(Target::Only));
+                let fits = |target: &Target| matches!(target, Target::Only(it) if (it.os, it.arch) == (os, arch));
+                let Some(target) = target.filter(fits) else {
+                    continue;
+                };
+                match adding.context.acquirer.open(&address.source, 0, Patience::Full, adding.reporter) {
+                    // Object stores answer 403 for what they do not have.
+                    Err(failure) if matches!(failure.status(), Some(403 | 404 | 410)) => tried.push(address.source),
+                    opened => {
+                        opened?;
+                        found.push(Candidate { target, address, is_guess: false });
+                        break;
                     }
                 }
             }
         }
-        if found.is_empty() {
-            return Err(Code::NoArtifact
-                .because(format!("no spelling of {{os}} and {{arch}} leads to a file; tried: {}", listed(tried)))
-                .hint("check the version, or give each file with --url TARGET=TEMPLATE"));
-        }
-        Ok(found)
     }
+    if found.is_empty() {
+        return Err(Code::NoArtifact
+            .because(format!("no spelling of {{os}} and {{arch}} leads to a file; tried: {}", listed(tried)))
+            .hint("check the version, or give each file with --url TARGET=TEMPLATE"));
+    }
+    Ok(found)
 }
 
 fn address(template: String, version: &Version) -> Result<(Url, Address)> {

@@ -1,0 +1,88 @@
+//! Decides whether a tree is fit to use: by its headers always, and by its probes where it can run.
+
+use std::{path::Path, time::Duration};
+
+use super::{
+    Built,
+    runtime::{self, Whereabouts},
+};
+use crate::{
+    model::{Code, CommandName, Env, Os, Platform, Reporter, Result, Target},
+    plan::Plan,
+    probe::{Probe, Prober},
+    sys::{self, Header},
+};
+
+#[derive(Clone, Copy)]
+pub struct Fitness<'a> {
+    pub env: &'a Env,
+    /// Replaces each probe's own bound.
+    pub probe_timeout: Option<Duration>,
+    /// What the headers must suit. `None` for a build that is meant for any machine.
+    pub machine: Option<Platform>,
+    /// False for a build that this machine would not install.
+    pub may_run: bool,
+    /// A private directory.
+    pub scratch: &'a Path,
+    pub reporter: Reporter<'a>,
+}
+
+impl Fitness<'_> {
+    /// Returns whether any probe ran.
+    pub fn check(&self, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
+        let (host, mut not_a_program) = (sys::host()?, None);
+        let mut runs_here = self.may_run
+            && match plan.locked() {
+                Some(_) => runtime::is_for_host(plan)?,
+                None => has_cpu_for(host, plan.target, self.machine.unwrap_or(host)),
+            };
+        for (command, path) in &built.commands {
+            let header = Header::read(&built.tree().join(path))?;
+            self.machine.map_or(Ok(()), |machine| header.require(command, machine))?;
+            runs_here &= header.suits(host);
+            // A batch file has no header.
+            if matches!(header, Header::Other) && self.machine.is_none_or(|machine| machine.os != Os::Windows) {
+                not_a_program = Some(command);
+            }
+        }
+        match not_a_program {
+            _ if probes.is_empty() => Ok(false),
+            _ if runs_here => self.run(plan, built, probes),
+            None => Ok(false),
+            Some(command) => Err(Code::WrongMachine
+                .because(format!("`{command}` is neither an executable nor a script"))
+                .hint("check that this is the right file, and `bin` and `format` if they are set")),
+        }
+    }
+
+    fn run(&self, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
+        let mut env = self.env.clone();
+        // A version manager's shim may need the home directory that a probe is denied.
+        if let Whereabouts::At(program) = runtime::whereabouts(plan, built.runtime.as_ref(), self.env)?
+            && let Ok(path) =
+                std::env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env.path_dirs()))
+        {
+            env.vars.insert("PATH".into(), path);
+        }
+        let prober = Prober { env: &env, timeout: self.probe_timeout, scratch: self.scratch, version: &plan.version };
+        let (namesake, mut probed) = (CommandName::from(&plan.tool), false);
+        for probe in probes {
+            // A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.
+            let only = probe.bin.as_ref().or(built.commands.contains_key(&namesake).then_some(&namesake));
+            for command in built.commands.keys().filter(|command| only.is_none_or(|only| only == *command)) {
+                self.reporter.step(format!("probing `{}`", probe.describe(command)));
+                prober.run(probe, command, &built.program(command))?;
+                probed = true;
+            }
+        }
+        Ok(probed)
+    }
+}
+
+fn has_cpu_for(host: Platform, build: Target, machine: Platform) -> bool {
+    let Target::Only(build) = build else {
+        return true;
+    };
+    let is_for_a_newer_cpu = host.baseline && !machine.baseline && !build.baseline;
+    (build.os, build.arch) == (host.os, host.arch) && !is_for_a_newer_cpu
+}

@@ -1,0 +1,95 @@
+//! Builds a Python or Node tool's tree from the files of its lock.
+
+use std::{collections::BTreeSet, path::Path};
+
+use super::{
+    BIN, Built, TREE, build, modules,
+    runtime::{self, Chosen},
+    wheels,
+};
+use crate::{
+    acquire::{Acquired, Acquirer},
+    archive,
+    model::{Code, Digest, PinnedRuntime, Reporter, Result, Runtime, Tree, listed},
+    plan::{Locked, Package, Packages, Plan},
+    sys::files,
+};
+
+/// What laying out wheels or modules has to hand.
+pub(super) struct Site<'a> {
+    pub plan: &'a Plan,
+    pub acquirer: &'a Acquirer<'a>,
+    pub tree: &'a Path,
+    /// For the packages on their way into the tree.
+    pub scratch: &'a Path,
+    pub runtime_version: Option<&'a str>,
+    /// The pinned runtime's own tree, to take from.
+    pub private_runtime: Option<&'a Built>,
+    pub reporter: Reporter<'a>,
+}
+
+pub(super) struct LaidOut {
+    /// The digest and size of the tool's own package.
+    pub own: (Digest, u64),
+    pub runtime: Runtime,
+    /// The files that need no second hashing, and every link.
+    pub known: Tree,
+    /// What an override asks for that the lock does not hold.
+    pub unmet: BTreeSet<String>,
+}
+
+pub(super) fn lay_out(
+    plan: &Plan,
+    locked: &Locked,
+    acquirer: &Acquirer,
+    dir: &Path,
+    reporter: Reporter,
+) -> Result<(Built, u64)> {
+    let chosen = runtime::choose(plan, locked, acquirer.http.env)?;
+    reporter.step(format!("using {}", chosen.describe(&locked.set)));
+    let (tree, scratch) = (dir.join(TREE), dir.with_extension("packages"));
+    [&tree, &tree.join(BIN), &scratch].into_iter().try_for_each(|dir| files::create_dir(dir))?;
+    let (private, pinned) = match chosen {
+        Chosen::Pinned(runtime) => {
+            let (built, _) = build(runtime, acquirer, &scratch.join("runtime"), reporter)?;
+            let pinned = PinnedRuntime { version: runtime.version.clone(), sha256: built.sha256 };
+            (Some(built), Some(pinned))
+        }
+        _ => (None, None),
+    };
+    let (runtime_version, private_runtime) = (chosen.version(), private.as_ref());
+    let site = Site { plan, acquirer, tree: &tree, scratch: &scratch, runtime_version, private_runtime, reporter };
+    let LaidOut { own: (sha256, size), runtime, known, unmet } = match &locked.set {
+        Packages::Wheels(set) => wheels::lay_out(set, &site, pinned)?,
+        Packages::Modules(set) => modules::lay_out(set, &site, pinned)?,
+    };
+    if !unmet.is_empty() {
+        let lines: String = unmet.iter().map(|need| format!("\n  {need}")).collect();
+        return Err(Code::OverrideRefused
+            .because(format!("{} needs what the lock of {} does not hold:{lines}", plan.version, locked.version))
+            .hint(format!(
+                "nothing unpinned is installed; pin it with `hatpin update {}@{}`",
+                plan.tool, plan.version
+            )));
+    }
+
+    let layout = &plan.choices()[0].layout;
+    let commands = layout.bin.clone().unwrap_or_default();
+    for path in commands.values() {
+        if !files::is_file(&tree.join(path))? {
+            let offered = files::names_in(&tree.join(BIN))?.into_iter().filter(|name| name != locked.set.runtime().0);
+            return Err(Code::NotInArchive
+                .because(format!("the packages have no command `{}`; they have: {}", path.file_name(), listed(offered)))
+                .hint("correct `bin` in the manifest"));
+        }
+    }
+    files::remove(&scratch)?;
+    let built = Built::new(dir, sha256, layout, archive::adopt(&tree, commands, &known)?);
+    Ok((Built { runtime: Some(runtime), ..built }, size))
+}
+
+pub(super) fn own_download<T>(packages: &[&Package], acquired: &[Acquired<T>]) -> Result<(Digest, u64)> {
+    let own = packages.iter().zip(acquired).find(|(package, _)| package.is_main);
+    own.map(|(_, file)| (file.sha256, file.size))
+        .ok_or_else(|| Code::BadLock.because("the lock does not hold the tool itself"))
+}

@@ -1,0 +1,71 @@
+//! The commands of a Node tool. They start `bin/node`, which is the pinned Node or a script that finds one.
+
+use std::path::Path;
+
+use nodejs_semver::Version;
+
+use super::read;
+use crate::{
+    build::{
+        BIN,
+        launchers::{beside, start, start_found, write_script},
+    },
+    lock::NodeRange,
+    model::{CommandName, Entry, InnerPath, Result, Tree, shell_quoted},
+    sys::{Header, files, os},
+};
+
+/// Writes `bin/NAME` for each command of the package at `main`, and returns the links that it made.
+pub fn write_commands(tree: &Path, main: &InnerPath) -> Result<Tree> {
+    let (dir, mut links) = (InnerPath::fixed("node_modules/.bin"), Tree::new());
+    for (name, script) in read(tree, main.as_str())?.unwrap_or_default().commands() {
+        let script = main.join(&script);
+        let (Ok(name), true) = (name.parse::<CommandName>(), files::is_file(&tree.join(&script))?) else {
+            continue;
+        };
+        os::set_mode(&tree.join(&script), Entry::mode(true))?;
+        // As under npm, it starts through a link and so sees the name that it was called by.
+        let (link, target) = (dir.join(&(&name).into()), format!("../../{script}"));
+        files::create_dirs(&tree.join(&dir))?;
+        os::link(Path::new(&target), &tree.join(&link))?;
+        let runner = runner(&Header::read(&tree.join(&script))?);
+        write_script(&tree.join(BIN).join(name.as_str()), &start(&(runner + &beside(&format!("../{link}")))))?;
+        links.insert(link, Entry::Link(target));
+    }
+    Ok(links)
+}
+
+/// The tool's Node with the variables and flags of the script's first line, unless that names another program.
+fn runner(header: &Header) -> String {
+    let words: Vec<_> = match header {
+        Header::Native { .. } => return String::new(),
+        Header::Script { words } => words.iter().map(|word| word.trim_end_matches('\r')).collect(),
+        Header::Other => vec!["node"],
+    };
+    let Some(at) = words.iter().position(|word| matches!(word.rsplit('/').next(), Some("node" | "nodejs"))) else {
+        return String::new();
+    };
+    let quoted = |word: &&str| shell_quoted(word) + " ";
+    let variables: String = words[..at].iter().filter(|word| word.contains('=')).map(quoted).collect();
+    let flags: String = words[at + 1..].iter().filter(|word| !word.is_empty()).map(quoted).collect();
+    format!("{}{variables}{} {flags}", if variables.is_empty() { "" } else { "/usr/bin/env " }, beside("node"))
+}
+
+/// A script that stands in for `node`, and starts the first on PATH that fits.
+pub fn finder(wanted: &NodeRange) -> String {
+    // Written out, a range is alternatives that each have up to two plain bounds.
+    let bound = |bound: &str| {
+        let (relation, version) = bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+        let Ok(version) = version.parse::<Version>() else {
+            return "1".to_owned();
+        };
+        let number = version.major().saturating_mul(1_000_000) + version.minor() * 1000 + version.patch();
+        format!("_number {} {number}", if relation.is_empty() { "==" } else { relation })
+    };
+    let plain = wanted.range.to_string();
+    let alternatives =
+        plain.split("||").map(|bounds| bounds.split_whitespace().map(bound).collect::<Vec<_>>().join(" && "));
+    let condition = alternatives.collect::<Vec<_>>().join(" || ");
+    let finder = include_str!("node.sh").trim_start_matches("#!/bin/sh\n");
+    finder.replace("IN_RANGE", &condition).replace("@RANGE@", &wanted.to_string()) + &start_found("find_node", "")
+}

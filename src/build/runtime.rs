@@ -1,0 +1,177 @@
+//! Chooses the Python or Node that a tool is built for, and finds it again later.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Mutex, PoisonError},
+};
+
+use super::{Built, wheels::PYTHON};
+use crate::{
+    model::{Code, Env, Error, Result, Runtime, Series, listed},
+    plan::{Locked, Packages, Plan},
+    sys::{self, program},
+};
+
+#[derive(Clone)]
+pub struct Found {
+    /// The program itself, not a version manager's shim.
+    pub path: PathBuf,
+    pub version: String,
+}
+
+pub enum Chosen<'p> {
+    OnPath(Found),
+    Pinned(&'p Plan),
+    /// The Node of another machine, whose PATH cannot be seen from here.
+    Unseen,
+}
+
+/// Where the runtime that a tree was built for is now.
+pub enum Whereabouts {
+    /// It needs none, holds its own, or is for another machine.
+    Irrelevant,
+    At(PathBuf),
+    /// The name of the program that is missing from PATH.
+    Lost(String),
+}
+
+/// Only the usual build of CPython can load the wheels that a lock holds.
+const PYTHON_QUERY: &str = "import sys
+assert sys.implementation.name == 'cpython' and 't' not in getattr(sys, 'abiflags', '')
+print('%d.%d.%d' % sys.version_info[:3], sys.executable)";
+
+/// The newest series to suggest: a range with no end holds some that do not exist yet.
+const COMMON: Series = Series(13);
+
+pub fn choose<'p>(plan: &Plan, locked: &'p Locked, env: &Env) -> Result<Chosen<'p>> {
+    let is_here = is_for_host(plan)?;
+    let mut others = BTreeSet::new();
+    if is_here && !locked.needs_pinned_runtime {
+        // The default Python if it fits, and else the newest that does.
+        let names = match &locked.set {
+            Packages::Wheels(wheels) => {
+                let versioned = wheels.builds.keys().rev().map(|series| format!("python{series}"));
+                ["python3", PYTHON].map(str::to_owned).into_iter().chain(versioned).collect()
+            }
+            Packages::Modules(_) => vec!["node".to_owned()],
+        };
+        let fits = |version: &str| {
+            others.insert(version.to_owned());
+            match &locked.set {
+                Packages::Wheels(wheels) => wheels.series_for(version).is_some(),
+                Packages::Modules(modules) => modules.range.allows(version),
+            }
+        };
+        if let Some(found) = first_on_path(&names, env, fits)? {
+            return Ok(Chosen::OnPath(found));
+        }
+    }
+    match (&locked.runtime, &locked.set) {
+        (Some(pinned), _) => Ok(Chosen::Pinned(pinned)),
+        (None, Packages::Modules(_)) if !is_here => Ok(Chosen::Unseen),
+        (None, Packages::Wheels(_)) if !is_here => Err(Code::NoRuntime
+            .because(format!("a Python tool is installed for one Python, and that of {} is not here", plan.target))
+            .hint("pin one with `hatpin add python`; or run `hatpin fetch` for that target here, and `hatpin install --offline` there")),
+        (None, set) => Err(none_fits(plan, set, &listed(others))),
+    }
+}
+
+fn none_fits(plan: &Plan, set: &Packages, others: &str) -> Error {
+    match set {
+        Packages::Wheels(wheels) => {
+            let example = wheels.builds.keys().rfind(|series| **series <= COMMON).or(wheels.builds.keys().next());
+            let (range, pythons, example) = (&wheels.range, wheels.pythons(), example.unwrap_or(&COMMON));
+            Code::NoRuntime
+                .because(format!(
+                    "it needs Python {range}, and its lock has wheels for {pythons}; the Pythons on PATH: {others}"
+                ))
+                .hint(format!(
+                    "put one on PATH, as with `uv python install {example}`, or pin one: `hatpin add python`"
+                ))
+        }
+        Packages::Modules(modules) => Code::NoRuntime
+            .because(format!(
+                "it needs Node {}, and the manifest pins none that fits on {}; the Nodes on PATH: {others}",
+                modules.range, plan.target
+            ))
+            .hint("put one on PATH, or pin one for hatpin to install privately: `hatpin add node`"),
+    }
+}
+
+pub fn is_for_host(plan: &Plan) -> Result<bool> {
+    Ok(plan.target.rank(sys::host()?).is_some())
+}
+
+/// Looks where the commands of a tree that was built from `plan` would look.
+pub fn whereabouts(plan: &Plan, runtime: Option<&Runtime>, env: &Env) -> Result<Whereabouts> {
+    let (name, found) = match (runtime, plan.locked().map(|locked| &locked.set)) {
+        (Some(Runtime::Python { series, pinned: None }), _) if is_for_host(plan)? => {
+            let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
+            (names[0].clone(), first_on_path(&names, env, |version| version.starts_with(&format!("{series}.")))?)
+        }
+        (Some(Runtime::Node { range, pinned: None }), Some(Packages::Modules(modules))) if is_for_host(plan)? => {
+            (format!("node {range}"), first_on_path(&["node".to_owned()], env, |it| modules.range.allows(it))?)
+        }
+        _ => return Ok(Whereabouts::Irrelevant),
+    };
+    Ok(found.map_or(Whereabouts::Lost(name), |found| Whereabouts::At(found.path)))
+}
+
+fn first_on_path(names: &[String], env: &Env, mut fits: impl FnMut(&str) -> bool) -> Result<Option<Found>> {
+    for name in names {
+        for path in program::on_path(name, env) {
+            if let Some(found) = ask(&path, name == "node")?.filter(|found| fits(&found.version)) {
+                return Ok(Some(found));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Each program is asked once in a run, so one that hangs is waited for once.
+fn ask(program: &Path, is_node: bool) -> Result<Option<Found>> {
+    static ANSWERS: Mutex<BTreeMap<PathBuf, Option<Found>>> = Mutex::new(BTreeMap::new());
+    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = answers.get(program) {
+        return Ok(known.clone());
+    }
+    let mut command = Command::new(program);
+    match is_node {
+        true => command.args(["-p", "process.version + ' ' + process.execPath"]).env_remove("NODE_OPTIONS"),
+        false => command.args(["-I", "-S", "-c", PYTHON_QUERY]),
+    };
+    let found = program::ask(&mut command)?.and_then(|answer| {
+        let (version, path) = answer.trim_end_matches(['\r', '\n']).split_once(' ')?;
+        Some(Found { path: path.into(), version: version.trim_start_matches('v').to_owned() })
+    });
+    Ok(answers.entry(program.to_owned()).or_insert(found).clone())
+}
+
+impl Chosen<'_> {
+    pub fn version(&self) -> Option<&str> {
+        match self {
+            Self::OnPath(found) => Some(&found.version),
+            Self::Pinned(plan) => Some(plan.version.as_str()),
+            Self::Unseen => None,
+        }
+    }
+
+    pub fn describe(&self, set: &Packages) -> String {
+        let name = if matches!(set, Packages::Wheels(_)) { "Python" } else { "Node" };
+        match self {
+            Self::OnPath(found) => format!("{name} {} at {}", found.version, found.path.display()),
+            Self::Pinned(plan) => format!("a private copy of the pinned {name} {}", plan.version),
+            Self::Unseen => format!("the {name} {} that the other machine must have", set.runtime().1),
+        }
+    }
+}
+
+/// The command of a runtime's own pin that starts it.
+pub(super) fn command_of<'b>(runtime: &'b Built, name: &str) -> Result<&'b crate::model::InnerPath> {
+    let is_it = |command: &str| command.strip_prefix(name).is_some_and(|rest| ["", "3"].contains(&rest));
+    runtime.commands.iter().find(|(command, _)| is_it(command.as_str())).map(|(_, path)| path).ok_or_else(|| {
+        Code::NoRuntime.because(format!("the `{name}` pin has no command `{name}`")).hint("add it to that pin's `bin`")
+    })
+}

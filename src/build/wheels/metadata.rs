@@ -1,0 +1,109 @@
+//! What a wheel says about itself.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, Read, Seek},
+    path::{Path, PathBuf},
+};
+
+use fs_err as fs;
+use pep508_rs::{VersionOrUrl, pep440_rs};
+
+use super::scripts::scripts_in;
+use crate::{
+    lock::{pep508, wheels::markers},
+    model::{Code, Result, Series, limits},
+    plan::WheelSet,
+    sys::files,
+};
+
+pub struct Metadata {
+    headers: String,
+    entry_points: String,
+    /// Programs that the wheel holds as files.
+    programs: Vec<String>,
+}
+
+impl Metadata {
+    pub fn of_wheel(wheel: impl Read + Seek) -> Result<Self> {
+        let read = || -> io::Result<Self> {
+            let mut archive = zip::ZipArchive::new(wheel)?;
+            let names = archive.file_names().map(|name| Ok(name?.into_owned())).collect::<io::Result<Vec<_>>>()?;
+            let mut text = |file: &str| -> io::Result<String> {
+                let is_it = |name: &&String| {
+                    name.split_once('/').is_some_and(|(dir, rest)| dir.ends_with(".dist-info") && rest == file)
+                };
+                let entry = names.iter().find(is_it).map(|name| archive.by_name(name)).transpose()?;
+                entry.map_or(Ok(String::new()), |entry| io::read_to_string(entry.take(limits::MANIFEST_BYTES)))
+            };
+            let programs = names.iter().filter_map(|name| Some(name.split_once(".data/scripts/")?.1.to_owned()));
+            Ok(Self {
+                headers: text("METADATA")?,
+                entry_points: text("entry_points.txt")?,
+                programs: programs.collect(),
+            })
+        };
+        read().map_err(|error| Code::BadArchive.because(format!("the wheel cannot be read: {error}")))
+    }
+
+    pub(super) fn dirs_in(site: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {
+        Ok(files::names_in(site)?.into_iter().filter(|name| name.ends_with(".dist-info")).map(|name| site.join(name)))
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.fields(name).next()
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        let scripts = scripts_in(&self.entry_points).into_iter().map(|(name, _)| name);
+        scripts.chain(self.programs.iter().map(String::as_str))
+    }
+
+    fn fields(&self, name: &str) -> impl Iterator<Item = &str> {
+        let pairs = self.headers.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(':'));
+        pairs.filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+    }
+}
+
+/// Follows the requirements through what is installed in `site`, and returns those that it fails.
+pub fn unmet(site: &Path, wanted: &WheelSet, series: Series, python: &str) -> Result<BTreeSet<String>> {
+    let mut installed = BTreeMap::new();
+    for info in Metadata::dirs_in(site)? {
+        let headers = String::from_utf8_lossy(&fs::read(info.join("METADATA"))?).into_owned();
+        let metadata = Metadata { headers, entry_points: String::new(), programs: Vec::new() };
+        let name = metadata.field("Name").and_then(|name| name.parse::<pep508_rs::PackageName>().ok());
+        installed.extend(name.map(|name| (name, metadata)));
+    }
+    let patch = python.split(['.', '+']).nth(2).and_then(|patch| patch.parse().ok()).unwrap_or(0);
+    let machine = markers(wanted.machine, series, patch).map_err(|why| Code::NoRuntime.because(why))?;
+
+    let mut pending: Vec<_> =
+        wanted.requirements.iter().filter(|each| each.evaluate_markers(&machine, &[])).cloned().collect();
+    let (mut followed, mut unmet) = (BTreeSet::new(), BTreeSet::new());
+    while let Some(mut requirement) = pending.pop() {
+        requirement.marker = Default::default();
+        let Some(metadata) = installed.get(&requirement.name) else {
+            unmet.insert(format!("{requirement} (not in the lock)"));
+            continue;
+        };
+        let version = metadata.field("Version").unwrap_or_default();
+        let fits = match (&requirement.version_or_url, version.parse::<pep440_rs::Version>()) {
+            (None, _) => true,
+            (Some(VersionOrUrl::VersionSpecifier(range)), Ok(version)) => range.contains(&version),
+            _ => false,
+        };
+        if !fits {
+            unmet.insert(format!("{requirement} (the lock has {version})"));
+        }
+        if followed.insert((requirement.name, requirement.extras.clone())) {
+            for line in metadata.fields("Requires-Dist") {
+                match pep508::requirement(line) {
+                    Ok(next) if next.evaluate_markers(&machine, &requirement.extras) => pending.push(next),
+                    Ok(_) => {}
+                    Err(_) => drop(unmet.insert(format!("{line} (not readable)"))),
+                }
+            }
+        }
+    }
+    Ok(unmet)
+}

@@ -1,0 +1,64 @@
+//! A Python tool: its wheels, laid out as an environment that can move.
+
+mod layout;
+mod metadata;
+mod scripts;
+
+use std::{io, path::Path};
+
+use fs_err as fs;
+pub use metadata::Metadata;
+
+use super::{
+    locked::{LaidOut, Site, own_download},
+    runtime::command_of,
+};
+use crate::{
+    acquire::acquire_all,
+    model::{Code, InnerPath, PinnedRuntime, Result, Runtime, Source, Tree},
+    plan::{Package, WheelSet},
+    sys::files,
+};
+
+/// The name of the pin that is a runtime, and of the command that is a tool's own.
+pub const PYTHON: &str = "python";
+
+pub(super) fn lay_out(set: &WheelSet, site: &Site, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
+    let version = site.runtime_version.unwrap_or_default();
+    let series = set.series_for(version).ok_or_else(|| Code::NoRuntime.because("no Python was chosen"))?;
+    let packages: Vec<_> = set.builds[&series].iter().collect();
+    let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
+    let place = |package: &&Package| match &package.download.source {
+        Source::Wheel(wheel) => Some(site.scratch.join(wheel.as_str())),
+        _ => None,
+    };
+    let wheels: Vec<_> = packages.iter().filter_map(place).collect();
+    let acquired =
+        acquire_all(site.acquirer, &downloads, site.reporter, |number, _, bytes| Ok(bytes.save_as(&wheels[number])?))?;
+    site.reporter.step("verified the SHA-256 of each wheel");
+
+    let (site_packages, mut known) = layout::install(series, &wheels, site.tree)?;
+    let mut private = None;
+    if let Some(python) = site.private_runtime {
+        let home = InnerPath::fixed("runtime");
+        private = Some(home.join(command_of(python, PYTHON)?));
+        files::remove(&site.tree.join(&home))?;
+        fs::rename(python.tree(), site.tree.join(&home))?;
+        known.extend(python.files.iter().map(|(path, entry)| (home.join(path), entry.clone())));
+    }
+    for written in scripts::write(site.tree, &site_packages, series, private.as_ref())? {
+        known.remove(&InnerPath::fixed(written));
+    }
+    let unmet = if site.plan.overridden { metadata::unmet(&site_packages, set, series, version)? } else { [].into() };
+    Ok(LaidOut { own: own_download(&packages, &acquired)?, runtime: Runtime::Python { series, pinned }, known, unmet })
+}
+
+pub fn is_bytecode(path: &Path) -> bool {
+    path.ancestors().take(2).any(|path| path.ends_with("__pycache__"))
+}
+
+/// Python would write shipped bytecode again, since it was compiled from files with other times.
+pub(super) fn remove_bytecode(tree: &Path, files: &mut Tree) -> io::Result<()> {
+    let bytecode = files.extract_if(.., |path, _| path.as_str().split('/').any(|part| part == "__pycache__"));
+    bytecode.into_iter().try_for_each(|(path, _)| files::remove(&tree.join(path)))
+}

@@ -1,0 +1,80 @@
+"""Written by hatpin: makes a plain Python act as the interpreter of this environment.
+
+An ordinary virtual environment names its Python by an absolute path, and so cannot move.
+This file is run with -S, so the system's own packages are never loaded.
+"""
+
+import os
+import runpy
+import site
+import sys
+import types
+
+
+def restart_with_options(args: list[str]) -> None:
+    """Options such as -u and -X take effect only when an interpreter starts."""
+    options: list[str] = []
+    while args and args[0][:1] == "-" and args[0][:2] not in ("-", "-c", "-m"):
+        option = args.pop(0)
+        if option in ("-W", "-X") and args:
+            options += [option, args.pop(0)]
+        elif option[1] in "WX-":
+            options.append(option)
+        elif len(option) > 2:
+            options.append(option[:2])
+            args.insert(0, "-" + option[2:])
+        else:
+            options.append(option)
+    if options:
+        os.execv(sys.executable, [sys.executable, *options, "-S", __file__, *args])
+
+
+def enter(root: str) -> None:
+    """The locked packages come before any that PYTHONPATH adds."""
+    named = os.environ.get("PYTHONPATH")
+    added = set(map(os.path.abspath, named.split(os.pathsep))) if named else set()
+    last = [path for path in sys.path if path in added]
+    sys.path[:] = [path for path in sys.path if path not in added]
+    sys.executable = os.path.join(root, "bin", "python")
+    sys.prefix = sys.exec_prefix = root
+    # From Python 3.14 on, site.main() leaves these as the system had them.
+    site.PREFIXES[:] = [root]
+    site.main()
+    sys.path += last
+
+
+def run(args: list[str], has_own_directory: bool) -> None:
+    """Does what `python ARGS` would."""
+    first = args[0] if args else "-"
+    if first[:2] in ("-c", "-m") and len(first) > 2:
+        first, args = first[:2], [first[:2], first[2:], *args[1:]]
+    if has_own_directory:
+        directory = os.path.dirname(os.path.realpath(first))
+        sys.path.insert(0, "" if first.startswith("-") else directory)
+
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    sys.argv = [first, *args[2:]] if first in ("-c", "-m") else args or [""]
+    if first == "-c":
+        exec(args[1], vars(main))  # noqa: S102
+    elif first == "-m":
+        runpy.run_module(args[1], run_name="__main__", alter_sys=True)
+    elif first != "-":
+        runpy.run_path(first, run_name="__main__")
+    elif sys.stdin.isatty():
+        runpy.run_module("code", run_name="__main__")
+    else:
+        exec(sys.stdin.read(), vars(main))  # noqa: S102
+
+
+def start() -> None:
+    args = sys.argv[1:]
+    restart_with_options(args)
+    lib = os.path.dirname(os.path.realpath(__file__))
+    has_own_directory = os.path.realpath(sys.path[0]) == lib
+    if has_own_directory:
+        del sys.path[0]
+    enter(os.path.dirname(lib))
+    run(args, has_own_directory)
+
+
+start()

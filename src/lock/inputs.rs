@@ -1,0 +1,156 @@
+//! What a manifest asks of a Python or Node tool, and so what its lock is made from.
+
+use std::{fmt, str::FromStr};
+
+use pep508_rs::pep440_rs::{self, VersionSpecifiers};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{PackageName, Platform, Series, Version, stored_as_text};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LockInputs {
+    pub version: Version,
+    #[serde(flatten)]
+    pub ecosystem: Ecosystem,
+    /// The targets that must be served. When empty, as many as can be.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Platform>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Ecosystem {
+    /// The first requirement is the tool itself.
+    Python {
+        python: PythonRange,
+        requirements: Vec<Requirement>,
+    },
+    Node {
+        node: NodeRange,
+        package: PackageName,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PythonRange(pub VersionSpecifiers);
+
+/// A range in npm's notation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NodeRange {
+    text: String,
+    pub range: nodejs_semver::Range,
+}
+
+/// A PEP 508 requirement by name, which may hold `{version}`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement(String);
+
+stored_as_text!(PythonRange, NodeRange, Requirement);
+
+impl LockInputs {
+    /// The targets to try when locking. `served` are the machines that the whole project serves.
+    pub fn candidates(&self, served: &[Platform]) -> Vec<Platform> {
+        const USUAL: [&str; 7] = [
+            "linux-x86_64-gnu",
+            "linux-x86_64-musl",
+            "linux-aarch64-gnu",
+            "linux-aarch64-musl",
+            "macos-x86_64",
+            "macos-aarch64",
+            "windows-x86_64",
+        ];
+        match (&self.targets[..], served) {
+            ([], []) => USUAL.iter().filter_map(|target| target.parse().ok()).collect(),
+            ([], named) | (named, _) => named.iter().map(|target| target.exact()).collect(),
+        }
+    }
+}
+
+impl PythonRange {
+    pub const OLDEST: Series = Series(9);
+    /// Far enough ahead to stand for "and newer".
+    pub const NEWEST: Series = Series(24);
+
+    /// The series in which some release fits, oldest first.
+    pub fn series(&self) -> impl Iterator<Item = Series> {
+        let fits =
+            |minor: &u32| (0..30).any(|patch| self.0.contains(&pep440_rs::Version::new([3, (*minor).into(), patch])));
+        (Self::OLDEST.0..=Self::NEWEST.0).filter(fits).map(Series)
+    }
+}
+
+impl NodeRange {
+    pub fn allows(&self, version: &str) -> bool {
+        version.parse().is_ok_and(|version| self.range.satisfies(&version))
+    }
+}
+
+impl Requirement {
+    /// Whether it names a package that is released with the tool, under the same version.
+    pub fn is_own(&self) -> bool {
+        self.0.replace(' ', "").ends_with("=={version}")
+    }
+
+    pub fn fill(&self, version: &Version) -> Result<pep508_rs::Requirement, String> {
+        let filled = version.fill(&self.0);
+        // Also catches a relative path, which the parser would report as a malformed URL.
+        if filled.contains(['@', '/']) {
+            return Err("a requirement names a package, and holds no URL or path".to_owned());
+        }
+        super::pep508::requirement(&filled)
+    }
+}
+
+impl FromStr for PythonRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let range = text.trim().parse().map(Self);
+        let range =
+            range.map_err(|_| format!("{text:?} is not a range of Python versions, such as \">=3.11,<3.14\""))?;
+        if range.series().next().is_none() {
+            return Err(format!("{text:?} allows no Python from {} on", Self::OLDEST));
+        }
+        Ok(range)
+    }
+}
+
+impl FromStr for NodeRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // npm's notation passes over what it cannot read, so `>=20,<25` would quietly mean something else.
+        let is_plain = text.chars().all(|c| c.is_ascii_digit() || " .<>=^~|*xv-".contains(c));
+        let range = text.parse().ok().filter(|_| is_plain);
+        let range = range.ok_or_else(|| format!("{text:?} is not a range of Node versions, such as \">=20 <25\""))?;
+        Ok(Self { text: text.trim().to_owned(), range })
+    }
+}
+
+impl FromStr for Requirement {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let requirement = Self(text.trim().to_owned());
+        requirement.fill(&"1.0".parse()?)?;
+        Ok(requirement)
+    }
+}
+
+impl fmt::Display for PythonRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.to_string().replace(' ', ""))
+    }
+}
+
+impl fmt::Display for NodeRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

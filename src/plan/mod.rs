@@ -1,0 +1,140 @@
+//! From a pin, its lock, a target and an override to exactly what may be installed.
+
+mod aim;
+mod locked;
+mod modules;
+mod overrides;
+mod wheels;
+
+pub use aim::{Aim, Planned};
+pub use locked::{Locked, Package, Packages, plan_locked};
+pub use modules::ModuleSet;
+pub use overrides::{Override, OverrideNames, override_for, override_names, stray_variables};
+pub use wheels::WheelSet;
+
+use crate::{
+    manifest::{Artifact, Pin},
+    model::{
+        Code, CommandName, Digest, Download, Error, Expected, Layout, Result, SourceKind, Target, ToolName, Variables,
+        Version,
+    },
+    probe::Probe,
+};
+
+pub struct Plan {
+    pub tool: ToolName,
+    pub version: Version,
+    pub overridden: bool,
+    pub target: Target,
+    pub content: Content,
+    pub env: Variables,
+    pub probes: Vec<Probe>,
+}
+
+pub enum Content {
+    /// Alternatives that hold the same program, in the order to try them. Never empty.
+    Archive(Vec<Choice>),
+    Locked(Box<Locked>),
+}
+
+pub struct Choice {
+    pub download: Download,
+    pub layout: Layout,
+}
+
+impl Plan {
+    pub fn new(pin: Pin, target: Target, kind: Option<SourceKind>, over: Option<&Override>) -> Result<Self> {
+        if let Some(lock) = pin.lock() {
+            return plan_locked(pin, lock?, target, kind, over);
+        }
+        let version = over.map_or(&pin.tool.version, |over| &over.version);
+        let choose = |artifact: &Artifact| {
+            let expected = match over {
+                Some(over) => Expected::AnyOf(over.digests.clone()),
+                None => Expected::Pin { sha256: artifact.sha256, size: artifact.size },
+            };
+            Ok(Choice {
+                download: Download { source: artifact.source(version)?, expected },
+                layout: artifact.layout(pin.tool, version)?,
+            })
+        };
+        let choices = pin.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;
+        Ok(Self { overridden: over.is_some(), ..Self::with(pin, version, target, Content::Archive(choices)) })
+    }
+
+    /// The pin's variables and probes, around other content.
+    pub fn with(pin: Pin, version: &Version, target: Target, content: Content) -> Self {
+        Self {
+            env: pin.tool.env.as_ref().map(|env| env.get_ref().clone()).unwrap_or_default(),
+            probes: pin.tool.probes.iter().map(|probe| probe.get_ref().clone()).collect(),
+            ..Self::bare(pin.name, version, target, content)
+        }
+    }
+
+    /// For a tool that has no pin yet.
+    pub fn bare(tool: &ToolName, version: &Version, target: Target, content: Content) -> Self {
+        let (env, probes) = Default::default();
+        Self { tool: tool.clone(), version: version.clone(), overridden: false, target, content, env, probes }
+    }
+
+    pub fn locked(&self) -> Option<&Locked> {
+        match &self.content {
+            Content::Archive(_) => None,
+            Content::Locked(locked) => Some(locked),
+        }
+    }
+
+    /// The downloads that hold the tool itself, each with its layout. Any one of them will do.
+    pub fn choices(&self) -> &[Choice] {
+        match &self.content {
+            Content::Archive(choices) => choices,
+            Content::Locked(locked) => &locked.own,
+        }
+    }
+
+    /// Every file that the plan needs, each as its alternatives.
+    pub fn downloads(&self) -> Vec<Vec<&Download>> {
+        match &self.content {
+            Content::Archive(choices) => vec![choices.iter().map(|choice| &choice.download).collect()],
+            Content::Locked(locked) => {
+                let packages = locked.packages().into_iter().map(|package| vec![&package.download]);
+                packages.chain(locked.runtime_to_fetch().into_iter().flat_map(Self::downloads)).collect()
+            }
+        }
+    }
+
+    pub fn digests(&self) -> Vec<Digest> {
+        self.downloads().into_iter().flatten().flat_map(|download| download.expected.digests()).copied().collect()
+    }
+
+    pub fn commands(&self) -> Vec<CommandName> {
+        let bin = self.choices()[0].layout.bin.as_ref();
+        bin.map_or_else(|| vec![(&self.tool).into()], |bin| bin.keys().cloned().collect())
+    }
+
+    /// Adds the next step to a mismatch, which only the plan can tell.
+    pub fn advise(&self, error: Error) -> Error {
+        let Self { tool, version, .. } = self;
+        match (error.code, &error.hint, &self.content) {
+            (Code::DigestMismatch, None, _) if self.overridden => {
+                error.hint(format!("`hatpin digest {tool}@{version}` prints the digests of that version"))
+            }
+            (Code::DigestMismatch, None, Content::Locked(_)) => {
+                error.hint("the file has changed since it was locked, so do not trust it")
+            }
+            (Code::DigestMismatch, None, Content::Archive(_)) => advise_refresh(tool, error),
+            _ => error,
+        }
+    }
+}
+
+/// The same, for a file that is not what `tool` has pinned.
+pub fn advise_refresh(tool: &ToolName, error: Error) -> Error {
+    if error.code != Code::DigestMismatch || error.hint.is_some() {
+        return error;
+    }
+    error.hint(format!(
+        "if only `version` was edited, run `hatpin update --refresh {tool}`; \
+         if not, the file has changed since it was pinned, so do not trust it"
+    ))
+}

@@ -1,0 +1,81 @@
+//! Chooses from a lock the wheels for one machine.
+
+use std::collections::BTreeMap;
+
+use pep508_rs::pep440_rs;
+
+use super::Package;
+use crate::{
+    lock::{Distribution, Lock, PythonRange, Requirement, wheels::choose},
+    model::{Digest, Download, Expected, Platform, Series, Source, Version, WheelName, listed},
+};
+
+pub struct WheelSet {
+    pub range: PythonRange,
+    /// With the version filled in. The first is the tool itself.
+    pub requirements: Vec<pep508_rs::Requirement>,
+    pub machine: Platform,
+    /// The wheels for each Python that has them all. Never empty.
+    pub builds: BTreeMap<Series, Vec<Package>>,
+}
+
+impl WheelSet {
+    /// `digests` are an override's, and then stand for the tool's own wheels at `version`.
+    pub fn select(
+        lock: &Lock,
+        (range, templates): (&PythonRange, &[Requirement]),
+        machine: Platform,
+        version: &Version,
+        digests: Option<&[Digest]>,
+    ) -> Result<Self, String> {
+        let release: pep440_rs::Version =
+            version.as_str().parse().map_err(|_| format!("{version} is not a Python package's version"))?;
+        let requirements = templates.iter().map(|template| template.fill(version)).collect::<Result<Vec<_>, _>>()?;
+        let own = || templates.iter().zip(&requirements).filter(|(template, _)| template.is_own());
+
+        let package = |distribution: &Distribution, wheel: &WheelName| {
+            let position = own().position(|(_, requirement)| requirement.name == distribution.name);
+            let (wheel, expected) = match position.and(digests) {
+                Some(digests) => (wheel.with_version(&release.to_string())?, Expected::AnyOf(digests.to_vec())),
+                None => (wheel.clone(), Expected::Pin { sha256: distribution.wheels[wheel], size: None }),
+            };
+            if position.is_some() && wheel.version().parse().ok().as_ref() != Some(&release) {
+                return Err(format!("it holds {wheel}, not version {version}"));
+            }
+            Ok(Package {
+                name: distribution.name.to_string(),
+                version: wheel.version().to_owned(),
+                license: None,
+                download: Download { source: Source::Wheel(wheel), expected },
+                is_main: position == Some(0),
+            })
+        };
+        let mut builds = BTreeMap::new();
+        for series in range.series() {
+            if let Ok(wheels) = choose(&lock.pypi, machine, series) {
+                let packages = wheels.into_iter().map(|(distribution, wheel)| package(distribution, wheel));
+                builds.insert(series, packages.collect::<Result<Vec<_>, _>>()?);
+            }
+        }
+        builds.retain(|_, packages| packages.iter().any(|package| package.is_main));
+        if builds.is_empty() {
+            return Err(format!("it has no full set of wheels for {machine}"));
+        }
+        Ok(Self { range: range.clone(), requirements, machine, builds })
+    }
+
+    /// The series of this release of Python, if the tool can be installed for it.
+    pub fn series_for(&self, python: &str) -> Option<Series> {
+        let version: pep440_rs::Version = python.split('+').next()?.parse().ok()?;
+        let series = Series((*version.release().get(1)?).try_into().ok()?);
+        (self.range.0.contains(&version) && self.builds.contains_key(&series)).then_some(series)
+    }
+
+    /// The Pythons that it can be installed for, in words.
+    pub fn pythons(&self) -> String {
+        match self.builds.keys().next() {
+            Some(oldest) if self.builds.contains_key(&PythonRange::NEWEST) => format!("{oldest} or newer"),
+            _ => listed(self.builds.keys()),
+        }
+    }
+}

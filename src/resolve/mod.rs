@@ -1,0 +1,26 @@
+//! Makes the lock of a Python or Node tool, with uv or npm.
+
+mod npm;
+mod uv;
+
+use crate::{
+    acquire::Acquirer,
+    lock::{Ecosystem, Lock, LockInputs},
+    model::{Code, Platform, Reporter, Result},
+};
+
+/// `served` are the machines that the whole project serves.
+pub fn resolve(inputs: &LockInputs, served: &[Platform], acquirer: &Acquirer, reporter: Reporter) -> Result<Lock> {
+    if acquirer.http.offline {
+        return Err(Code::NotCached
+            .because("making a lock needs the registry, but --offline is set")
+            .hint("run it again without --offline"));
+    }
+    let targets = inputs.candidates(served);
+    match &inputs.ecosystem {
+        Ecosystem::Python { python, requirements } => {
+            uv::resolve(inputs, (python, requirements), &targets, acquirer, reporter)
+        }
+        Ecosystem::Node { package, .. } => npm::resolve(inputs, package, &targets, acquirer, reporter),
+    }
+}
