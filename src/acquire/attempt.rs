@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     cache::{Partial, Witness},
-    http::Patience,
+    http::{Patience, Trust},
     model::{Code, Download, Error, Expected, Reporter, Result, Source, limits},
 };
 
@@ -122,11 +122,11 @@ impl<'a, T> Attempt<'a, '_, T> {
         if let Some(acquired) = self.cached_meanwhile(index, download, &partial)? {
             return Ok(acquired);
         }
-        let mut received = self.receive(index, source, expected.size(), patience, &mut partial)?;
+        let mut received = self.receive(index, source, expected.size(), patience, Trust::Pinned, &mut partial)?;
         if received.spliced && !matches(expected, &received.seen) {
             self.reporter.step("the resumed download does not match; starting from zero");
             clear(&mut partial)?;
-            received = self.receive(index, source, expected.size(), Patience::Full, &mut partial)?;
+            received = self.receive(index, source, expected.size(), Patience::Full, Trust::Pinned, &mut partial)?;
         }
         if !matches(expected, &received.seen) {
             clear(&mut partial)?;
@@ -140,7 +140,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         // With no digest to check against, pieces of different answers cannot be trusted to fit.
         for _ in 0..3 {
             clear(&mut partial)?;
-            let received = self.receive(0, source, None, patience, &mut partial)?;
+            let received = self.receive(0, source, None, patience, Trust::FirstUse, &mut partial)?;
             if received.seen.is_html {
                 clear(&mut partial)?;
                 let error = Code::Unreachable.because(format!("{source}: got an HTML page, not a download"));
@@ -182,6 +182,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         source: &Source,
         size: Option<u64>,
         patience: Patience,
+        trust: Trust,
         partial: &mut Option<Partial>,
     ) -> Result<Received<T>, Miss> {
         let held = partial.as_ref().map_or(Ok(0), Partial::held)?;
@@ -189,7 +190,7 @@ impl<'a, T> Attempt<'a, '_, T> {
             0 => format!("downloading {source}"),
             _ => format!("resuming {source} at byte {held}"),
         });
-        let mut transfer = self.acquirer.open(source, held, patience, self.reporter)?;
+        let mut transfer = self.acquirer.open(source, held, patience, trust, self.reporter)?;
         transfer.total = transfer.total.or(size);
         let total = transfer.total;
         let before: Box<dyn Read + Send> = match partial {

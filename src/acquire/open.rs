@@ -2,7 +2,7 @@
 
 use super::Acquirer;
 use crate::{
-    http::{Failure, Patience, Request, Transfer},
+    http::{Failure, Patience, Request, Transfer, Trust},
     model::{Reporter, Source},
 };
 
@@ -13,9 +13,10 @@ impl<'a> Acquirer<'a> {
         source: &Source,
         offset: u64,
         patience: Patience,
+        trust: Trust,
         reporter: Reporter<'a>,
     ) -> Result<Transfer<'a>, Failure> {
-        let open = |request| Transfer::open(self.http, Request { patience, ..request }, offset, reporter);
+        let open = |request| Transfer::open(self.http, Request { patience, trust, ..request }, offset, reporter);
         let plain = match source {
             Source::Url(url) => self.http.request(url)?,
             Source::Npm { package, version } => self.npm.usual_tarball(package, version)?,
@@ -23,7 +24,9 @@ impl<'a> Acquirer<'a> {
         };
         let asked = plain.url.clone();
         let not_found = match open(plain) {
-            Err(failure) if failure.status() == Some(404) => failure,
+            Err(failure) if matches!((failure.status(), source), (Some(404), _) | (Some(401), Source::Url(_))) => {
+                failure
+            }
             opened => return opened,
         };
         let detour = match source {

@@ -76,7 +76,7 @@ fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
 fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Result<()> {
     let options = &cli.options;
     let http = Http::new(env, options.mirrors(env)?, options.stall_timeout.0, options.offline);
-    let (npm, index) = (Npm::new(&http), Index::new(&http));
+    let (npm, index) = (Npm::new(&http, reporter), Index::new(&http, reporter));
     let (cache, shared) = (options.cache(env), options.shared_caches(env)?);
     let acquirer = Acquirer {
         http: &http,

@@ -1,42 +1,52 @@
 //! Builds the HTTP clients, only when a request needs one: that loads every trusted certificate.
 
-use std::{mem::ManuallyDrop, sync::OnceLock, time::Duration};
+use std::{
+    error::Error as _,
+    io,
+    net::ToSocketAddrs,
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+    time::Duration,
+};
 
-use reqwest::{Certificate, NoProxy, Proxy, blocking::Client, redirect};
+use reqwest::{
+    Certificate,
+    blocking::Client,
+    dns::{Addrs, Name, Resolve, Resolving},
+    redirect,
+};
 
-use super::{Patience, failure::root_cause};
+use super::{Request, Route, failure::root_cause, roots};
 use crate::model::{Code, Env, Result};
 
-pub const USER_AGENT: &str = concat!("hatpin/", env!("CARGO_PKG_VERSION"));
+const USER_AGENT: &str = concat!("hatpin/", env!("CARGO_PKG_VERSION"));
 
-/// Covers the name lookup too, so that a blocked host costs under two seconds.
-const HASTY_CONNECT: Duration = Duration::from_millis(1500);
-/// Longer, so that a busy shared cache does not send a whole fleet upstream.
-pub const SHORTCUT_CONNECT: Duration = Duration::from_secs(5);
-
-/// Never dropped: a dropped client waits for name lookups that may hang for a minute.
+/// One for each time to connect and each route.
 #[derive(Default)]
-pub struct Clients([OnceLock<Result<ManuallyDrop<Client>>>; 3]);
+pub struct Clients(Mutex<Vec<(Duration, Arc<Route>, Client)>>);
 
 impl Clients {
-    pub fn get(&self, patience: Patience, env: &Env, stall_timeout: Duration) -> Result<&Client> {
-        let (slot, connect_timeout) = match patience {
-            Patience::Full => (&self.0[0], stall_timeout),
-            Patience::QuickConnect => (&self.0[1], HASTY_CONNECT.min(stall_timeout)),
-            Patience::OneTry => (&self.0[2], SHORTCUT_CONNECT.min(stall_timeout)),
-        };
-        let client = slot.get_or_init(|| build(env, connect_timeout, stall_timeout).map(ManuallyDrop::new));
-        client.as_deref().map_err(Clone::clone)
+    pub fn get(&self, request: &Request, env: &Env, stall_timeout: Duration) -> Result<Client> {
+        let connect_timeout = request.patience.to_connect().min(stall_timeout);
+        let mut built = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = built.iter().find(|(timeout, route, _)| (*timeout, route) == (connect_timeout, &request.route));
+        if let Some((.., client)) = found {
+            return Ok(client.clone());
+        }
+        let client = build(&request.route, env, connect_timeout, stall_timeout)?;
+        built.push((connect_timeout, request.route.clone(), client.clone()));
+        Ok(client)
     }
 }
 
-fn build(env: &Env, connect_timeout: Duration, stall_timeout: Duration) -> Result<Client> {
-    let proxies = Proxies::from_env(env).rules()?;
+fn build(route: &Route, env: &Env, connect_timeout: Duration, stall_timeout: Duration) -> Result<Client> {
+    let (proxies, more_roots) = (route.proxies(env)?, route.certificates()?);
     let builder = || {
         // On the blocking client, `timeout` bounds each read and not the whole transfer.
         let plain = Client::builder()
             .user_agent(USER_AGENT)
             .redirect(redirect::Policy::none())
+            .dns_resolver(Arc::new(Resolver))
             .connect_timeout(connect_timeout)
             .timeout(stall_timeout)
             .no_gzip()
@@ -46,62 +56,41 @@ fn build(env: &Env, connect_timeout: Duration, stall_timeout: Duration) -> Resul
             .no_proxy();
         proxies.iter().cloned().fold(plain, |builder, proxy| builder.proxy(proxy))
     };
-    let built = builder().build().or_else(|error| {
+    let is_out_of_resources = |error: &reqwest::Error| error.source().is_some_and(|cause| cause.is::<io::Error>());
+    let built = match builder().build() {
         // An image without a CA store gets Mozilla's roots, but the user's own choice is never widened.
-        if chosen_roots(env).is_some() {
-            return Err(error);
+        Err(error) if !is_out_of_resources(&error) && roots::chosen(env).is_none() => {
+            let built_in = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|der| Certificate::from_der(der));
+            builder().tls_certs_only(built_in.chain(more_roots)).build()
         }
-        let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|der| Certificate::from_der(der).ok());
-        builder().tls_certs_only(roots).build()
-    });
-    built.map_err(|error| {
-        Code::BadSettings
-            .because(format!("cannot set up TLS with {}: {}", describe_roots(env), root_cause(&error)))
-            .hint("point SSL_CERT_FILE at a file of PEM certificates, or unset it")
+        plain if more_roots.is_empty() => plain,
+        plain => {
+            drop(plain);
+            builder().tls_certs_merge(more_roots).build()
+        }
+    };
+    built.map_err(|error| match is_out_of_resources(&error) {
+        true => Code::Io
+            .because(format!("cannot start the thread that downloads: {}", root_cause(&error)))
+            .hint("raise the limits on processes and open files (`ulimit -u`, `ulimit -n`), or lower --jobs"),
+        false => Code::BadSettings
+            .because(format!("cannot set up TLS with {}: {}", roots::describe(env), root_cause(&error)))
+            .hint("check that each file of certificates that you have named is there, and is PEM"),
     })
 }
 
-fn chosen_roots(env: &Env) -> Option<String> {
-    let set =
-        ["SSL_CERT_FILE", "SSL_CERT_DIR"].into_iter().filter_map(|name| Some(format!("{name}={}", env.var(name)?)));
-    set.reduce(|first, second| format!("{first} and {second}"))
-}
+/// reqwest's own panics where it cannot start a thread, and waits at exit for lookups that hang.
+struct Resolver;
 
-pub fn describe_roots(env: &Env) -> String {
-    chosen_roots(env).unwrap_or_else(|| "the system's CA store, or the built-in roots if it has none".to_owned())
-}
-
-/// The proxy variables in either spelling. An empty one does not hide the other, as it would in reqwest.
-pub struct Proxies<'a> {
-    pub http: Option<&'a str>,
-    pub https: Option<&'a str>,
-    pub bypass: Option<&'a str>,
-}
-
-impl<'a> Proxies<'a> {
-    pub fn from_env(env: &'a Env) -> Self {
-        let either = |name: &str| env.var(name).or_else(|| env.var(&name.to_uppercase()));
-        Self {
-            http: either("http_proxy").or(either("all_proxy")),
-            https: either("https_proxy").or(either("all_proxy")),
-            bypass: either("no_proxy"),
-        }
-    }
-
-    fn rules(&self) -> Result<Vec<Proxy>> {
-        // reqwest's `*` covers names only, not addresses.
-        if self.bypass == Some("*") {
-            return Ok(Vec::new());
-        }
-        let rules = [self.http.map(Proxy::http), self.https.map(Proxy::https)].into_iter().flatten();
-        rules
-            .map(|rule| Ok(rule?.no_proxy(self.bypass.and_then(NoProxy::from_string))))
-            .collect::<reqwest::Result<_>>()
-            // The value is left out because it may hold a password.
-            .map_err(|_| {
-                Code::BadSettings
-                    .because("HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not a proxy's address")
-                    .hint("write it as http://HOST:PORT or socks5h://HOST:PORT")
-            })
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let host = name.as_str().to_owned();
+        let (answer, answered) = futures_channel::oneshot::channel();
+        // Without a thread, `answer` is dropped, and the lookup holds up the other requests instead.
+        let _ = thread::Builder::new().spawn(move || answer.send((host, 0).to_socket_addrs()));
+        Box::pin(async move {
+            let addresses = answered.await.unwrap_or_else(|_| (name.as_str(), 0).to_socket_addrs())?;
+            Ok(Box::new(addresses) as Addrs)
+        })
     }
 }

@@ -3,7 +3,7 @@ use std::{error::Error as StdError, io, time::Duration};
 use reqwest::{StatusCode, blocking::Response, header::HeaderMap};
 use url::Url;
 
-use super::client::describe_roots;
+use super::roots;
 use crate::model::{Code, Env, Error, redacted};
 
 /// A request that gave no usable answer, with enough detail to choose what to try next.
@@ -30,6 +30,11 @@ impl Failure {
     pub fn new(cause: Cause, url: &Url, why: impl std::fmt::Display) -> Self {
         let hint = "check the network and the proxy variables, or use --mirror";
         Self { cause, error: Code::Unreachable.because(format!("{}: {why}", redacted(url))).hint(hint) }
+    }
+
+    /// A failure that amounts to this status, although no server sent it.
+    pub fn like(status: StatusCode, error: Error) -> Self {
+        Self { cause: Cause::Status(status, Box::default()), error }
     }
 
     pub fn status(&self) -> Option<u16> {
@@ -59,8 +64,8 @@ impl Failure {
         let why = root_cause(error);
         match (error.is_connect(), error.is_timeout()) {
             (true, _) if why.contains("certificate") => {
-                Self::new(Cause::Unusable, url, format!("{why} (trusting {})", describe_roots(env)))
-                    .hint("for a private CA or a proxy that inspects TLS, point SSL_CERT_FILE at its certificate")
+                Self::new(Cause::Unusable, url, format!("{why} (trusting {})", roots::describe(env)))
+                    .hint(format!("for a private CA or a proxy that inspects TLS, {}", roots::how_to_add()))
             }
             (true, true) => Self::new(Cause::SlowConnection, url, "no connection in time"),
             (true, false) => Self::new(Cause::NoConnection, url, format!("cannot connect: {why}")),

@@ -4,24 +4,29 @@ mod client;
 mod credentials;
 mod failure;
 pub mod github;
+mod netrc;
 mod request;
 mod retry;
+mod roots;
+mod route;
+pub mod settings_file;
 mod transfer;
 
 use std::{sync::OnceLock, time::Duration};
 
-pub use client::{Proxies, SHORTCUT_CONNECT, USER_AGENT};
-pub use credentials::{basic, bearer};
-pub use failure::{Cause, Failure, root_cause};
-pub use request::{Mirror, Patience, Request};
+pub use credentials::{basic, basic_encoded, bearer};
+pub use failure::{Cause, Failure};
+pub use request::{Content, Mirror, Patience, Request, Trust};
 use reqwest::{
     blocking::Response,
     header::{self, HeaderMap},
 };
+pub use retry::retrying;
+pub use route::Route;
 pub use transfer::Transfer;
 use url::Url;
 
-use self::{client::Clients, credentials::Netrc, retry::Retry};
+use self::{client::Clients, netrc::Netrc};
 use crate::{
     model::{Code, Env, Reporter, Result, limits, redacted},
     sys::{files, interrupt},
@@ -56,28 +61,32 @@ impl<'a> Http<'a> {
         Ok(Request::new(request::mirrored(url, &self.mirrors)?))
     }
 
-    /// Gets a small document, with retries.
-    pub fn page(&self, request: &Request, reporter: Reporter) -> Result<Page, Failure> {
-        let mut retry = Retry::new(request.patience);
-        loop {
-            match self.page_once(request, reporter) {
-                Ok(page) => return Ok(page),
-                Err(failure) => retry.wait_or_give_up(failure, reporter)?,
-            }
-        }
+    /// A request for an address that the answer from `page` gave.
+    pub fn follow(&self, page: &Url, link: &Url) -> Result<Request> {
+        let request = self.request(link)?;
+        Ok(Request { leaves_tls: leaves_tls(page, link) && leaves_tls(page, &request.url), ..request })
     }
 
-    fn page_once(&self, request: &Request, reporter: Reporter) -> Result<Page, Failure> {
+    /// Gets a small document, with retries.
+    pub fn page(&self, request: &Request, reporter: Reporter) -> Result<Page, Failure> {
+        retrying(request.patience, reporter, || self.page_once(request, reporter))
+    }
+
+    pub fn page_once(&self, request: &Request, reporter: Reporter) -> Result<Page, Failure> {
         let (url, headers, body) = if request.url.scheme() == "file" {
             let body = files::read_up_to(transfer::open_file(&request.url)?, limits::DOCUMENT_BYTES);
             (request.url.clone(), HeaderMap::new(), body)
         } else {
             let response = self.send(request, HeaderMap::new(), reporter)?;
-            (response.url().clone(), response.headers().clone(), files::read_up_to(response, limits::DOCUMENT_BYTES))
+            let (url, headers) = (response.url().clone(), response.headers().clone());
+            let may_fit = response.content_length().is_none_or(|stated| stated <= limits::DOCUMENT_BYTES);
+            (url, headers, if may_fit { files::read_up_to(response, limits::DOCUMENT_BYTES) } else { Ok(None) })
         };
         let body = body.map_err(|error| Failure::of_read(&url, &error, self.stall_timeout))?.ok_or_else(|| {
             let limit = limits::DOCUMENT_BYTES / limits::MIB;
-            Code::TooLarge.because(format!("{} is larger than the limit of {limit} MiB", redacted(&url)))
+            Code::TooLarge
+                .because(format!("{} is larger than the limit of {limit} MiB", redacted(&url)))
+                .hint("check that this is the right address, and any proxy in the way")
         })?;
         Ok(Page { url, headers, body })
     }
@@ -92,25 +101,38 @@ impl<'a> Http<'a> {
         // The pin covers the file as published, so no coding may be added on the way.
         headers.insert(header::ACCEPT_ENCODING, header::HeaderValue::from_static("identity"));
         headers.insert(header::ACCEPT, header::HeaderValue::from_static(request.accept));
-        let client = self.clients.get(request.patience, self.env, self.stall_timeout)?;
-        let netrc = self.netrc.get_or_init(|| Netrc::load(self.env, reporter));
+        let client = self.clients.get(request, self.env, self.stall_timeout)?;
+        let netrc = request.uses_netrc.then(|| self.netrc.get_or_init(|| Netrc::load(self.env, reporter)));
 
-        let mut url = request.url.clone();
+        let (mut url, mut has_left_tls) = (request.url.clone(), request.leaves_tls);
         for _ in 0..=MAX_REDIRECTS {
             interrupt::check()?;
-            let mut hop = client.get(url.clone()).headers(headers.clone());
-            if let Some(credential) = request.credential_for(&url).or_else(|| netrc.credential(&request.url, &url)) {
+            if has_left_tls && request.trust == Trust::FirstUse {
+                let why = "an https source leads to this plain http address, and no digest is known to check it by";
+                return Err(Failure::new(Cause::Unusable, &url, why).hint("have the server give an https address"));
+            }
+            let mut hop = client.request(request.method.clone(), url.clone()).headers(headers.clone());
+            if let Some(credential) = request.credential_for(&url).or_else(|| netrc?.credential(&request.url, &url)) {
                 hop = hop.header(header::AUTHORIZATION, credential);
             }
+            if let Some((kind, content)) = &request.body {
+                hop = content.attach(hop.header(header::CONTENT_TYPE, *kind), self.stall_timeout)?;
+            }
             let response = hop.send().map_err(|error| Failure::of_send(&url, &error, self.env, self.stall_timeout))?;
-            reporter.detail(format!("GET {}: {}", redacted(&url), response.status()));
+            reporter.detail(format!("{} {}: {}", request.method, redacted(&url), response.status()));
             if response.status().is_success() {
                 return Ok(response);
             }
-            url = redirect_target(&url, &response).ok_or_else(|| Failure::of_status(&url, &response))?;
+            let next = redirect_target(&url, &response).ok_or_else(|| Failure::of_status(&url, &response))?;
+            github::refuse_login_page(&url, &next)?;
+            (has_left_tls, url) = (leaves_tls(&url, &next), next);
         }
         Err(Failure::new(Cause::Unusable, &request.url, format!("more than {MAX_REDIRECTS} redirects")))
     }
+}
+
+fn leaves_tls(from: &Url, to: &Url) -> bool {
+    (from.scheme(), to.scheme()) == ("https", "http")
 }
 
 fn redirect_target(from: &Url, response: &Response) -> Option<Url> {

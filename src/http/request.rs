@@ -1,20 +1,42 @@
-use std::str::FromStr;
+use std::{fs::File, io::Seek, str::FromStr, sync::Arc, time::Duration};
 
 use percent_encoding::percent_decode_str;
-use reqwest::header::HeaderValue;
+use reqwest::{
+    Method,
+    blocking::{Body, RequestBuilder},
+    header::{CONTENT_LENGTH, HeaderValue},
+};
 use url::Url;
 
-use super::credentials;
+use super::{Route, credentials};
 use crate::model::{Code, Result, redacted};
 
 #[derive(Clone)]
 pub struct Request {
+    pub method: Method,
     /// Holds no user or password.
     pub url: Url,
     pub accept: &'static str,
+    /// With its media type.
+    pub body: Option<(&'static str, Content)>,
     pub patience: Patience,
+    pub trust: Trust,
+    /// An https page gave this plain http address.
+    pub leaves_tls: bool,
     /// Sent to the origin of `url` only.
     pub credential: Option<HeaderValue>,
+    /// A host with no other credential gets its login in the netrc file.
+    pub uses_netrc: bool,
+    pub route: Arc<Route>,
+}
+
+/// What vouches for an answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    /// A digest that is known already, so the way that the bytes take does not matter.
+    Pinned,
+    /// Only the connection, so what begins with https may not go on with http.
+    FirstUse,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,8 +44,46 @@ pub enum Patience {
     Full,
     /// Another source is waiting, so a host that does not connect at once is left.
     QuickConnect,
-    /// For what is only a shortcut.
+    /// For a shared cache, which gets one more try after a cut or an error of its own.
+    Shortcut,
+    /// For what can be done without, or is tried again by the caller.
     OneTry,
+}
+
+impl Patience {
+    /// Covers the name lookup too.
+    pub(super) fn to_connect(self) -> Duration {
+        match self {
+            Self::Full => Duration::MAX,
+            Self::QuickConnect => Duration::from_millis(1500),
+            // Longer, so that a busy shared cache does not send a whole fleet upstream.
+            Self::Shortcut | Self::OneTry => Duration::from_secs(5),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Content {
+    Bytes(Vec<u8>),
+    /// With its size.
+    File(Arc<File>, u64),
+}
+
+impl Content {
+    pub(super) fn attach(&self, request: RequestBuilder, stall_timeout: Duration) -> Result<RequestBuilder> {
+        const SLOWEST_BYTES_PER_SECOND: u64 = 16 << 10;
+        Ok(match self {
+            // Some front ends want the length of an empty body stated too.
+            Self::Bytes(bytes) => request.header(CONTENT_LENGTH, bytes.len()).body(bytes.clone()),
+            Self::File(file, size) => {
+                let mut file = file.try_clone()?;
+                file.rewind()?;
+                // A server is silent for as long as an upload lasts.
+                let allowed = stall_timeout.saturating_add(Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND));
+                request.timeout(allowed).body(Body::sized(file, *size))
+            }
+        })
+    }
 }
 
 impl Request {
@@ -36,7 +96,18 @@ impl Request {
             .flatten();
         // These fail only for URLs that cannot hold a login.
         let _ = (url.set_username(""), url.set_password(None));
-        Self { url, accept: "*/*", patience: Patience::Full, credential }
+        Self {
+            method: Method::GET,
+            url,
+            accept: "*/*",
+            body: None,
+            patience: Patience::Full,
+            trust: Trust::FirstUse,
+            leaves_tls: false,
+            credential,
+            uses_netrc: true,
+            route: Arc::default(),
+        }
     }
 
     pub(super) fn credential_for(&self, hop: &Url) -> Option<HeaderValue> {

@@ -11,6 +11,21 @@ const MAX_RETRIES: usize = 4;
 const MAX_CONNECT_RETRIES: usize = 2;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
+/// Repeats `attempt` while it fails in a way that may pass.
+pub fn retrying<T>(
+    patience: Patience,
+    reporter: Reporter,
+    mut attempt: impl FnMut() -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let mut retry = Retry::new(patience);
+    loop {
+        match attempt() {
+            Ok(value) => return Ok(value),
+            Err(failure) => retry.wait_or_give_up(failure, reporter)?,
+        }
+    }
+}
+
 /// Counts the failures in a row, and waits between them.
 pub struct Retry {
     patience: Patience,
@@ -20,9 +35,14 @@ pub struct Retry {
 
 impl Retry {
     pub fn new(patience: Patience) -> Self {
+        let retries = match patience {
+            Patience::Full | Patience::QuickConnect => MAX_RETRIES,
+            Patience::Shortcut => 1,
+            Patience::OneTry => 0,
+        };
         let delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(200))
-            .with_max_times(MAX_RETRIES)
+            .with_max_times(retries)
             .with_jitter()
             .build();
         Self { patience, delays, failures: 0 }
@@ -31,7 +51,6 @@ impl Retry {
     pub fn wait_or_give_up(&mut self, mut failure: Failure, reporter: Reporter) -> Result<(), Failure> {
         self.failures += 1;
         let (may_pass, asked) = match &failure.cause {
-            _ if self.patience == Patience::OneTry => (false, None),
             Cause::NoConnection => (self.patience == Patience::Full && self.failures <= MAX_CONNECT_RETRIES, None),
             Cause::Cut => (true, None),
             Cause::Status(status, headers) => (matches!(status.as_u16(), 408 | 429 | 500..), retry_after(headers)),
@@ -41,8 +60,9 @@ impl Retry {
             return Err(failure);
         };
         let delay = asked.unwrap_or_default().max(backoff);
-        if delay > MAX_RETRY_AFTER {
-            let (asked, most) = (delay.as_secs(), MAX_RETRY_AFTER.as_secs());
+        let most = if self.patience == Patience::Shortcut { self.patience.to_connect() } else { MAX_RETRY_AFTER };
+        if delay > most {
+            let (asked, most) = (delay.as_secs(), most.as_secs());
             failure.error.message += &format!(", and it asks for a wait of {asked} s; hatpin waits {most} s at most");
             return Err(failure);
         }

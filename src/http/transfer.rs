@@ -72,7 +72,8 @@ impl<'a> Transfer<'a> {
         (self.repeated, self.is_range, self.progressed) = (0, false, false);
         if self.request.url.scheme() == "file" {
             let mut file = open_file(&self.request.url)?;
-            self.total = file.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
+            self.total =
+                Some(file.metadata().map_err(Error::from)?).filter(|found| found.is_file()).map(|found| found.len());
             if self.offset > 0 {
                 self.spliced = true;
                 file.seek(SeekFrom::Start(self.offset)).map_err(Error::from)?;
@@ -175,10 +176,11 @@ pub fn open_file(url: &Url) -> Result<File, Failure> {
     let unusable =
         |why: String| Failure::new(Cause::Unusable, url, why).hint("check the path: it is file:///ABSOLUTE/PATH");
     let path = url.to_file_path().map_err(|()| unusable("not a path on this machine".to_owned()))?;
-    if path.is_dir() {
-        return Err(unusable("it is a directory".to_owned()));
+    match File::open(path).and_then(|file| Ok((file.metadata()?.is_dir(), file))) {
+        Ok((false, file)) => Ok(file),
+        Ok((true, _)) => Err(unusable("it is a directory".to_owned())),
+        Err(error) => Err(unusable(error.to_string())),
     }
-    File::open(path).map_err(|error| unusable(error.to_string()))
 }
 
 /// The first offset and the total of `bytes FIRST-LAST/TOTAL`, where the total may be `*`.

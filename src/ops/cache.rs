@@ -28,7 +28,7 @@ pub fn key(context: &Context, selection: &Selection, report: &mut Report) -> Res
 /// Uploads the selected files to each registry among the shared caches, fetching what is missing first.
 pub fn push(context: &Context, selection: &Selection, report: &mut Report) -> Result<()> {
     let Acquirer { http, shared, .. } = context.acquirer;
-    let registries: Vec<_> = shared.iter().filter_map(SharedCache::registry).collect();
+    let registries: Vec<_> = shared.iter().filter_map(SharedCache::for_pushing).collect();
     if registries.is_empty() || http.offline {
         let problem =
             if registries.is_empty() { "there is no registry to push to" } else { "--offline forbids a push" };
@@ -53,7 +53,8 @@ pub fn push(context: &Context, selection: &Selection, report: &mut Report) -> Re
             for file in fetch::into_cache(context, plan, reporter)? {
                 reporter.step(format!("pushing {}", file.sha256));
                 for registry in &registries {
-                    uploaded += usize::from(registry.push(file.sha256, file.size, cache.open(file.sha256)?, http)?);
+                    uploaded +=
+                        usize::from(registry.push(file.sha256, file.size, cache.open(file.sha256)?, http, reporter)?);
                 }
             }
             let status = if uploaded > 0 { Status::Fetched } else { Status::Current };

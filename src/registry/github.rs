@@ -14,16 +14,20 @@ use super::{Pattern, versions};
 use crate::{
     http::{
         Cause, Failure, Http, Page, Patience, Request,
-        github::{ReleaseAsset, api_url, token},
+        github::{ReleaseAsset, Site},
+        retrying,
     },
     model::{Code, Digest, Reporter, Result, Version},
 };
 
 /// GitHub answers 422 past the first 1,000 releases.
-const MAX_PAGES: usize = 10;
+const MAX_RELEASES: usize = 1000;
+/// GitHub runs out of time on a large page of releases with many assets. Each size divides the one before.
+const PAGE_SIZES: [usize; 3] = [100, 25, 5];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Repo {
+    pub site: Site,
     pub owner: String,
     pub name: String,
 }
@@ -56,29 +60,48 @@ impl<'a> Github<'a> {
         Self { http, token_refused: AtomicBool::new(false) }
     }
 
-    /// Published releases, newest first. That is not highest first, so pages are read until one
-    /// fails to improve on what `best` chose from those before it.
+    /// Published releases, newest first. That is not highest first, so they are read until a hundred
+    /// fail to improve on what `best` chose from those before them.
     pub fn releases(
         &self,
         repo: &Repo,
         best: impl Fn(&[Release]) -> Option<Version>,
         reporter: Reporter,
     ) -> Result<Vec<Release>> {
-        let mut url = api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases"])?;
-        url.set_query(Some("per_page=100"));
-        let (mut releases, mut chosen) = (Vec::new(), None);
-        for _ in 0..MAX_PAGES {
-            let page = self.get(&url, Patience::Full, reporter).map_err(|failure| match failure.status() {
+        let mut url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases"])?;
+        let (mut releases, mut chosen, mut read, mut sizes) = (Vec::new(), None, 0, &PAGE_SIZES[..]);
+        while let [size, smaller @ ..] = sizes
+            && read < MAX_RELEASES
+        {
+            let number = if read > 0 { format!("&page={}", read / size + 1) } else { String::new() };
+            url.set_query(Some(&format!("per_page={size}{number}")));
+            let page_unless_too_large = |request: &Request| {
+                retrying(request.patience, reporter, || match self.http.page_once(request, reporter) {
+                    Err(failure) if matches!(failure.status(), Some(502 | 504)) && !smaller.is_empty() => Ok(None),
+                    page => page.map(Some),
+                })
+            };
+            let page = self.ask(&url, reporter, page_unless_too_large).map_err(|failure| match failure.status() {
                 Some(404) => Code::NoRelease
                     .because(format!("GitHub has no repository {repo}, or does not show it to you"))
                     .hint("check the name; a private repository needs a GITHUB_TOKEN that may read its contents"),
                 _ => failure.error,
             })?;
+            let Some(page) = page else {
+                reporter.step(format!("GitHub cannot list {size} releases at once; asking for fewer"));
+                sizes = smaller;
+                continue;
+            };
             releases.extend(parse::<Vec<Release>>(&page)?.into_iter().filter(|release| !release.draft));
-            let earlier = std::mem::replace(&mut chosen, best(&releases));
-            match next_page(&page).filter(|_| earlier.is_none() || earlier != chosen) {
-                Some(next) => url = next,
-                None => break,
+            read += size;
+            if !has_next(&page) {
+                break;
+            }
+            if read % PAGE_SIZES[0] == 0 {
+                let earlier = std::mem::replace(&mut chosen, best(&releases));
+                if earlier.is_some() && earlier == chosen {
+                    break;
+                }
             }
         }
         if let Some(now) = releases.iter().find_map(Release::repo).filter(|now| !now.is(repo)) {
@@ -90,19 +113,28 @@ impl<'a> Github<'a> {
     }
 
     pub fn release(&self, repo: &Repo, tag: &str, patience: Patience, reporter: Reporter) -> Result<Release, Failure> {
-        let url = api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases", "tags", tag])?;
+        let url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases", "tags", tag])?;
         parse(&self.get(&url, patience, reporter)?)
     }
 
     fn get(&self, url: &Url, patience: Patience, reporter: Reporter) -> Result<Page, Failure> {
-        let mut request = Request { patience, ..self.http.github_request(url)? };
-        let token = token(self.http.env).filter(|_| !self.token_refused.load(Ordering::Relaxed));
-        let variable = token.map(|(variable, _)| variable);
-        if self.token_refused.load(Ordering::Relaxed) {
+        self.ask(url, reporter, |request| self.http.page(&Request { patience, ..request.clone() }, reporter))
+    }
+
+    /// Has `send` ask for `url`, with the token for as long as GitHub takes it.
+    fn ask<T>(
+        &self,
+        url: &Url,
+        reporter: Reporter,
+        send: impl Fn(&Request) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut request = self.http.github_request(url)?;
+        let mut variable = self.http.github_token(url).map(|(variable, _)| variable);
+        if self.token_refused.load(Ordering::Relaxed) && variable.take().is_some() {
             request.credential = None;
         }
-        let failure = match self.http.page(&request, reporter) {
-            Ok(page) => return Ok(page),
+        let failure = match send(&request) {
+            Ok(answer) => return Ok(answer),
             Err(failure) => failure,
         };
         if let Some(reset) = rate_limit_reset(&failure) {
@@ -122,7 +154,7 @@ impl<'a> Github<'a> {
                 if !self.token_refused.swap(true, Ordering::Relaxed) {
                     reporter.warn(format!("GitHub refused {variable} (HTTP {status}); going on without it"));
                 }
-                self.get(url, patience, reporter)
+                self.ask(url, reporter, send)
             }
             _ => Err(failure),
         }
@@ -165,11 +197,8 @@ fn parse<T: DeserializeOwned>(page: &Page) -> Result<T, Failure> {
     })
 }
 
-fn next_page(page: &Page) -> Option<Url> {
-    let links = page.headers.get("link")?.to_str().ok()?;
-    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
-    let next = page.url.join(links.find(|(_, relation)| relation.contains("rel=\"next\""))?.0).ok()?;
-    matches!(next.scheme(), "https" | "http").then_some(next)
+fn has_next(page: &Page) -> bool {
+    page.headers.get_all("link").iter().any(|links| links.to_str().is_ok_and(|links| links.contains("rel=\"next\"")))
 }
 
 fn rate_limit_reset(failure: &Failure) -> Option<SystemTime> {
@@ -193,7 +222,7 @@ impl Repo {
 
 impl From<&ReleaseAsset> for Repo {
     fn from(asset: &ReleaseAsset) -> Self {
-        Self { owner: asset.owner.clone(), name: asset.repo.clone() }
+        Self { site: asset.site, owner: asset.owner.clone(), name: asset.repo.clone() }
     }
 }
 
@@ -206,7 +235,7 @@ impl FromStr for Repo {
         };
         match text.split_once('/') {
             Some((owner, name)) if is_name(owner) && is_name(name) => {
-                Ok(Self { owner: owner.to_owned(), name: name.to_owned() })
+                Ok(Self { site: Site::Configured, owner: owner.to_owned(), name: name.to_owned() })
             }
             _ => Err(format!("{text:?} is not a repository: write OWNER/REPO")),
         }

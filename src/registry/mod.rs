@@ -5,6 +5,7 @@ pub mod checksums;
 pub mod github;
 pub mod npm;
 mod policy;
+mod project;
 pub mod pypi;
 mod versions;
 

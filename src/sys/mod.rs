@@ -4,6 +4,7 @@ pub mod files;
 mod hash;
 pub mod interrupt;
 mod lock;
+pub mod owner;
 mod parallel;
 pub mod pipe;
 pub mod program;

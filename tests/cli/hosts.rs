@@ -180,3 +180,22 @@ fn a_musl_system_is_told_by_its_shell() {
         .ok()
         .says(&format!("linux-{HOST_ARCH}-musl"));
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_request_works_with_few_threads_or_names_the_limit() {
+    let project = Project::new();
+    // A name, so that it has to be looked up.
+    let upstream = project.server.url("/latest").replace("127.0.0.1", "localhost");
+    project.pin("1.0.0", b"", &format!("upstream = '{upstream}'"));
+    project.server.put("/latest", "1.0.0");
+    as_user(&project, "chmod -R a+rX ..").ok();
+    let codes = (1..=5).map(|limit| {
+        let mut call = project.call("prlimit").arg(format!("--nproc={limit}")).arg(project.path("hatpin"));
+        // The limit counts all of a user's threads, so this is a user that has no others.
+        call.0.uid(1_000_000 + std::process::id() * 8 + limit);
+        let run = call.arg("outdated").run().never_says("panicked");
+        if run.code == 0 { 0 } else { run.exits(7).says("ulimit -u").code }
+    });
+    assert!(matches!(Vec::from_iter(codes)[..], [7, .., 0]));
+}

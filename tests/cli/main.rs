@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod bin_dir;
+mod clients;
 mod crashes;
 mod credentials;
 mod drift;

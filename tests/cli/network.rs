@@ -148,3 +148,12 @@ fn redirects_neither_loop_nor_reach_local_files() {
     project.server.handle(FILE, |_| Reply::redirect(FILE));
     project.hatpin("install").fails(5, "more than 10 redirects");
 }
+
+#[test]
+fn an_answer_that_states_too_large_a_size_is_refused_at_once() {
+    let project = Project::new();
+    project.pin("1.0.0", b"", "upstream = 'npm:demo'");
+    project.server.handle("/demo", |_| Reply::With(200, vec![("content-length", (10_u64 << 30).to_string())], vec![]));
+    project.hatpin("outdated").fails(4, "larger than the limit of 256 MiB");
+    assert_eq!(project.server.paths(), ["/demo"]);
+}

@@ -1,5 +1,6 @@
 //! Caches on servers that a team already runs. They are asked by digest, and never trusted.
 
+mod docker;
 mod oci;
 
 use std::{
@@ -12,7 +13,7 @@ pub use oci::Registry;
 use url::Url;
 
 use crate::{
-    http::{Http, Patience, Request, Transfer},
+    http::{Http, Patience, Request, Transfer, Trust},
     model::{Digest, Reporter, Result, redacted},
 };
 
@@ -35,11 +36,13 @@ enum Place {
 pub type Body<'a> = (Box<dyn Read + Send + 'a>, Option<u64>);
 
 impl SharedCache {
-    pub fn registry(&self) -> Option<&Registry> {
-        match &self.place {
-            Place::Registry(registry) => Some(registry),
-            Place::Static(_) => None,
-        }
+    /// The registry, if it is one. To be called before anything is pulled from it.
+    pub fn for_pushing(&self) -> Option<&Registry> {
+        let Place::Registry(registry) = &self.place else {
+            return None;
+        };
+        registry.expect_push();
+        Some(registry)
     }
 
     /// `None` if it does not have the file, or is not to be asked.
@@ -48,11 +51,15 @@ impl SharedCache {
         if self.is_down.load(Ordering::Relaxed) || (http.offline && !is_local) {
             return Ok(None);
         }
-        match &self.place {
-            Place::Registry(registry) => registry.pull(sha256, http),
+        let opened = match &self.place {
+            Place::Registry(registry) => registry.pull(sha256, http, reporter),
             Place::Static(template) => open_static(template, sha256, http, reporter),
-        }
-        .inspect_err(|_| self.is_down.store(true, Ordering::Relaxed))
+        };
+        let transfer = opened.inspect_err(|_| self.is_down.store(true, Ordering::Relaxed))?;
+        Ok(transfer.map(|transfer| {
+            let total = transfer.total;
+            (Box::new(transfer) as _, total)
+        }))
     }
 }
 
@@ -61,18 +68,16 @@ fn open_static<'a>(
     sha256: Digest,
     http: &'a Http<'a>,
     reporter: Reporter<'a>,
-) -> Result<Option<Body<'a>>> {
+) -> Result<Option<Transfer<'a>>> {
     let Ok(url) = Url::parse(&template.replace(PLACEHOLDER, &sha256.to_string())) else {
         return Ok(None);
     };
-    if url.scheme() == "file" && url.to_file_path().is_ok_and(|path| !path.exists()) {
+    if url.scheme() == "file" && url.to_file_path().is_ok_and(|path| matches!(path.try_exists(), Ok(false))) {
         return Ok(None);
     }
-    match Transfer::open(http, Request { patience: Patience::OneTry, ..Request::new(url) }, 0, reporter) {
-        Ok(transfer) => {
-            let total = transfer.total;
-            Ok(Some((Box::new(transfer), total)))
-        }
+    let request = Request { patience: Patience::Shortcut, trust: Trust::Pinned, ..Request::new(url) };
+    match Transfer::open(http, request, 0, reporter) {
+        Ok(transfer) => Ok(Some(transfer)),
         Err(failure) if failure.status() == Some(404) => Ok(None),
         // A bucket that may not be listed says this of a missing file too, so it is no outage.
         Err(failure) if failure.status() == Some(403) => {

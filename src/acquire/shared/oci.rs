@@ -1,52 +1,48 @@
-//! An OCI registry as a store of files. Its client is async, which goes no further than this file.
+//! An OCI registry as a store of files: as much of the distribution protocol as that takes.
 
 use std::{
-    io::{self, Cursor, Read},
-    mem::ManuallyDrop,
     net::IpAddr,
-    path::PathBuf,
-    sync::{Mutex, OnceLock},
+    sync::{
+        Arc, Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
-use docker_credential::{CredentialRetrievalError, DockerCredential};
 use fs_err as fs;
-use futures_util::{StreamExt, stream};
-use oci_client::{
-    Client, Reference, RegistryOperation,
-    client::{ClientConfig, ClientProtocol, SizedStream},
-    errors::{OciDistributionError, OciErrorCode},
-    manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest},
-    secrets::RegistryAuth,
+use reqwest::{
+    Method,
+    header::{HeaderMap, HeaderValue, LOCATION, WWW_AUTHENTICATE},
 };
-use tokio::runtime::Runtime;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::Body;
+use super::docker;
 use crate::{
-    http::{Http, Proxies, SHORTCUT_CONNECT, USER_AGENT, root_cause},
-    model::{Code, Digest, Env, Error, Result},
-    sys::interrupt,
+    http::{Cause, Content, Failure, Http, Patience, Request, Transfer, Trust, bearer, retrying},
+    model::{Digest, Error, Reporter, Result},
 };
 
-const ARTIFACT_TYPE: &str = "application/vnd.hatpin.download.v1";
-const EMPTY_CONFIG: (&str, &[u8]) = ("application/vnd.oci.empty.v1+json", b"{}");
+const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+const FILE_TYPE: &str = "application/octet-stream";
+const EMPTY_CONFIG: &[u8] = b"{}";
 
 pub struct Registry {
-    repository: Reference,
-    protocol: ClientProtocol,
-    connection: OnceLock<Result<Connection>>,
+    /// As it was written, for messages.
+    host: String,
+    /// `SCHEME://HOST/v2/`.
+    api: Url,
+    repository: String,
+    will_push: AtomicBool,
+    access: OnceLock<Result<Access>>,
     /// Pushes share blobs, and a registry may refuse a manifest while one of its blobs is uploaded again.
     pushing: Mutex<()>,
 }
 
-struct Connection {
-    /// Never dropped: that would wait for name lookups that may hang.
-    runtime: ManuallyDrop<Runtime>,
-    /// Gives up on silence.
-    reader: Client,
-    /// Does not, because a server is silent for as long as an upload lasts.
-    uploader: Client,
-    auth: RegistryAuth,
+enum Access {
+    /// The same with every request: a login, or nothing.
+    Fixed(Option<HeaderValue>),
+    /// The request for a token, and the last token that it gave.
+    Tokens(Box<Request>, Mutex<Option<HeaderValue>>),
 }
 
 impl Registry {
@@ -54,202 +50,173 @@ impl Registry {
         if !url.username().is_empty() || url.password().is_some() {
             return Err("an oci:// address holds no login: use `docker login`".to_owned());
         }
+        let usage = || "write oci://HOST/REPOSITORY, in lower case and with no tag".to_owned();
         let (host, name) = (url.authority(), url.path().trim_matches('/'));
         let is_name = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c);
         if host.is_empty() || name.is_empty() || !name.chars().all(is_name) || url.query().is_some() {
-            return Err("write oci://HOST/REPOSITORY, in lower case and with no tag".to_owned());
+            return Err(usage());
         }
         // Docker too takes a registry on this machine to speak plain HTTP.
         let bare_host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback =
             bare_host == "localhost" || bare_host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let scheme = if is_loopback || url.scheme() == "oci+http" { "http" } else { "https" };
         Ok(Self {
-            repository: Reference::with_tag(host.to_owned(), name.to_owned(), "latest".to_owned()),
-            protocol: if is_loopback || url.scheme() == "oci+http" {
-                ClientProtocol::Http
-            } else {
-                ClientProtocol::Https
-            },
-            connection: OnceLock::new(),
+            host: host.to_owned(),
+            api: format!("{scheme}://{}/v2/", docker::host_of(host)).parse().map_err(|_| usage())?,
+            repository: name.to_owned(),
+            will_push: AtomicBool::new(false),
+            access: OnceLock::new(),
             pushing: Mutex::default(),
         })
     }
 
-    pub fn pull(&self, sha256: Digest, http: &Http) -> Result<Option<Body<'_>>> {
-        let Connection { runtime, reader, .. } = self.connect(http)?;
-        match runtime.block_on(reader.pull_blob_stream(&self.repository, format!("sha256:{sha256}").as_str())) {
-            Ok(stream) => {
-                let total = stream.content_length;
-                Ok(Some((Box::new(Blob { runtime, stream, piece: Cursor::default() }), total)))
-            }
-            Err(error) if is_absent(&error) => Ok(None),
-            Err(error) => Err(self.explain(&error)),
+    /// Has even the first token be one to push with. Quay creates a repository only when asked for
+    /// that, and refuses a pull until then.
+    pub(super) fn expect_push(&self) {
+        self.will_push.store(true, Ordering::Relaxed);
+    }
+
+    pub fn pull<'a>(&self, sha256: Digest, http: &'a Http<'a>, reporter: Reporter<'a>) -> Result<Option<Transfer<'a>>> {
+        let blob = self.request(Method::GET, &format!("blobs/sha256:{sha256}"));
+        let blob = Request { patience: Patience::Shortcut, trust: Trust::Pinned, ..blob };
+        match self.authorized(blob, http, reporter, |request| Transfer::open(http, request, 0, reporter)) {
+            Err(failure) if failure.status() == Some(404) => Ok(None),
+            opened => opened.map(Some).map_err(|failure| self.explain(failure)),
         }
     }
 
     /// Uploads a file unless it is there, and tags it: garbage collection keeps only what a tag leads to.
     /// Returns whether it was uploaded.
-    pub fn push(&self, sha256: Digest, size: u64, file: fs::File, http: &Http) -> Result<bool> {
-        let Connection { runtime, reader, uploader, auth } = self.connect(http)?;
-        let (host, name) = (self.repository.registry(), self.repository.repository());
-        let tagged = Reference::with_tag(host.to_owned(), name.to_owned(), format!("sha256-{sha256}"));
-        let describe = |media_type: &str, sha256: Digest, size: u64| OciDescriptor {
-            media_type: media_type.to_owned(),
-            digest: format!("sha256:{sha256}"),
-            size: size.cast_signed(),
-            ..OciDescriptor::default()
+    pub fn push(&self, sha256: Digest, size: u64, file: fs::File, http: &Http, reporter: Reporter) -> Result<bool> {
+        let config = Digest::of(EMPTY_CONFIG);
+        let describe =
+            |kind, sha256, size| json!({ "mediaType": kind, "digest": format!("sha256:{sha256}"), "size": size });
+        let manifest = json!({
+            "schemaVersion": 2,
+            "mediaType": MANIFEST_TYPE,
+            "artifactType": "application/vnd.hatpin.download.v1",
+            "config": describe("application/vnd.oci.empty.v1+json", config, EMPTY_CONFIG.len() as u64),
+            "layers": [describe(FILE_TYPE, sha256, size)],
+        });
+        let tag = Request {
+            body: Some((MANIFEST_TYPE, Content::Bytes(manifest.to_string().into()))),
+            ..self.request(Method::PUT, &format!("manifests/sha256-{sha256}"))
         };
-        let config = describe(EMPTY_CONFIG.0, Digest::of(EMPTY_CONFIG.1), EMPTY_CONFIG.1.len() as u64);
-        let layer = describe("application/octet-stream", sha256, size);
+        let (file, mut uploaded) = (Content::File(Arc::new(file.into()), size), false);
 
         let _turn = self.pushing.lock();
-        interrupt::check()?;
-        let pushed = runtime.block_on(async {
-            let is_new = !reader.blob_exists(&tagged, &layer.digest).await?;
-            uploader.auth(&tagged, auth, RegistryOperation::Push).await?;
-            if is_new {
-                uploader.push_blob_stream(&tagged, stream::iter(pieces(file)), &layer.digest, Some(size)).await?;
-            }
-            if !reader.blob_exists(&tagged, &config.digest).await? {
-                reader.push_blob(&tagged, EMPTY_CONFIG.1, &config.digest).await?;
-            }
-            let manifest = OciImageManifest {
-                media_type: Some(OCI_IMAGE_MEDIA_TYPE.to_owned()),
-                artifact_type: Some(ARTIFACT_TYPE.to_owned()),
-                config,
-                layers: vec![layer],
-                ..OciImageManifest::default()
-            };
-            reader.push_manifest(&tagged, &manifest.into()).await?;
-            Ok(is_new)
+        // An upload that broke off cannot be sent to the same address again, so a new try starts from the top.
+        let pushed = retrying(Patience::Full, reporter, || {
+            uploaded |= self.upload(sha256, &file, http, reporter)?;
+            self.upload(config, &Content::Bytes(EMPTY_CONFIG.into()), http, reporter)?;
+            self.send(tag.clone(), http, reporter)
         });
-        interrupt::check()?;
-        let error_in_push = |error: Error| Error { message: format!("cannot push {sha256} to {error}"), ..error };
-        pushed.map_err(|error| error_in_push(self.explain(&error)))
+        pushed.map(|_| uploaded).map_err(|failure| {
+            let error = self.explain(failure);
+            Error { message: format!("cannot push {sha256} to {}: {error}", self.host), ..error }
+        })
     }
 
-    fn connect(&self, http: &Http) -> Result<&Connection> {
-        let connect = || {
-            // oci-client builds a default client too, and would panic where that fails.
-            reqwest::Client::builder().build().map_err(|error| {
-                Code::BadSettings
-                    .because(format!("an OCI registry needs a CA store: {}", root_cause(&error)))
-                    .hint("install ca-certificates, or point SSL_CERT_FILE at a file of certificates")
-            })?;
-            let proxies = Proxies::from_env(http.env);
-            let client = |read_timeout| {
-                Client::try_from(ClientConfig {
-                    protocol: self.protocol.clone(),
-                    use_monolithic_push: true,
-                    connect_timeout: Some(SHORTCUT_CONNECT),
-                    read_timeout,
-                    user_agent: USER_AGENT,
-                    http_proxy: proxies.http.map(str::to_owned),
-                    https_proxy: proxies.https.map(str::to_owned),
-                    no_proxy: proxies.bypass.map(str::to_owned),
-                    ..ClientConfig::default()
-                })
-                .map_err(|error| self.explain(&error))
-            };
-            let (reader, uploader) = (client(Some(http.stall_timeout))?, client(None)?);
-            let auth = stored_login(http.env, self.repository.registry())?;
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime
-                .block_on(reader.auth(&self.repository, &auth, RegistryOperation::Pull))
-                .map_err(|error| self.explain(&error))?;
-            Ok(Connection { runtime: ManuallyDrop::new(runtime), reader, uploader, auth })
-        };
-        self.connection.get_or_init(connect).as_ref().map_err(Clone::clone)
-    }
-
-    /// The client's own messages are left out where they quote signed URLs or a server's reply.
-    fn explain(&self, error: &OciDistributionError) -> Error {
-        use OciDistributionError::*;
-        let host = self.repository.registry();
-        let status = match error {
-            RequestError(error) => error.status().map(|status| status.as_u16()),
-            ServerError { code, .. } => Some(*code),
-            UnauthorizedError { .. } | AuthenticationFailure(_) => Some(401),
-            _ => None,
-        };
-        let why = match (status, error) {
-            (Some(status), _) => format!("HTTP {status}"),
-            (_, RegistryError { envelope, .. }) => envelope.to_string(),
-            (_, RequestError(error)) => root_cause(error),
-            (_, other) => other.to_string(),
-        };
-        let hint = match status {
-            Some(401 | 403) => format!("run `docker login {host}`, and check that account's access"),
-            _ => "check the registry's address, and that it is running".to_owned(),
-        };
-        Code::Unreachable.because(format!("{host}: {why}")).hint(hint)
-    }
-}
-
-fn is_absent(error: &OciDistributionError) -> bool {
-    match error {
-        OciDistributionError::RequestError(error) => error.status().is_some_and(|status| status == 404),
-        OciDistributionError::ServerError { code, .. } => *code == 404,
-        OciDistributionError::RegistryError { envelope, .. } => envelope.errors.iter().any(|error| {
-            matches!(error.code, OciErrorCode::BlobUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
-        }),
-        _ => false,
-    }
-}
-
-/// What `docker login` stored, directly or through a credential helper.
-fn stored_login(env: &Env, host: &str) -> Result<RegistryAuth> {
-    let dir = env.var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| Some(env.home()?.join(".docker")));
-    let Some(config) = dir.and_then(|dir| fs::File::open(dir.join("config.json")).ok()) else {
-        return Ok(RegistryAuth::Anonymous);
-    };
-    let path = config.path().display().to_string();
-    match docker_credential::get_credential_from_reader(config, host) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => Ok(RegistryAuth::Basic(user, password)),
-        // The form in which Azure, the main issuer of these, takes one as a password.
-        Ok(DockerCredential::IdentityToken(token)) => {
-            Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".to_owned(), token))
+    fn upload(&self, sha256: Digest, content: &Content, http: &Http, reporter: Reporter) -> Result<bool, Failure> {
+        match self.send(self.request(Method::HEAD, &format!("blobs/sha256:{sha256}")), http, reporter) {
+            Err(failure) if failure.status() == Some(404) => {}
+            found => return found.map(|_| false),
         }
-        // A helper also fails when it has no login for this host.
-        Err(CredentialRetrievalError::NoCredentialConfigured | CredentialRetrievalError::HelperFailure { .. }) => {
-            Ok(RegistryAuth::Anonymous)
-        }
-        Err(error) => {
-            Err(Code::BadSettings.because(format!("{path}: {error}")).hint(format!("run `docker login {host}` again")))
-        }
+        let start = self.request(Method::POST, "blobs/uploads/");
+        let start = Request { body: Some((FILE_TYPE, Content::Bytes(Vec::new()))), ..start };
+        let started = self.send(start.clone(), http, reporter)?;
+        let mut url = (started.get(LOCATION).and_then(|place| start.url.join(place.to_str().ok()?).ok()))
+            .filter(|url| matches!(url.scheme(), "https" | "http"))
+            .ok_or_else(|| Failure::new(Cause::Unusable, &start.url, "it names no place for the upload"))?;
+        url.query_pairs_mut().append_pair("digest", &format!("sha256:{sha256}"));
+        let finish = Request { url, method: Method::PUT, body: Some((FILE_TYPE, content.clone())), ..start };
+        self.send(finish, http, reporter).map(|_| true)
     }
-}
 
-fn pieces<Piece: From<Vec<u8>>>(mut file: fs::File) -> impl Iterator<Item = Result<Piece, OciDistributionError>> {
-    std::iter::from_fn(move || {
-        let mut piece = Vec::new();
-        let read = interrupt::check()
-            .map_err(io::Error::from)
-            .and_then(|()| (&mut file).take(1 << 18).read_to_end(&mut piece));
-        read.map(|count| (count > 0).then(|| piece.into())).map_err(Into::into).transpose()
-    })
-}
+    fn request(&self, method: Method, path: &str) -> Request {
+        let mut url = self.api.clone();
+        url.set_path(&format!("/v2/{}/{path}", self.repository));
+        Request { method, patience: Patience::OneTry, uses_netrc: false, ..Request::new(url) }
+    }
 
-struct Blob<'a> {
-    runtime: &'a Runtime,
-    stream: SizedStream,
-    piece: Cursor<Vec<u8>>,
-}
+    fn send(&self, request: Request, http: &Http, reporter: Reporter) -> Result<HeaderMap, Failure> {
+        self.authorized(request, http, reporter, |request| Ok(http.page(&request, reporter)?.headers))
+    }
 
-impl Read for Blob<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let count = self.piece.read(buffer)?;
-            if count > 0 {
-                return Ok(count);
+    fn authorized<T>(
+        &self,
+        request: Request,
+        http: &Http,
+        reporter: Reporter,
+        attempt: impl Fn(Request) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        // An upload may be sent to another host.
+        let is_ours = request.url.origin() == self.api.origin();
+        let with = |it: Option<HeaderValue>| attempt(Request { credential: it.filter(|_| is_ours), ..request.clone() });
+        let access = self.access.get_or_init(|| self.greet(http, reporter).map_err(|failure| self.explain(failure)));
+        let (service, held) = match access.as_ref().map_err(Clone::clone)? {
+            Access::Fixed(credential) => return with(credential.clone()),
+            Access::Tokens(service, held) => (service, || held.lock().unwrap_or_else(PoisonError::into_inner)),
+        };
+        let token = held().clone();
+        match with(token) {
+            // A token may last only a minute.
+            Err(failure) if failure.status() == Some(401) => {
+                let fresh = new_token(service, http, reporter)?;
+                held().clone_from(&fresh);
+                with(fresh)
             }
-            match self.runtime.block_on(self.stream.next()) {
-                Some(piece) => {
-                    self.piece =
-                        Cursor::new(piece.map_err(|error| Code::Unreachable.because(root_cause(&error)))?.into())
-                }
-                None => return Ok(0),
-            }
+            outcome => outcome,
         }
     }
+
+    /// Asks how to log in. Only this answer is heeded, so that a host which a blob redirects to
+    /// cannot ask for the password.
+    fn greet(&self, http: &Http, reporter: Reporter) -> Result<Access, Failure> {
+        let ask = |url| Request { patience: Patience::Shortcut, uses_netrc: false, ..Request::new(url) };
+        let headers = match http.page(&ask(self.api.clone()), reporter) {
+            Ok(page) => page.headers,
+            Err(Failure { cause: Cause::Status(status, headers), .. }) if status.is_client_error() => *headers,
+            Err(failure) => return Err(failure),
+        };
+        let offers = headers.get_all(WWW_AUTHENTICATE).into_iter().filter_map(|offer| offer.to_str().ok());
+        let challenges: Vec<_> = offers.flat_map(http_auth::parse_challenges).flatten().collect();
+        if challenges.is_empty() {
+            return Ok(Access::Fixed(None));
+        }
+        let login = docker::login(docker::host_of(&self.host), http, reporter)?;
+        let Some(challenge) = challenges.iter().find(|it| it.scheme.eq_ignore_ascii_case("bearer")) else {
+            return Ok(Access::Fixed(login));
+        };
+        let parameter =
+            |name| Some(challenge.params.iter().find(|it| it.0.eq_ignore_ascii_case(name))?.1.to_unescaped());
+        let mut realm = (parameter("realm").and_then(|realm| self.api.join(&realm).ok()))
+            .filter(|realm| ["https", self.api.scheme()].contains(&realm.scheme()))
+            .ok_or_else(|| Failure::new(Cause::Unusable, &self.api, "it names no https address for tokens"))?;
+        let actions = if self.will_push.load(Ordering::Relaxed) { "pull,push" } else { "pull" };
+        realm
+            .query_pairs_mut()
+            .extend_pairs(parameter("service").map(|service| ("service", service)))
+            .append_pair("scope", &format!("repository:{}:{actions}", self.repository));
+        let service = Request { credential: login, ..ask(realm) };
+        let token = new_token(&service, http, reporter)?;
+        Ok(Access::Tokens(Box::new(service), Mutex::new(token)))
+    }
+
+    fn explain(&self, failure: Failure) -> Error {
+        match (failure.status(), &failure.cause) {
+            (Some(401 | 403), _) => {
+                failure.error.hint(format!("run `docker login {}`, and check that account's access", self.host))
+            }
+            (_, Cause::Unusable) => failure.error,
+            _ => failure.error.hint("check the registry's address, and that it is running"),
+        }
+    }
+}
+
+fn new_token(service: &Request, http: &Http, reporter: Reporter) -> Result<Option<HeaderValue>, Failure> {
+    let answer: Value = serde_json::from_slice(&http.page(service, reporter)?.body).unwrap_or_default();
+    let token = ["token", "access_token"].iter().find_map(|key| answer[key].as_str().filter(|it| !it.is_empty()));
+    token.map(bearer).ok_or_else(|| Failure::new(Cause::Unusable, &service.url, "it answers with no token"))
 }

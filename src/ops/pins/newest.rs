@@ -57,8 +57,8 @@ pub fn upstreams_of(context: &Context, manifest: &Manifest, pin: Pin) -> Result<
     let on_npm = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..)));
     Ok(match (declared_upstream(manifest, pin)?, on_github) {
         // The URLs know what the tags look like.
-        (Some(Upstream::Github(repo, _)), Some(Upstream::Github(_, tags))) => {
-            vec![Upstream::Github(repo, tags.clone())]
+        (Some(Upstream::Github(repo, _)), Some(Upstream::Github(implied, tags))) => {
+            vec![Upstream::Github(Repo { site: implied.site, ..repo }, tags.clone())]
         }
         (Some(declared), _) => vec![declared],
         (None, _) => on_github.into_iter().chain(on_npm).cloned().chain(of_package).collect(),

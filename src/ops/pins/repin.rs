@@ -7,7 +7,7 @@ use super::{
     published::Published,
 };
 use crate::{
-    http::Patience,
+    http::{Patience, Trust},
     manifest::{
         Artifact, Pin,
         edit::{Fate, Repin},
@@ -119,7 +119,7 @@ fn sort_out<'m>(
         let absence = if context.settings.source.is_some_and(|kind| kind != item.artifact.kind()) {
             Some("is ruled out by --source")
         } else {
-            match context.acquirer.open(&item.source, 0, Patience::Full, reporter) {
+            match context.acquirer.open(&item.source, 0, Patience::Full, Trust::FirstUse, reporter) {
                 Ok(_) => None,
                 Err(failure) if matches!(failure.status(), Some(404 | 410)) => Some("does not exist"),
                 Err(failure) => return Err(item.unreachable(pin, failure.error)),

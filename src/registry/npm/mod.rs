@@ -1,9 +1,10 @@
 //! Packages by name, from the registry that the user's npm settings choose. Needs no Node.
 
 mod listing;
+mod npmrc;
 mod settings;
 
-use std::{collections::HashMap, path::Path, process::Command, sync::OnceLock};
+use std::{collections::HashMap, io::Write, path::Path, process::Command, sync::OnceLock};
 
 pub use listing::{Dependency, Listing, Package};
 use reqwest::StatusCode;
@@ -18,6 +19,8 @@ use crate::{
 
 pub struct Npm<'a> {
     pub http: &'a Http<'a>,
+    /// For what is said about the settings, which concerns no one tool.
+    reporter: Reporter<'a>,
     settings: OnceLock<Result<Settings>>,
 }
 
@@ -30,8 +33,8 @@ pub enum Detail {
 }
 
 impl<'a> Npm<'a> {
-    pub fn new(http: &'a Http<'a>) -> Self {
-        Self { http, settings: OnceLock::new() }
+    pub fn new(http: &'a Http<'a>, reporter: Reporter<'a>) -> Self {
+        Self { http, reporter, settings: OnceLock::new() }
     }
 
     /// The tarball at the path where nearly every registry keeps it.
@@ -66,9 +69,9 @@ impl<'a> Npm<'a> {
             let error = Code::Unreachable
                 .because(format!("the registry has no {package}@{version}"))
                 .hint("check that this version exists, and npm's `registry` setting");
-            Failure { cause: Cause::Status(StatusCode::NOT_FOUND, Box::default()), error }
+            Failure::like(StatusCode::NOT_FOUND, error)
         })?;
-        Ok(self.request(&self.settings()?.tarball_url(url, package))?)
+        Ok(self.request(package, &self.settings()?.tarball_url(url, package))?)
     }
 
     pub fn metadata<T: DeserializeOwned>(
@@ -98,24 +101,36 @@ impl<'a> Npm<'a> {
 
     /// Has a run of npm in the throwaway directory `project` use the settings that hatpin reads.
     pub fn configure_npm(&self, npm: &mut Command, project: &Path) -> Result<()> {
-        fs_err::os::unix::fs::symlink(self.http.env.cwd.join(".npmrc"), project.join(".npmrc"))?;
-        npm.current_dir(project);
+        let Settings { of_project, cafile, .. } = self.settings()?;
+        // Made as a temporary file so that it is the user's alone, since it may hold a token.
+        let mut copy = tempfile::NamedTempFile::new_in(project)?;
+        copy.write_all(of_project.as_bytes())?;
+        copy.persist(project.join(".npmrc")).map_err(|failure| failure.error)?;
+        // npm would otherwise look for a workspace above, in a directory that all users share.
+        npm.current_dir(project).arg("--workspaces=false");
+        // The setting may be relative to the working directory.
+        npm.args(cafile.iter().flat_map(|path| ["--cafile".as_ref(), path.as_os_str()]));
         Ok(())
     }
 
     fn at_registry(&self, package: &PackageName, path: &str) -> Result<Request> {
         let url = self.settings()?.registry(package).join(path).map_err(|error| settings::bad_registry(&error))?;
-        self.request(&url)
+        self.request(package, &url)
     }
 
-    fn request(&self, url: &Url) -> Result<Request> {
-        let mut request = self.http.request(url)?;
+    fn request(&self, package: &PackageName, url: &Url) -> Result<Request> {
+        let settings = self.settings()?;
+        let registry = self.http.request(settings.registry(package))?;
+        let mut request = self.http.follow(&registry.url, url)?;
         // Looked up after the mirror has applied, so that a mirror never gets the registry's token.
-        request.credential = request.credential.or(self.settings()?.credential(&request.url));
+        request.credential = request.credential.or(settings.credential(&request.url, package));
+        if request.url.origin() == url.origin() {
+            request.route = settings.route.clone();
+        }
         Ok(request)
     }
 
     fn settings(&self) -> Result<&Settings> {
-        self.settings.get_or_init(|| Settings::load(self.http.env)).as_ref().map_err(Clone::clone)
+        self.settings.get_or_init(|| Settings::load(self.http.env, self.reporter)).as_ref().map_err(Clone::clone)
     }
 }

@@ -1,69 +1,141 @@
 //! Finds and layers npm's settings. `deno_npmrc` changes often, so only this file knows it.
 
 use std::{
-    ffi::{OsStr, OsString},
-    path::PathBuf,
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use base64::prelude::*;
-use deno_npmrc::{NPM_DEFAULT_REGISTRY, NpmRc, NpmRegistryUrl, ResolvedNpmRc};
-use fs_err as fs;
+use deno_npmrc::{NPM_DEFAULT_REGISTRY, NpmRc, NpmRegistryUrl, ReplaceRegistryHost, ResolvedNpmRc};
 use reqwest::header::HeaderValue;
-use url::Url;
+use serde_json::Value;
+use url::{Position, Url};
 
+use super::npmrc;
 use crate::{
-    http::{basic, bearer},
-    model::{Code, Env, Error, PackageName, Result},
-    sys::files,
+    http::{Route, basic, basic_encoded, bearer, settings_file},
+    model::{Code, Env, Error, PackageName, Reporter, Result},
+    registry::project::{self, Found},
+    sys::program,
 };
 
-pub struct Settings(ResolvedNpmRc);
-
-impl sys_traits::BaseEnvVar for Env {
-    fn base_env_var_os(&self, name: &OsStr) -> Option<OsString> {
-        self.vars.get(name).cloned()
-    }
+pub struct Settings {
+    values: Values,
+    registries: ResolvedNpmRc,
+    pub route: Arc<Route>,
+    /// The text of the project's `.npmrc`.
+    pub of_project: String,
+    pub cafile: Option<PathBuf>,
 }
 
+struct Values(BTreeMap<String, String>);
+
 impl Settings {
-    pub fn load(env: &Env) -> Result<Self> {
-        let mut merged = NpmRc::default();
-        for (origin, text) in layers(env)? {
-            // The parser's message is left out because it quotes the line, which may hold a token.
-            let layer = NpmRc::parse(env, text.trim_start_matches('\u{feff}')).map_err(|_| {
-                Code::BadSettings
-                    .because(format!("{origin} cannot be read as npm settings"))
-                    .hint("check it with `npm config list`")
-            })?;
-            merged.registry = layer.registry.or(merged.registry);
-            merged.replace_registry_host = layer.replace_registry_host.or(merged.replace_registry_host);
-            merged.scope_registries.extend(layer.scope_registries);
-            merged.registry_configs.extend(layer.registry_configs);
-        }
-        let url = Url::parse(NPM_DEFAULT_REGISTRY).map_err(|error| bad_registry(&error))?;
-        merged.as_resolved(&NpmRegistryUrl { url, from_env: false }).map(Self).map_err(|error| bad_registry(&error))
+    pub fn load(env: &Env, reporter: Reporter) -> Result<Self> {
+        let read = |path: Option<PathBuf>| -> Result<String> {
+            Ok(path.map(|path| settings_file::read(&path, reporter)).transpose()?.flatten().unwrap_or_default())
+        };
+        // The strongest first, since each layer may say where the next one is.
+        let mut values = Values::of_variables(env);
+        let of_project = read(project_file(env, reporter)?)?;
+        values.add_weaker(&of_project, env);
+        values.add_weaker(&read(values.path("userconfig", env).or_else(|| Some(env.home()?.join(".npmrc"))))?, env);
+        let under_prefix = || Some(values.path("prefix", env).or_else(|| default_prefix(env))?.join("etc/npmrc"));
+        values.add_weaker(&read(values.path("globalconfig", env).or_else(under_prefix))?, env);
+
+        let cafile = values.path("cafile", env);
+        let of_node = read(env.var_os("NODE_EXTRA_CA_CERTS").map(PathBuf::from))?;
+        let proxy = values.get("https-proxy").or(values.get("proxy")).map(str::to_owned);
+        let route = Route {
+            http_proxy: proxy.clone(),
+            https_proxy: proxy,
+            no_proxy: values.get("noproxy").map(|hosts| hosts.replace("\n\n", ",")),
+            roots: [&read(cafile.clone())?, values.get("ca").unwrap_or_default(), &of_node]
+                .join("\n")
+                .trim()
+                .to_owned(),
+        };
+        Ok(Self { registries: values.registries()?, values, route: Arc::new(route), of_project, cafile })
     }
 
     pub fn registry(&self, package: &PackageName) -> &Url {
-        self.0.get_registry_url(package.as_str())
+        self.registries.get_registry_url(package.as_str())
     }
 
     /// A proxy registry may list the public one's addresses; npm sends those to the proxy too.
     pub fn tarball_url(&self, listed: Url, package: &PackageName) -> Url {
-        self.0.replace_tarball_url(listed, package.as_str())
+        self.registries.replace_tarball_url(listed, package.as_str())
     }
 
-    pub fn credential(&self, url: &Url) -> Option<HeaderValue> {
-        let config = self.0.tarball_config(url)?;
-        let decoded = |text: &String| BASE64_STANDARD.decode(text.trim()).ok();
-        if let Some(token) = &config.auth_token {
-            return bearer(token);
+    /// The login for the longest start of `url`. Failing that the registry's, if `url` is on its
+    /// server: GitLab keeps tarballs under another path.
+    pub fn credential(&self, url: &Url, package: &PackageName) -> Option<HeaderValue> {
+        let registry = Some(self.registry(package)).filter(|registry| registry.origin() == url.origin());
+        [url].into_iter().chain(registry).find_map(|url| {
+            let place = &url[Position::BeforeHost..Position::AfterPath];
+            let ends = place.rmatch_indices('/').flat_map(|(slash, _)| [slash + 1, slash]);
+            [place.len()].into_iter().chain(ends).find_map(|end| self.values.login(&place[..end]))
+        })
+    }
+}
+
+impl Values {
+    /// `NPM_CONFIG_REGISTRY` is `registry`. Keys of credentials keep their spelling.
+    fn of_variables(env: &Env) -> Self {
+        let setting = |variable: &str| {
+            let (prefix, key) = variable.split_at_checked("npm_config_".len())?;
+            let key = if key.starts_with("//") { key.to_owned() } else { key.to_lowercase().replace('_', "-") };
+            let value = env.var(variable).filter(|_| prefix.eq_ignore_ascii_case("npm_config_"))?;
+            Some((key, npmrc::expand(value, env)))
+        };
+        Self(env.names().filter_map(setting).collect())
+    }
+
+    fn add_weaker(&mut self, text: &str, env: &Env) {
+        for (key, value) in npmrc::parse(text, env) {
+            self.0.entry(key).or_insert(value);
         }
-        if let Some(pair) = config.auth.as_ref().and_then(decoded) {
-            let colon = pair.iter().position(|byte| *byte == b':')?;
-            return basic(&pair[..colon], &pair[colon + 1..]);
-        }
-        basic(config.username.as_ref()?, config.password.as_ref().and_then(decoded)?)
+    }
+
+    /// A stronger layer unsets a key by leaving it empty, `null` or `false`.
+    fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str).filter(|value| !matches!(*value, "" | "null" | "false"))
+    }
+
+    fn path(&self, key: &str, env: &Env) -> Option<PathBuf> {
+        let text = self.get(key)?;
+        Some(text.strip_prefix("~/").zip(env.home()).map_or_else(|| env.cwd.join(text), |(rest, home)| home.join(rest)))
+    }
+
+    fn login(&self, place: &str) -> Option<HeaderValue> {
+        let get = |key| self.get(&format!("//{place}:{key}"));
+        let password = || BASE64_STANDARD_NO_PAD.decode(get("_password")?.trim_end_matches('=')).ok();
+        (get("_authToken").and_then(bearer))
+            .or_else(|| basic_encoded(get("_auth")?))
+            .or_else(|| basic(get("username")?, password()?))
+    }
+
+    fn registries(&self) -> Result<ResolvedNpmRc> {
+        let of_scope = |key: &String| {
+            Some((key.strip_prefix('@')?.strip_suffix(":registry")?.to_owned(), self.get(key)?.to_owned()))
+        };
+        let replace_registry_host = self.get("replace-registry-host").map(|which| match (which, Url::parse(which)) {
+            ("npmjs", _) => ReplaceRegistryHost::NpmJs,
+            ("never", _) => ReplaceRegistryHost::Never,
+            ("always", _) => ReplaceRegistryHost::Always,
+            (_, Ok(url)) if url.has_host() => ReplaceRegistryHost::Url(url),
+            (host, _) => ReplaceRegistryHost::Hostname(host.to_owned()),
+        });
+        let chosen = NpmRc {
+            // An empty one, as from an unset variable, must not lead to the public registry.
+            registry: self.0.get("registry").cloned(),
+            scope_registries: self.0.keys().filter_map(of_scope).collect(),
+            replace_registry_host,
+            ..NpmRc::default()
+        };
+        let url = Url::parse(NPM_DEFAULT_REGISTRY).map_err(|error| bad_registry(&error))?;
+        chosen.as_resolved(&NpmRegistryUrl { url, from_env: false }).map_err(|error| bad_registry(&error))
     }
 }
 
@@ -73,40 +145,41 @@ pub fn bad_registry(why: &dyn std::error::Error) -> Error {
         .hint("correct npm_config_registry, or `registry` in .npmrc")
 }
 
-/// Each place that settings come from and its text, weakest first.
-fn layers(env: &Env) -> Result<Vec<(String, String)>> {
-    let variables: Vec<_> = env.names().filter_map(|name| Some((setting_name(name)?, env.var(name)?))).collect();
-    let path_setting = |key: &str| variables.iter().rfind(|(name, _)| name == key).map(|(_, path)| PathBuf::from(path));
-
-    let global = path_setting("globalconfig")
-        .or_else(|| Some(path_setting("prefix").or_else(|| node_prefix(env))?.join("etc/npmrc")));
-    let user = path_setting("userconfig").or_else(|| Some(env.home()?.join(".npmrc")));
-    let is_project = |dir: &&std::path::Path| dir.join("package.json").is_file() || dir.join("node_modules").is_dir();
-    let project = env.cwd.ancestors().find(is_project).unwrap_or(&env.cwd).join(".npmrc");
-
-    let mut layers = Vec::new();
-    for path in [global, user, Some(project)].into_iter().flatten().filter(|path| path.is_file()) {
-        let text = fs::read_to_string(&path).map_err(|error| {
-            Code::BadSettings.because(error.to_string()).hint("make it a readable UTF-8 file, or remove it")
-        })?;
-        layers.push((path.display().to_string(), text));
+/// The workspace's `.npmrc`, else the nearest package's, else the working directory's.
+fn project_file(env: &Env, reporter: Reporter) -> Result<Option<PathBuf>> {
+    let mut places = vec![&*env.cwd];
+    let mut package = None;
+    for dir in env.cwd.ancestors() {
+        let description = project::look(dir, "package.json", env)?;
+        match package {
+            None if description != Found::Nothing || project::look(dir, "node_modules", env)? != Found::Nothing => {
+                package = Some(dir);
+                places.push(dir);
+            }
+            Some(package) if description == Found::Trusted && is_workspace_of(package, dir)? => {
+                places.push(dir);
+                break;
+            }
+            _ => {}
+        }
     }
-    let lines = variables.iter().filter(|(name, _)| name.contains("registry") || name.starts_with("//"));
-    layers
-        .push(("an npm_config_ variable".to_owned(), lines.map(|(name, value)| format!("{name}={value}\n")).collect()));
-    Ok(layers)
+    for dir in places.into_iter().rev() {
+        if project::has_settings(dir, ".npmrc", env, reporter)? {
+            return Ok(Some(dir.join(".npmrc")));
+        }
+    }
+    Ok(None)
 }
 
-/// `NPM_CONFIG_REGISTRY` is `registry`. Keys of credentials keep their spelling.
-fn setting_name(variable: &str) -> Option<String> {
-    let (prefix, key) = variable.split_at_checked("npm_config_".len())?;
-    prefix.eq_ignore_ascii_case("npm_config_").then(|| match key.starts_with("//") {
-        true => key.to_owned(),
-        false => key.to_lowercase().replace('_', "-"),
-    })
+fn is_workspace_of(package: &Path, root: &Path) -> Result<bool> {
+    // npm too passes over one that is not JSON.
+    let description: Value = serde_json::from_slice(&fs_err::read(root.join("package.json"))?).unwrap_or_default();
+    let patterns = description["workspaces"].as_array().or(description["workspaces"]["packages"].as_array());
+    Ok(project::is_member(package, root, patterns.into_iter().flatten().filter_map(Value::as_str)))
 }
 
-fn node_prefix(env: &Env) -> Option<PathBuf> {
-    let node = env.path_dirs().into_iter().map(|dir| dir.join("node")).find(|node| files::is_executable(node))?;
-    Some(node.canonicalize().ok()?.parent()?.parent()?.to_owned())
+fn default_prefix(env: &Env) -> Option<PathBuf> {
+    // A Node that cannot be reached cannot run, so it has no settings.
+    let of_node = || Some(program::on_path("node", env).next()?.canonicalize().ok()?.parent()?.parent()?.to_owned());
+    env.var_os("PREFIX").map(PathBuf::from).or_else(of_node)
 }

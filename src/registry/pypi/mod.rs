@@ -2,6 +2,7 @@
 
 mod releases;
 mod settings;
+mod uv_files;
 
 use std::{process::Command, sync::OnceLock};
 
@@ -16,12 +17,23 @@ pub use releases::releases;
 use self::settings::Settings;
 use crate::{
     http::{Cause, Failure, Http, Page, Request},
-    model::{Code, Reporter, Result, WheelName},
+    model::{Code, Env, Reporter, Result, WheelName},
+    registry::project::{self, Found},
 };
 
 pub struct Index<'a> {
     pub http: &'a Http<'a>,
+    /// For what is said about the settings, which concerns no one tool.
+    reporter: Reporter<'a>,
     settings: OnceLock<Result<Settings>>,
+}
+
+/// A project's page on one index.
+struct Listing {
+    asked: Request,
+    /// After redirects.
+    page: Url,
+    files: Vec<Listed>,
 }
 
 /// A file on a project's page.
@@ -44,76 +56,98 @@ impl Listed {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(http: &'a Http<'a>) -> Self {
-        Self { http, settings: OnceLock::new() }
+    pub fn new(http: &'a Http<'a>, reporter: Reporter<'a>) -> Self {
+        Self { http, reporter, settings: OnceLock::new() }
     }
 
     /// Any index may serve it, because the lock's digest decides whether it is the right file.
     pub fn locate(&self, wheel: &WheelName, reporter: Reporter) -> Result<Request, Failure> {
-        let found = self.search(&wheel.project(), reporter, |asked, page, files| {
-            let url = page.join(&files.iter().find(|file| file.filename == wheel.as_str())?.url).ok();
-            Some((asked, url.filter(|url| matches!(url.scheme(), "https" | "http"))?))
-        })?;
-        let (asked, url) = found.ok_or_else(|| {
+        let mut failed = None;
+        for index in self.settings()?.indexes() {
+            match self.listing(index, &wheel.project(), reporter) {
+                Ok(Some(Listing { asked, page, files })) => {
+                    let file = files.iter().find(|file| file.filename == wheel.as_str());
+                    let url = file.and_then(|file| page.join(&file.url).ok());
+                    if let Some(url) = url.filter(|url| matches!(url.scheme(), "https" | "http")) {
+                        let mut request = Request { route: asked.route, ..self.http.follow(&page, &url)? };
+                        if request.url.origin() == asked.url.origin() {
+                            request.credential = request.credential.or(asked.credential);
+                        }
+                        return Ok(request);
+                    }
+                }
+                Ok(None) => {}
+                Err(failure) if failure.error.code == Code::Unreachable => failed = failed.or(Some(failure)),
+                Err(failure) => return Err(failure),
+            }
+        }
+        Err(failed.unwrap_or_else(|| {
             Code::Unreachable
                 .because(format!("the index has no {wheel}"))
                 .hint("check that this version exists, and pip's or uv's index setting")
-        })?;
-        let mut request = self.http.request(&url)?;
-        if request.url.origin() == asked.url.origin() {
-            request.credential = request.credential.or(asked.credential);
-        }
-        Ok(request)
+                .into()
+        }))
     }
 
-    /// The files on the first index that has the project, which is where uv resolves it.
+    /// The files on the first index that has the project, which is where uv resolves it. One that
+    /// does not answer may have it, so a later one, where anyone may publish, is not asked instead.
     pub fn files(&self, project: &str, reporter: Reporter) -> Result<Vec<Listed>> {
-        self.search(project, reporter, |_, _, files| Some(files))?.ok_or_else(|| {
-            Code::NoRelease
-                .because(format!("the index has no package named {project}"))
-                .hint("check the name, and pip's or uv's index setting")
-        })
+        for index in self.settings()?.indexes() {
+            if let Some(listing) = self.listing(index, project, reporter)? {
+                return Ok(listing.files);
+            }
+        }
+        Err(Code::NoRelease
+            .because(format!("the index has no package named {project}"))
+            .hint("check the name, and pip's or uv's index setting"))
     }
 
-    /// Has a run of uv resolve from these indexes.
+    /// Has a run of uv that reads no file of settings resolve from these indexes.
     pub fn configure_uv(&self, uv: &mut Command) -> Result<()> {
-        for name in ["UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"] {
+        for name in ["UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_CONFIG_FILE"] {
             uv.env_remove(name);
         }
-        let Settings { main, extra } = self.settings()?;
+        let Settings { main, extra, route, system_certs } = self.settings()?;
         let extra: Vec<_> = extra.iter().map(Url::as_str).collect();
         uv.env("UV_DEFAULT_INDEX", main.as_str()).env("UV_INDEX", extra.join(" "));
-        Ok(())
+        let proxies =
+            [("HTTP_PROXY", &route.http_proxy), ("HTTPS_PROXY", &route.https_proxy), ("NO_PROXY", &route.no_proxy)];
+        uv.envs(proxies.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))));
+        // An older uv knows only the second.
+        let switches = ["UV_SYSTEM_CERTS", "UV_NATIVE_TLS"];
+        if *system_certs && switches.iter().all(|name| self.http.env.var(name).is_none()) {
+            uv.envs(switches.map(|name| (name, "true")));
+        }
+        keep_from_strangers(uv, self.http.env)
     }
 
     fn settings(&self) -> Result<&Settings> {
-        self.settings.get_or_init(|| Settings::load(self.http.env)).as_ref().map_err(Clone::clone)
+        self.settings.get_or_init(|| Settings::load(self.http.env, self.reporter)).as_ref().map_err(Clone::clone)
     }
 
-    /// Gives `pick` the request, the final address and the files of each index's page, until it picks.
-    fn search<T>(
-        &self,
-        project: &str,
-        reporter: Reporter,
-        pick: impl Fn(Request, &Url, Vec<Listed>) -> Option<T>,
-    ) -> Result<Option<T>, Failure> {
-        let Settings { main, extra } = self.settings()?;
-        let mut unreachable = None;
-        for url in extra.iter().chain([main]).filter_map(|index| index.join(&format!("{project}/")).ok()) {
-            let mut request = self.http.request(&url)?;
-            request.accept = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
-            match self.http.page(&request, reporter).and_then(|page| Ok((files_on(&page)?, page.url))) {
-                Ok((files, url)) => {
-                    if let Some(picked) = pick(request, &url, files) {
-                        return Ok(Some(picked));
-                    }
-                }
-                Err(failure) if failure.status() == Some(404) => {}
-                Err(failure) => unreachable = Some(failure),
-            }
+    /// `None` if the index does not have the project.
+    fn listing(&self, index: &Url, project: &str, reporter: Reporter) -> Result<Option<Listing>, Failure> {
+        let url = index.join(&format!("{project}/")).map_err(|error| Failure::new(Cause::Unusable, index, error))?;
+        let mut asked = Request { route: self.settings()?.route.clone(), ..self.http.request(&url)? };
+        asked.accept = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
+        match self.http.page(&asked, reporter) {
+            Ok(page) => Ok(Some(Listing { asked, files: files_on(&page)?, page: page.url })),
+            Err(failure) if failure.status() == Some(404) => Ok(None),
+            Err(failure) if matches!(failure.status(), Some(401 | 403)) => Err(failure
+                .hint("give this index's login in its URL, in ~/.netrc, or in UV_INDEX_NAME_USERNAME and _PASSWORD")),
+            Err(failure) => Err(failure),
         }
-        unreachable.map_or(Ok(None), Err)
     }
+}
+
+/// uv runs the Python of any `.venv` above its working directory.
+fn keep_from_strangers(uv: &mut Command, env: &Env) -> Result<()> {
+    for dir in env.cwd.ancestors() {
+        if let Found::OfStranger(_) = project::look(dir, ".venv", env)? {
+            uv.current_dir("/");
+        }
+    }
+    Ok(())
 }
 
 fn files_on(page: &Page) -> Result<Vec<Listed>, Failure> {

@@ -17,15 +17,15 @@ use super::*;
 pub const USER: &str = "fleet";
 pub const PASSWORD: &str = "open:sesame@1";
 
-struct Daemon {
+pub struct Daemon {
     child: Child,
-    host: String,
+    pub host: String,
     dir: TempDir,
 }
 
 impl Daemon {
     /// `configure` gets a directory and an address, and returns the command that serves there.
-    fn start(configure: impl FnOnce(&Path, &str) -> Command) -> Self {
+    pub fn start(configure: impl FnOnce(&Path, &str) -> Command) -> Self {
         // Below the ports that the system hands out, so that no other test takes it in the meantime.
         static NEXT_PORT: AtomicU16 = AtomicU16::new(21_000);
         let mut hosts = std::iter::repeat_with(|| format!("127.0.0.1:{}", NEXT_PORT.fetch_add(1, Ordering::Relaxed)));
@@ -50,7 +50,7 @@ impl Drop for Daemon {
     }
 }
 
-fn password_file(dir: &Path) -> PathBuf {
+pub fn password_file(dir: &Path) -> PathBuf {
     let file = dir.join("htpasswd");
     assert!(Command::new("htpasswd").arg("-cbB").arg(&file).args([USER, PASSWORD]).output().unwrap().status.success());
     file

@@ -3,7 +3,7 @@
 mod action;
 mod bootstrap;
 mod cache_key;
-mod daemons;
+pub mod daemons;
 mod help;
 mod images;
 mod manual;

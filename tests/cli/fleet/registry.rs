@@ -146,19 +146,89 @@ fn a_registry_that_is_down_fails_a_push_but_not_an_install() {
     project.hatpin("cache push --shared-cache").arg(url).fails(5, "127.0.0.1:1");
 }
 
-#[test]
-fn a_registry_that_falls_silent_costs_a_warning() {
-    let (project, registry) = (Project::with_demo(), Server::start());
-    let bytes = release("demo", "1.0.0");
+/// A stand-in that holds `demo`, the blob's path, and the address for hatpin.
+fn stand_in() -> (Server, String, String) {
+    let (registry, bytes) = (Server::start(), release("demo", "1.0.0"));
     let blob = format!("/v2/tools/blobs/sha256:{}", sha256(&bytes));
     registry.put("/v2/", "{}");
     registry.put(&blob, bytes);
-    registry.handle(&blob, |_| Reply::StallAfter(30_000));
+    let url = format!("oci://{}/tools", registry.host());
+    (registry, blob, url)
+}
 
-    let call = project.hatpin("install --stall-timeout 1 --shared-cache");
-    call.arg(registry.url("/tools").replace("http", "oci+http")).ok().says("warning");
-    assert!(registry.paths().contains(&blob));
-    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+/// Has the stand-in hand out tokens that spell their number and their scope.
+fn hand_out_tokens(registry: &Server) {
+    let challenge = format!(r#"Bearer realm="{}",service="test""#, registry.url("/token"));
+    registry.handle("/v2/", move |_| Reply::With(401, vec![("www-authenticate", challenge.clone())], Vec::new()));
+    let server = registry.clone();
+    registry.handle("/token", move |request| {
+        let number = server.paths().iter().filter(|path| path.starts_with("/token")).count();
+        Reply::body(json!({ "access_token": format!("{number}{}", request.path) }).to_string())
+    });
+}
+
+#[test]
+fn a_registry_that_falls_silent_costs_a_warning() {
+    let (project, (registry, blob, url)) = (Project::with_demo(), stand_in());
+    registry.script(&blob, [Reply::StallAfter(30_000), Reply::StallAfter(0)]);
+    project.hatpin("install --stall-timeout 1 --shared-cache").arg(url).ok().says("warning").says("silent");
+    assert_eq!(project.server.paths(), ["/demo-1.0.0"]);
+}
+
+#[test]
+fn a_pull_is_tried_again_and_resumes() {
+    let (project, (registry, blob, url)) = (Project::with_demo(), stand_in());
+    registry.script(&blob, [Reply::status(503), Reply::CutAfter(4096), Reply::CutAfter(100)]);
+    project.hatpin("install --shared-cache").arg(url).ok().never_says("warning");
+    let starts: Vec<_> = registry.requests()[1..].iter().map(Request::range_start).collect();
+    assert_eq!(starts, [None, None, Some(4096), Some(4196)]);
+    assert_eq!(project.server.paths(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_pull_needs_no_ca_store() {
+    let (project, (_registry, _, url)) = (Project::with_demo(), stand_in());
+    let story = "mount -t tmpfs none /etc/ssl && mount -t tmpfs none /usr/lib/ssl && exec \"$0\" install";
+    project.call("unshare").args(["--mount", "sh", "-c", story, HATPIN]).env("HATPIN_SHARED_CACHE", url).ok();
+    assert_eq!(project.server.paths(), [""; 0]);
+}
+
+#[test]
+fn a_token_that_has_expired_is_renewed_and_stays_with_the_registry() {
+    let (project, (registry, blob, url), storage) = (Project::with_demo(), stand_in(), Server::start());
+    hand_out_tokens(&registry);
+    storage.put("/blob", release("demo", "1.0.0"));
+    let onward = storage.url("/blob");
+    registry.handle(&blob, move |request| match request.header("authorization") {
+        Some("Bearer 2/token?service=test&scope=repository%3Atools%3Apull") => Reply::redirect(&onward),
+        _ => Reply::status(401),
+    });
+    project.hatpin("install --shared-cache").arg(url).ok().never_says("warning");
+    assert_eq!(storage.requests()[0].header("authorization"), None);
+}
+
+/// Quay creates a repository when a token to push is asked for, and refuses all else until then.
+#[test]
+fn a_first_push_asks_only_for_a_token_to_push_and_survives_a_failed_upload() {
+    let (project, (registry, blob, url)) = (Project::with_demo(), stand_in());
+    let bytes = release("demo", "1.0.0");
+    hand_out_tokens(&registry);
+    registry.handle(&blob, |request| match request.header("authorization") {
+        Some(token) if token.ends_with("pull%2Cpush") => Reply::status(404),
+        _ => Reply::status(401),
+    });
+    let started = Reply::With(202, vec![("location", "/upload?state=a%3Db".to_owned())], Vec::new());
+    registry.handle("/v2/tools/blobs/uploads/", move |_| started.clone());
+    registry.script("/upload", [503, 201, 201].map(Reply::status));
+    registry.script(&format!("/v2/tools/manifests/sha256-{}", sha256(&bytes)), [Reply::status(201)]);
+
+    project.hatpin("cache push --shared-cache").arg(url).ok().never_says("warning");
+    let puts: Vec<_> = registry.requests().into_iter().filter(|request| request.method == "PUT").collect();
+    assert_eq!(puts[1].path, format!("/upload?state=a%3Db&digest=sha256%3A{}", sha256(&bytes)));
+    assert!(puts[1].body == bytes && puts[2].body == b"{}");
+    let manifest: serde_json::Value = serde_json::from_slice(&puts[3].body).unwrap();
+    assert_eq!(manifest["layers"][0]["size"], bytes.len());
 }
 
 #[test]

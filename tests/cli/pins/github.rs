@@ -132,3 +132,28 @@ fn a_missing_repository_mentions_the_token() {
     let project = Project::new();
     on_github(&project, "add github:acme/nonesuch").fails(2, "a private repository needs a GITHUB_TOKEN");
 }
+
+#[test]
+fn a_page_that_github_cannot_make_in_time_is_asked_for_in_smaller_ones() {
+    let project = Project::new();
+    pin_github(&project, "v{version}", "");
+    // The best is past a page that is no better than the one before, but within the second hundred.
+    let newest = [vec![demo_release(&project, "1.0.0")], prereleases(&project, 160)].concat();
+    let releases = [newest, vec![demo_release(&project, "2.0.0")]].concat();
+    project.server.handle(RELEASES, move |request| {
+        let number = |key: &str| request.path.split(['?', '&']).find_map(|pair| pair.strip_prefix(key)?.parse().ok());
+        let (size, page): (usize, usize) = (number("per_page=").unwrap(), number("page=").unwrap_or(1));
+        if size > 25 && page > 1 {
+            return Reply::status(504);
+        }
+        let link = (releases.len() > size * page).then(|| ("link", r#"<?page=next>; rel="next""#.to_owned()));
+        Reply::With(200, Vec::from_iter(link), json!(releases.chunks(size).nth(page - 1)).to_string().into())
+    });
+    on_github(&project, "outdated").fails(1, "2.0.0");
+    let queries: Vec<_> = project.server.paths().iter().map(|path| path.replace(RELEASES, "")).collect();
+    assert_eq!(queries[..3], ["?per_page=100", "?per_page=100&page=2", "?per_page=25&page=5"]);
+    assert_eq!(queries.len(), 5);
+
+    project.server.handle(RELEASES, |_| Reply::With(504, vec![("retry-after", "3600".into())], Vec::new()));
+    on_github(&project, "outdated").fails(5, "HTTP 504");
+}

@@ -3,6 +3,6 @@
 mod harnesses;
 mod locks;
 mod node;
-mod packages;
+pub mod packages;
 mod pinning;
 mod python;

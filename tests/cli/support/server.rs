@@ -3,8 +3,8 @@
 use std::{
     collections::{HashMap, VecDeque},
     io::{self, BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    sync::{Arc, Mutex},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex, mpsc},
     thread,
     time::Duration,
 };
@@ -16,10 +16,12 @@ pub const DEAD: &str = "http://127.0.0.1:1";
 
 #[derive(Debug, Clone)]
 pub struct Request {
+    pub method: String,
     /// With the query.
     pub path: String,
     /// Names are in lower case.
     pub headers: HashMap<String, String>,
+    pub body: Vec<u8>,
 }
 
 impl Request {
@@ -71,6 +73,7 @@ struct State {
     files: HashMap<String, Arc<Vec<u8>>>,
     handlers: HashMap<String, Handler>,
     requests: Vec<Request>,
+    authorization: Option<String>,
 }
 
 #[derive(Clone)]
@@ -91,8 +94,9 @@ impl Server {
         authority.distinguished_name.push(rcgen::DnType::CommonName, "hatpin test CA");
         let authority = rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
-        let leaf =
-            rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+        // The other names are for a server behind `proxy`, where Node takes an address for localhost.
+        let names = ["127.0.0.1", "localhost", "api.github.com", "acme.ghe.com", "api.acme.ghe.com"].map(str::to_owned);
+        let leaf = rcgen::CertificateParams::new(names).unwrap().signed_by(&key, &authority).unwrap();
         let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
         let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
@@ -121,6 +125,37 @@ impl Server {
 
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.origin)
+    }
+
+    /// Starts a CONNECT proxy that leads here, whichever host it is asked for. Returns its address
+    /// and the heads of the requests that it gets.
+    pub fn proxy(&self) -> (String, mpsc::Receiver<String>) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, (report, heads)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
+        let here = self.host().to_owned();
+        thread::spawn(move || {
+            for mut client in listener.incoming().flatten() {
+                let lines = BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+                let _ = report.send(lines.collect::<Vec<_>>().join("\n"));
+                let server = TcpStream::connect(&here).unwrap();
+                client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+                for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+                {
+                    thread::spawn(move || io::copy(&mut from, &mut to).and(to.shutdown(std::net::Shutdown::Write)));
+                }
+            }
+        });
+        (address, heads)
+    }
+
+    /// With the port.
+    pub fn host(&self) -> &str {
+        self.origin.split_once("://").unwrap().1
+    }
+
+    /// Answers 401 to every request without this `Authorization` header.
+    pub fn require(&self, authorization: impl Into<String>) {
+        self.state.lock().unwrap().authorization = Some(authorization.into());
     }
 
     pub fn put(&self, path: &str, bytes: impl Into<Vec<u8>>) {
@@ -152,16 +187,24 @@ impl Server {
     }
 
     fn answer(&self, mut socket: impl Read + Write) -> io::Result<()> {
-        let mut lines = BufReader::new(&mut socket).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let Some(path) = lines.next().and_then(|line| Some(line.split(' ').nth(1)?.to_owned())) else {
+        let mut reader = BufReader::new(&mut socket);
+        let mut lines = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+        let first = lines.next().unwrap_or_default();
+        let [method, path, _] = first.split(' ').collect::<Vec<_>>()[..] else {
             return Ok(());
         };
         let headers =
             lines.filter_map(|line| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())));
-        let request = Request { headers: headers.collect(), path };
+        let mut request =
+            Request { method: method.into(), path: path.into(), headers: headers.collect(), body: vec![] };
+        let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
+        reader.take(length).read_to_end(&mut request.body)?;
         let (file, handler) = {
             let mut state = self.state.lock().unwrap();
             state.requests.push(request.clone());
+            if state.authorization.as_ref().is_some_and(|wanted| request.header("authorization") != Some(wanted)) {
+                return write_head(&mut socket, 401, &[("www-authenticate", "Basic realm=\"test\"".to_owned())], 0);
+            }
             let path = request.path.split('?').next().unwrap();
             (state.files.get(path).cloned(), state.handlers.get(path).cloned())
         };

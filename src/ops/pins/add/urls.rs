@@ -10,7 +10,7 @@ use super::{
     exact,
 };
 use crate::{
-    http::Patience,
+    http::{Patience, Trust},
     manifest::edit::Address,
     model::{Arch, Code, Os, Result, Source, Target, ToolName, Version, listed},
     registry::{Upstream, assets, templated},
@@ -82,7 +82,8 @@ impl Job<'_> {
                     let Some(target) = target.filter(fits) else {
                         continue;
                     };
-                    match self.context.acquirer.open(&address.source, 0, Patience::Full, self.reporter) {
+                    match self.context.acquirer.open(&address.source, 0, Patience::Full, Trust::FirstUse, self.reporter)
+                    {
                         // Object stores answer 403 for what they do not have.
                         Err(failure) if matches!(failure.status(), Some(403 | 404 | 410)) => tried.push(address.source),
                         opened => {
