@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     cache::{Partial, ServedBy},
-    http::Patience,
-    model::{Code, Download, Error, Expected, Reporter, Result, Source, limits},
+    http::{Patience, Trust},
+    model::{Code, Download, Error, Expected, Reporter, Result, Source, Witness, limits},
 };
 
 pub struct Attempt<'a, 'c, T> {
@@ -200,7 +200,9 @@ impl<'a, T> Attempt<'a, '_, T> {
             0 => format!("downloading {source}"),
             _ => format!("resuming {source} at byte {held}"),
         });
-        let mut transfer = self.acquirer.open(source, held, patience, self.reporter)?;
+        let is_pinned = !expected.digests().is_empty() || expected.claims().iter().any(|it| it.witness == Witness::Pin);
+        let trust = if is_pinned { Trust::Pinned } else { Trust::FirstUse };
+        let mut transfer = self.acquirer.open(source, held, patience, trust, self.reporter)?;
         transfer.total = transfer.total.or(expected.size());
         let total = transfer.total;
         let before: Box<dyn Read + Send> = match partial {

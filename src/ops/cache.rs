@@ -35,7 +35,7 @@ pub fn key(planned: Vec<Planned>) -> Result<Key> {
 /// Uploads the files of `pins` to each registry among the shared caches, fetching what is missing first.
 pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<Row<Pushed>>> {
     let Acquirer { http, shared, .. } = context.acquirer;
-    let registries: Vec<_> = shared.iter().filter_map(SharedCache::registry).collect();
+    let registries: Vec<_> = shared.iter().filter_map(SharedCache::for_pushing).collect();
     if registries.is_empty() || http.offline {
         let problem =
             if registries.is_empty() { "there is no registry to push to" } else { "--offline forbids a push" };
@@ -52,7 +52,8 @@ pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<Row<Pushed>>> {
             for file in fetch::into_cache(context.acquirer, plan, reporter)? {
                 reporter.step(format!("pushing {}", file.sha256));
                 for registry in &registries {
-                    uploaded += usize::from(registry.push(file.sha256, file.size, cache.open(file.sha256)?, http)?);
+                    uploaded +=
+                        usize::from(registry.push(file.sha256, file.size, cache.open(file.sha256)?, http, reporter)?);
                 }
             }
             let status = if uploaded > 0 { Status::Fetched } else { Status::Current };

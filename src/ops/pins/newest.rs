@@ -56,8 +56,8 @@ pub fn upstreams_of(context: &Context, pin: Pin) -> Result<Vec<Upstream>> {
     let on_npm = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..)));
     Ok(match (declared_upstream(pin)?, on_github) {
         // The URLs know what the tags look like.
-        (Some(Upstream::Github(repo, _)), Some(Upstream::Github(_, tags))) => {
-            vec![Upstream::Github(repo, tags.clone())]
+        (Some(Upstream::Github(repo, _)), Some(Upstream::Github(implied, tags))) => {
+            vec![Upstream::Github(Repo { site: implied.site, ..repo }, tags.clone())]
         }
         (Some(declared), _) => vec![declared],
         (None, _) => on_github.into_iter().chain(on_npm).cloned().chain(of_package).collect(),
