@@ -1,45 +1,158 @@
-//! Format 1 on disk. Users keep these bin directories and caches, so every release must open them.
+//! Format 1 on disk, as hatpin 0.1.0 wrote it. Users keep such files, so every release must open them.
+//!
+//! `tests/data/format-1/make.py` says what the archive holds.
 
-use std::{fs, os::unix::fs::MetadataExt};
+use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt};
 
 use crate::support::*;
 
-const PROGRAM: &str = "#!/bin/sh\necho demo 1.0.0\n";
-const GENERATION: &str = "1.0.0-ec9a03951398bcd6";
-const RECEIPT: &str = r#"{"format":1,"tool":"demo","version":"1.0.0","target":"any","override":false,"sha256":"677c6c53f661078129d6674c33d710fe187d395b529e643c69b25a67167eeaf3","layout":{"root":"","bin":null,"format":null},"commands":{"demo":"demo"},"files":{"demo":{"file":{"size":26,"executable":true,"blake3":"3efbc3f9bccda94e44436daf5edd0b923018b4c92c555d2864e5828ca6582dd8"}}}}
-"#;
+const TOOLS: [&str; 3] = ["native", "py-tool", "node-tool"];
 
-fn project() -> Project {
-    let project = Project::new();
-    let url = "https://github.com/team/demo-{version}";
-    project.write_manifest(tool("demo", "1.0.0", "") + &artifact("demo", "any", url, PROGRAM.as_bytes(), ""));
-    project
+/// Stand-ins that, in place of running a tool, print the greeting in the tree that they were started on.
+const PYTHON: &str = r#"#!/bin/sh
+case $2 in */start.py) grep -rho --include py_tool.py 'py-tool [0-9.]*' "${2%/*}" ;; *) echo "3.11.9 $0" ;; esac"#;
+const NODE: &str = r#"#!/bin/sh
+case $1 in --version) echo v22.0.0 ;; -p) echo "v22.0.0 $0" ;; *) grep -o 'node-tool [0-9.]*' "$1" ;; esac"#;
+
+struct Stored {
+    project: Project,
+    path: String,
+}
+
+impl Stored {
+    /// 2.0.0 is pinned and installed, and the server has nothing.
+    fn open() -> Self {
+        let project = Project::new();
+        let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1/stored.tar.gz");
+        project.call("tar").args(["-C", "..", "-xpzf", archive]).ok();
+        for (name, script) in [("runtimes/python3", PYTHON), ("runtimes/python3.11", PYTHON), ("runtimes/node", NODE)] {
+            fs::set_permissions(project.write(name, script), fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        let path = format!("{}:{}:/usr/bin:/bin", project.path("bin").display(), project.path("runtimes").display());
+        let stored = Self { project, path };
+        stored.pin("2.0.0");
+        stored
+    }
+
+    fn pin(&self, version: &str) {
+        self.project.call("cp").args(["-R", &format!("../pins/{version}/."), "."]).ok();
+    }
+
+    fn hatpin(&self, line: &str) -> Call {
+        let server = &self.project.server;
+        let call = self.project.hatpin(line).env("PATH", &self.path).env("PIP_INDEX_URL", server.url("/simple"));
+        call.env("HATPIN_MIRROR", format!("https://example.com/={}", server.url("/")))
+    }
+
+    #[track_caller]
+    fn reports(&self, line: &str, status: &str) {
+        let report = self.hatpin(line).arg("--json").ok().json();
+        let found: Vec<_> = report["tools"].as_array().unwrap().iter().map(|tool| &tool["status"]).collect();
+        assert_eq!(found, [status; 3], "{report}");
+    }
+
+    #[track_caller]
+    fn runs(&self, version: &str) {
+        for tool in TOOLS {
+            let run = self.project.call(self.project.path("bin").join(tool)).env("PATH", &self.path).ok();
+            assert_eq!(run.stdout, format!("{tool} {version}\n"));
+        }
+    }
+
+    #[track_caller]
+    fn rolls_back_to(&self, version: &str) {
+        for tool in TOOLS {
+            self.hatpin("rollback").arg(tool).ok();
+        }
+        self.runs(version);
+        self.pin(version);
+        self.hatpin("verify --probe").ok();
+    }
+
+    #[track_caller]
+    fn uninstalls(&self) {
+        self.hatpin("uninstall").args(TOOLS).ok();
+        assert_eq!(self.project.names_in("bin"), ["native"]);
+        assert_eq!(self.project.version_of("native"), "someone else");
+        assert_eq!(self.project.path("bin/native").metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    }
+
+    fn upgrades(&self) {
+        let files = snapshot(&self.project.path("upstream"));
+        for path in files.keys().filter_map(|path| path.to_str()) {
+            if let Ok(bytes) = fs::read(self.project.path("upstream").join(path)) {
+                self.project.server.put(&format!("/{}", path.trim_end_matches("index.html")), bytes);
+            }
+        }
+        self.pin("3.0.0");
+        self.reports("install", "installed");
+        self.runs("3.0.0");
+        self.hatpin("verify").ok();
+    }
 }
 
 #[test]
-fn a_stored_cache_gives_the_same_install_as_ever() {
-    let (project, digest) = (project(), sha256(PROGRAM));
-    project.write(&format!("cache/sha256/{digest}"), PROGRAM);
-    project.write(&format!("cache/sources/{digest}.{}", &sha256("https://github.com/team/demo-1.0.0")[..16]), "");
-    project.hatpin("install --offline").ok();
-
-    assert_eq!(fs::read_to_string(project.installed("demo", "../receipt.json")).unwrap(), RECEIPT);
-    assert_eq!(project.names_in("bin/.hatpin/demo"), [GENERATION, "current"]);
-    assert_eq!(project.installed("demo", "demo").metadata().unwrap().mtime(), 1_496_189_554);
+fn the_tools_verify_and_are_current() {
+    let stored = Stored::open();
+    let before = snapshot(&stored.project.path("bin"));
+    stored.reports("verify --probe", "current");
+    stored.reports("install --no-cache", "current");
+    stored.runs("2.0.0");
+    assert_eq!(snapshot(&stored.project.path("bin")), before);
+    assert!(stored.project.server.paths().is_empty());
 }
 
 #[test]
-fn a_stored_bin_directory_is_current() {
-    let (project, dir) = (project(), format!("bin/.hatpin/demo/{GENERATION}"));
-    project.write(&format!("{dir}/receipt.json"), RECEIPT);
-    project.write(&format!("{dir}/tree/demo"), PROGRAM);
-    let links = format!(
-        "cd ..; chmod -R 755 {dir}/tree; mkdir {dir}/bin; ln -s ../tree/demo {dir}/bin/demo
-        ln -s {GENERATION} bin/.hatpin/demo/current; ln -s .hatpin/demo/current/bin/demo bin/demo"
-    );
-    project.call("sh").args(["-ec", &links]).ok();
+fn they_roll_back_without_the_cache() {
+    let stored = Stored::open();
+    fs::remove_dir_all(stored.project.path("cache")).unwrap();
+    stored.rolls_back_to("1.0.0");
+}
 
-    project.hatpin("install --offline").ok().says("current demo 1.0.0");
-    project.hatpin("verify").ok();
-    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+#[test]
+fn they_upgrade_and_return_to_the_stored_version() {
+    let stored = Stored::open();
+    stored.upgrades();
+    // The dependencies come from the stored cache.
+    assert!(!stored.project.server.paths().iter().any(|path| path.contains("helper")));
+    stored.rolls_back_to("2.0.0");
+    stored.uninstalls();
+}
+
+#[test]
+fn they_uninstall_and_come_back_from_the_cache() {
+    let stored = Stored::open();
+    let native = || {
+        let receipt = fs::read_to_string(stored.project.installed("native", "../receipt.json")).unwrap();
+        (receipt, snapshot(&stored.project.installed("native", "")))
+    };
+    let before = native();
+    stored.uninstalls();
+    for version in ["1.0.0", "2.0.0"] {
+        stored.pin(version);
+        stored.reports("install --offline --force", "installed");
+        stored.runs(version);
+    }
+    assert_eq!(native(), before);
+}
+
+#[test]
+fn the_cache_keys_are_the_same() {
+    let stored = Stored::open();
+    let keys: BTreeMap<String, String> =
+        serde_json::from_slice(&fs::read(stored.project.path("keys.json")).unwrap()).unwrap();
+    assert_eq!(keys.len(), 20);
+    for (arguments, key) in keys {
+        assert_eq!(stored.hatpin(&format!("cache key {arguments}")).ok().stdout.trim(), key, "{arguments}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python 3.11 and Node"]
+fn they_run_on_the_real_runtimes() {
+    let stored = Stored::open();
+    fs::remove_dir_all(stored.project.path("runtimes")).unwrap();
+    stored.runs("2.0.0");
+    stored.upgrades();
+    stored.rolls_back_to("2.0.0");
 }
