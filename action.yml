@@ -72,6 +72,8 @@ runs:
         HATPIN_CACHE_DIR: ${{ runner.temp }}/hatpin/cache
       run: |
         IFS=$', \t\r\n' read -r -d '' -a tools <<<"$NAMES" || true
-        PATH=$HATPIN_BIN_DIR:$PATH hatpin install ${MANIFEST:+"--manifest=$MANIFEST"} -- "${tools[@]}"
+        # On Windows, the drive's colon would split the shell's PATH.
+        if [ "$RUNNER_OS" = Windows ]; then bin=$(cygpath -u "$HATPIN_BIN_DIR"); else bin=$HATPIN_BIN_DIR; fi
+        PATH=$bin:$PATH hatpin install ${MANIFEST:+"--manifest=$MANIFEST"} -- "${tools[@]}"
         echo "$HATPIN_BIN_DIR" >>"$GITHUB_PATH"
         echo "bin-dir=$HATPIN_BIN_DIR" >>"$GITHUB_OUTPUT"

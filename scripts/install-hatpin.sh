@@ -28,7 +28,9 @@ target() {
     'Linux aarch64' | 'Linux arm64') echo aarch64-unknown-linux-musl ;;
     'Darwin x86_64') echo x86_64-apple-darwin ;;
     'Darwin arm64') echo aarch64-apple-darwin ;;
-    *) fail 2 "hatpin has no build for $(uname -sm)" 'it runs on Linux and macOS, on x86_64 and aarch64' ;;
+    # Windows on Arm runs this build too.
+    MINGW* | MSYS* | CYGWIN*) echo x86_64-pc-windows-msvc.exe ;;
+    *) fail 2 "hatpin has no build for $(uname -sm)" 'it runs on Linux, macOS and Windows, on x86_64 and aarch64' ;;
   esac
 }
 
@@ -68,12 +70,15 @@ elif [ "$(id -u)" = 0 ]; then
 else
   dir=$HOME/.local/bin
 fi
+name=hatpin
+if has cygpath; then name=hatpin.exe dir=$(cygpath -u -- "$dir"); fi
 case $dir in /*) ;; *) dir=$PWD/$dir ;; esac
-[ ! -d "$dir/hatpin" ] || fail 7 "$dir/hatpin is a directory" 'pass another DIR'
+[ ! -d "$dir/$name" ] || fail 7 "$dir/$name is a directory" 'pass another DIR'
 
-# Staged beside its place, so that one rename installs it.
-staged=$(mkdir -p "$dir" && mktemp "$dir/.hatpin-download.XXXXXX") || fail 7 "cannot write to $dir" 'pass another DIR'
-trap 'rm -f "$staged"' EXIT
+# Staged beside its place, so that one rename installs it, and under its own name, which Windows needs to run it.
+staging=$(mkdir -p "$dir" && mktemp -d "$dir/.hatpin-download.XXXXXX") || fail 7 "cannot write to $dir" 'pass another DIR'
+staged=$staging/$name
+trap 'rm -rf "$staging"' EXIT
 trap 'exit 130' HUP INT TERM
 
 download "$url" "$staged" || fail 5 'the download failed' 'check the URL and the network'
@@ -85,5 +90,5 @@ esac
 
 chmod 755 "$staged"
 version=$("$staged" --version </dev/null) || fail 6 'the download does not run here' "take the build for $(uname -sm)"
-mv -f "$staged" "$dir/hatpin"
-printf 'installed %s at %s\n' "$version" "$dir/hatpin"
+mv -f "$staged" "$dir/$name"
+printf 'installed %s at %s\n' "$version" "$dir/$name"

@@ -69,7 +69,7 @@ impl<'a> Job<'a> {
         let (outputs, paths) = (self.machine.write("outputs", ""), self.machine.write("paths", ""));
         let call = self.machine.call("bash").args(["--noprofile", "--norc", "-eo", "pipefail", "-c", script]);
         let call = call.without("HATPIN_BIN_DIR").without("HATPIN_CACHE_DIR").env("PATH", &self.path);
-        let call = call.env("GITHUB_OUTPUT", &outputs).env("GITHUB_PATH", &paths);
+        let call = call.env("GITHUB_OUTPUT", &outputs).env("GITHUB_PATH", &paths).env("RUNNER_OS", "Linux");
         let call = call.env("GITHUB_ACTION_PATH", in_repository("")).env("RUNNER_TEMP", &self.context["runner.temp"]);
         let run = entries(&step["env"]).fold(call, |call, (name, value)| call.env(name, self.expand(value))).run();
 

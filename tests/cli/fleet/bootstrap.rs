@@ -1,5 +1,7 @@
 //! `scripts/install-hatpin.sh`.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
 
 fn bootstrap(project: &Project, path: &str, digests: &str) -> Call {
@@ -47,6 +49,21 @@ fn a_failure_runs_nothing_and_keeps_the_old_hatpin() {
         assert_eq!(installed(&project), b"old");
     }
     assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn in_git_bash_it_takes_the_exe_and_a_windows_path() {
+    let project = Project::new();
+    let bytes = script("hatpin", "1.0.0");
+    project.server.put("/hatpin-x86_64-pc-windows-msvc.exe", bytes.clone());
+    let cygpath = r#"printf '%s\n' "$3" | sed "s|^C:|$HOME|" | tr '\\' /"#;
+    for (name, body) in [("bin/uname", "echo MINGW64_NT-10.0-26100 x86_64"), ("bin/cygpath", cygpath)] {
+        let program = project.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let call = project.call("/bin/sh").arg(in_repository("scripts/install-hatpin.sh"));
+    call.args([&project.server.url("/hatpin-{target}"), &sha256(&bytes), r"C:\my tools\bin"]).ok();
+    assert_eq!(project.names_in("home/my tools/bin"), ["hatpin.exe"]);
 }
 
 #[test]
