@@ -11,7 +11,7 @@ mod verdict;
 pub use batch::{acquire_all, hash_all};
 pub use published::published;
 pub use shared::SharedCache;
-pub use verdict::{accept_change, require_same_programs};
+pub use verdict::{accept_change, require_same_programs, require_tree};
 
 use self::{attempt::Attempt, verdict::Miss};
 use crate::{

@@ -5,7 +5,11 @@ use std::{fmt::Display, io};
 use super::stream::Seen;
 use crate::{
     http::Failure,
-    model::{Claim, Code, Digest, Error, Expected, Reporter, Result, Source, Target, Witness, limits, listed},
+    model::{
+        Claim, Code, Digest, Error, Expected, Reporter, Result, Source, Target, Tree, TreeDigest, Witness, limits,
+        listed,
+    },
+    plan::Plan,
 };
 
 pub enum Miss {
@@ -74,6 +78,21 @@ pub fn require_same_programs<P: PartialEq>(builds: &[(Target, &Source, P)]) -> R
         }
     }
     Ok(())
+}
+
+/// The download has matched its digest by now, so the cause is in the manifest or in the unpacking.
+pub fn require_tree(
+    Plan { tool, version, .. }: &Plan,
+    source: &Source,
+    pinned: TreeDigest,
+    files: &Tree,
+) -> Result<()> {
+    match TreeDigest::of(files) {
+        found if found == pinned => Ok(()),
+        found => Err(Code::DigestMismatch
+            .because(format!("{source} unpacks to {found}, but its `tree` is {pinned}"))
+            .hint(format!("if `sha256`, `root`, `bin` or `format` was edited, run `hatpin update {tool}@{version}`"))),
+    }
 }
 
 pub fn too_large() -> Error {

@@ -2,11 +2,11 @@
 //!
 //! A script sets no variable of its own, since the caller may have exported any name.
 
-use std::{io, path::Path};
+use std::{collections::BTreeMap, io, path::Path};
 
 use super::{BIN, TREE};
 use crate::{
-    model::{Commands, Entry, InnerPath, Tree, Variables, shell_quoted},
+    model::{CommandName, Commands, Entry, InnerPath, Tree, Variables, shell_quoted},
     sys::{files, os},
 };
 
@@ -45,30 +45,37 @@ pub fn links(dir: &'static str, commands: &Commands) -> Tree {
     commands.iter().map(link).chain([(dir.clone(), Entry::Dir)]).collect()
 }
 
+/// All that lies beside a tree with these commands and variables.
+pub fn entries(commands: &Commands, env: &Variables) -> Tree {
+    if env.is_empty() {
+        return links(BIN, commands);
+    }
+    let scripts = scripts(commands, env).into_iter().map(|(path, text)| {
+        (path, Entry::File { size: text.len() as u64, executable: true, blake3: blake3::hash(text.as_bytes()).into() })
+    });
+    links(LINKS, commands).into_iter().chain(scripts).chain([(InnerPath::fixed(BIN), Entry::Dir)]).collect()
+}
+
 pub(super) fn write(dir: &Path, commands: &Commands, env: &Variables) -> io::Result<Tree> {
     files::remove(&dir.join(BIN))?;
-    let mut written = links(if env.is_empty() { BIN } else { LINKS }, commands);
+    let (written, scripts) = (entries(commands, env), scripts(commands, env));
     for (path, entry) in &written {
         match entry {
+            Entry::Dir => files::create_dir(&dir.join(path))?,
             Entry::Link(target) => os::link(Path::new(target), &dir.join(path))?,
-            _ => files::create_dir(&dir.join(path))?,
+            Entry::File { .. } => files::write(&dir.join(path), &scripts[path], Entry::mode(true))?,
         }
     }
-    if env.is_empty() {
-        return Ok(written);
-    }
-    let bin = InnerPath::fixed(BIN);
-    files::create_dir(&dir.join(&bin))?;
+    Ok(written)
+}
+
+fn scripts(commands: &Commands, env: &Variables) -> BTreeMap<InnerPath, String> {
     let export =
         |(name, value): (_, &String)| format!("[ \"${{{name}+set}}\" ] || export {name}={}\n", shell_quoted(value));
     let exports: String = env.iter().map(export).collect();
-    for command in commands.keys() {
+    let script = |command: &CommandName| {
         let text = format!("#!/bin/sh\n{RESOLVE}\n{exports}exec {} \"$@\"\n", beside(&format!("../{LINKS}/{command}")));
-        let path = bin.join(&command.into());
-        files::write(&dir.join(&path), &text, Entry::mode(true))?;
-        let (size, blake3) = (text.len() as u64, blake3::hash(text.as_bytes()).into());
-        written.insert(path, Entry::File { size, executable: true, blake3 });
-    }
-    written.insert(bin, Entry::Dir);
-    Ok(written)
+        (InnerPath::fixed(BIN).join(&command.into()), text)
+    };
+    commands.keys().map(script).collect()
 }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub use fitness::Fitness;
 
 use crate::{
-    acquire::Acquirer,
+    acquire::{Acquirer, require_tree},
     archive,
     model::{CommandName, Commands, Digest, Layout, Reporter, Result, Runtime, Tree, Variables},
     plan::{Choice, Content, Plan},
@@ -64,7 +64,7 @@ fn unpack(
         files::remove(&tree)?;
         archive::unpack(bytes, &tree, &choices[index].layout, &plan.tool)
     })?;
-    let Choice { download, layout } = &choices[acquired.index];
+    let Choice { download, layout, tree: pinned } = &choices[acquired.index];
     if !download.expected.digests().is_empty() {
         reporter.step(format!("verified SHA-256 {}", acquired.sha256));
     }
@@ -72,6 +72,7 @@ fn unpack(
     if plan.tool.as_str() == wheels::PYTHON {
         wheels::remove_bytecode(&tree, &mut unpacked.tree)?;
     }
+    pinned.map_or(Ok(()), |pinned| require_tree(plan, &download.source, pinned, &unpacked.tree))?;
     Ok((Built::new(dir, acquired.sha256, layout, unpacked), acquired.size))
 }
 

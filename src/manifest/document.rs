@@ -12,7 +12,7 @@ use crate::{
     lock::{Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
     model::{
         Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Source, SourceKind, Target, ToolName,
-        Variables, Version,
+        TreeDigest, Variables, Version,
     },
     probe::Probe,
 };
@@ -155,6 +155,9 @@ pub struct Artifact {
     pub sha256: Digest,
     /// The download's size in bytes. A longer one is stopped.
     pub size: Option<u64>,
+    /// A digest of the unpacked files. `install` refuses any others, and `verify` goes by it.
+    #[schemars(with = "Option<String>", regex(pattern = r"^\s*[bB][lL][aA][kK][eE]3:[0-9a-fA-F]{64}\s*$"))]
+    pub tree: Option<Spanned<TreeDigest>>,
     /// The directory of the archive to keep, whole.
     #[schemars(with = "Option<String>")]
     pub root: Option<PathTemplate>,
@@ -175,6 +178,10 @@ impl Artifact {
         let url = self.url.as_ref().map(|url| url.as_str());
         let npm = self.npm.as_ref().map(|npm| npm.version.as_str());
         url.or(npm).is_some_and(|text| text.contains(Version::PLACEHOLDER))
+    }
+
+    pub fn tree(&self) -> Option<TreeDigest> {
+        self.tree.as_ref().map(|tree| *tree.get_ref())
     }
 
     pub fn source(&self, version: &Version) -> Result<Source> {

@@ -41,7 +41,8 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
     }
     let Document { targets, runtime, .. } = &manifest.document;
     let on_tools = manifest.pins().flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime)]);
-    match [key("targets", targets), key("runtime", runtime)].into_iter().chain(on_tools).flatten().next() {
+    let trees = manifest.pins().flat_map(|pin| pin.artifacts(None)).map(|artifact| key("tree", &artifact.tree));
+    match [key("targets", targets), key("runtime", runtime)].into_iter().chain(on_tools).chain(trees).flatten().next() {
         Some((name, span)) if manifest.format() == 1 => Err(manifest
             .fault(span, format!("`{name}` is a key of format 2, and this manifest has format 1"))
             .hint("`format = 2` at the top turns it on; older releases of hatpin then ask for an upgrade")),

@@ -13,6 +13,7 @@ mod runtime;
 mod source;
 mod target;
 mod tree;
+mod tree_digest;
 mod wheel;
 
 pub use claim::{Algorithm, Claim, Witness};
@@ -27,6 +28,7 @@ pub use runtime::{PinnedRuntime, Runtime};
 pub use source::{Download, Expected, Source, SourceKind, redacted};
 pub use target::{Arch, Libc, Os, Platform, Target};
 pub use tree::{Commands, Entry, Layout, Tree, Variables};
+pub use tree_digest::TreeDigest;
 pub use wheel::{Series, WheelName};
 
 /// Reads and writes a type in TOML and JSON as the string that `FromStr` and `Display` define.

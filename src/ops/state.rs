@@ -6,7 +6,7 @@ use crate::{
     build::runtime::{self, Whereabouts},
     model::{Env, Result},
     plan::Plan,
-    store::{Change, Depth, Drift, Generation},
+    store::{Change, Depth, Drift, Generation, RECEIPT},
 };
 
 pub struct State {
@@ -34,9 +34,12 @@ impl State {
             let file_drift = slot.damage()?.into_iter().collect();
             return Ok(Self { current: None, as_planned: false, file_drift, command_drift: Vec::new() });
         };
-        let as_planned = current.receipt.fulfils(plan);
+        let false_receipt =
+            current.receipt.contradicts(plan).then(|| Drift::at(current.dir.join(RECEIPT))).transpose()?;
+        let as_planned = current.receipt.fulfils(plan) || false_receipt.is_some();
         // Files that are about to be replaced are not worth a look.
         let mut file_drift = if as_planned || depth == Depth::Hash { current.drift(depth)? } else { Vec::new() };
+        file_drift.extend(false_receipt);
         // A tree is built for its runtime, so the repair is to build it for another.
         if as_planned
             && let Whereabouts::Lost(name) = runtime::whereabouts(plan, current.receipt.runtime.as_ref(), env)?

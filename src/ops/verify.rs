@@ -54,6 +54,7 @@ fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, rower:
             )
         }
         (Some(current), Status::Outdated) => format!("{} is installed, not {}", current.receipt.version, plan.version),
+        (Some(current), _) if current.receipt.contradicts(plan) => "the install is not the pinned `tree`".to_owned(),
         (_, Status::Missing) => format!("it is not installed in {}", bin.path().display()),
         _ => "the install differs from its receipt".to_owned(),
     };

@@ -77,7 +77,8 @@ pub fn plan_locked(
         Locked { set, own: Vec::new(), version: lock.made_from.version.clone(), runtime, needs_pinned_runtime };
     let layout = Layout { bin: Some(commands(pin)?), ..Layout::default() };
     let own = locked.packages().into_iter().filter(|package| package.is_main);
-    locked.own = own.map(|package| Choice { download: package.download.clone(), layout: layout.clone() }).collect();
+    locked.own =
+        own.map(|package| Choice { download: package.download.clone(), layout: layout.clone(), tree: None }).collect();
     Ok(Plan { overridden: over.is_some(), ..Plan::with(pin, version, target, Content::Locked(Box::new(locked))) })
 }
 

@@ -15,8 +15,8 @@ pub use wheels::WheelSet;
 use crate::{
     manifest::{Artifact, Pin},
     model::{
-        Code, CommandName, Digest, Download, Error, Expected, Layout, Result, SourceKind, Target, ToolName, Variables,
-        Version,
+        Code, CommandName, Digest, Download, Error, Expected, Layout, Result, SourceKind, Target, ToolName, TreeDigest,
+        Variables, Version,
     },
     probe::Probe,
 };
@@ -40,6 +40,8 @@ pub enum Content {
 pub struct Choice {
     pub download: Download,
     pub layout: Layout,
+    /// What the download must unpack to.
+    pub tree: Option<TreeDigest>,
 }
 
 impl Plan {
@@ -56,6 +58,7 @@ impl Plan {
             Ok(Choice {
                 download: Download { source: artifact.source(version)?, expected },
                 layout: artifact.layout(pin.tool, version)?,
+                tree: artifact.tree().filter(|_| over.is_none()),
             })
         };
         let choices = pin.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;

@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     build::{BIN, Built, launchers},
-    model::{Code, Commands, Digest, Layout, Result, Runtime, Target, ToolName, Tree, Variables, Version},
-    plan::{Locked, Plan},
+    model::{
+        Code, CommandName, Commands, Digest, InnerPath, Layout, Result, Runtime, Target, ToolName, Tree, TreeDigest,
+        Variables, Version,
+    },
+    plan::{Choice, Locked, Plan},
     sys::files,
 };
 
@@ -66,20 +69,45 @@ impl Receipt {
         self.env == plan.env && self.has_tree_for(plan)
     }
 
-    /// Any of the alternatives will do, since they hold the same program.
     pub fn has_tree_for(&self, plan: &Plan) -> bool {
+        self.made_from(plan).any(|choice| self.agrees_with(choice, plan))
+    }
+
+    /// Whether it claims the plan's download, and yet lists what the pinned `tree` does not bear out.
+    pub fn contradicts(&self, plan: &Plan) -> bool {
+        self.made_from(plan).next().is_some() && !self.has_tree_for(plan)
+    }
+
+    /// Whoever can rewrite a file can rewrite the receipt. With a `tree`, all that it lists follows from the pin.
+    fn agrees_with(&self, choice: &Choice, plan: &Plan) -> bool {
+        let is_command = |(command, path): (&CommandName, &InnerPath)| match &choice.layout.bin {
+            // A download that is one file takes the command's name.
+            Some(bin) => bin.get(command) == Some(path) || (self.files.len() == 1 && self.files.contains_key(path)),
+            None => self.files.contains_key(path) && path.file_name().trim_end_matches(".exe") == plan.tool.as_str(),
+        };
+        choice.tree.is_none_or(|tree| {
+            tree == TreeDigest::of(&self.files)
+                && (&self.tool, self.runtime.is_none()) == (&plan.tool, true)
+                && self.commands.keys().eq(&plan.commands())
+                && self.commands.iter().all(is_command)
+                && self.launchers() == launchers::entries(&self.commands, &self.env)
+        })
+    }
+
+    /// Any of the alternatives will do, since they hold the same program.
+    fn made_from<'p>(&self, plan: &'p Plan) -> impl Iterator<Item = &'p Choice> {
         let has_right_runtime = match (self.runtime.as_ref().and_then(Runtime::pinned), plan.locked()) {
             (Some(held), Some(Locked { runtime: Some(pinned), .. })) => pinned.digests().contains(&held.sha256),
             (Some(_), _) => false,
             (None, locked) => locked.is_none_or(|locked| !locked.needs_pinned_runtime),
         };
-        (&self.version, self.overridden, self.target) == (&plan.version, plan.overridden, plan.target)
+        let is_same_pin = (&self.version, self.overridden, self.target)
+            == (&plan.version, plan.overridden, plan.target)
             && self.dependencies == plan.locked().map(Locked::digest)
-            && has_right_runtime
-            && plan
-                .choices()
-                .iter()
-                .any(|it| it.layout == self.layout && it.download.expected.digests().contains(&self.sha256))
+            && has_right_runtime;
+        plan.choices().iter().filter(move |it| {
+            is_same_pin && it.layout == self.layout && it.download.expected.digests().contains(&self.sha256)
+        })
     }
 
     /// Returns the receipt with the digest of its file, or `None` if that is missing or damaged.

@@ -26,4 +26,5 @@ mod sources;
 mod stored;
 mod support;
 mod tls;
+mod trust;
 mod undo;

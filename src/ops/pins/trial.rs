@@ -73,7 +73,11 @@ impl<'a> Trial<'a> {
 
 /// An archive whose digest is not known yet.
 pub fn first_use(source: &Source, claims: &[Claim], layout: Layout) -> Content {
-    Content::Archive(vec![Choice { download: Download::first_use(source.clone(), claims.to_vec()), layout }])
+    Content::Archive(vec![Choice {
+        download: Download::first_use(source.clone(), claims.to_vec()),
+        layout,
+        tree: None,
+    }])
 }
 
 /// The one among `targets` that `install` would take on this machine.

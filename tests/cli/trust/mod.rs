@@ -1,0 +1,3 @@
+//! What stands behind a pin besides its download's digest.
+
+mod tree;
