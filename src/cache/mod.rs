@@ -4,10 +4,12 @@
 //! sha256/DIGEST        a download
 //! sources/DIGEST.KEY   empty: the source that hashes to KEY once served DIGEST
 //! partial/KEY          a download under way or cut short, and its lock
+//! trees/NAME           a tool that `run` keeps ready
 //! ```
 
 mod partial;
 mod prune;
+mod trees;
 
 use std::{
     io,
@@ -17,7 +19,8 @@ use std::{
 
 use fs_err as fs;
 pub use partial::Partial;
-pub use prune::{Pruning, Removed};
+pub use prune::{Pruned, Pruning, Removed};
+pub use trees::TreeName;
 
 use crate::{
     model::{Digest, Download, Source},
@@ -26,6 +29,7 @@ use crate::{
 
 const BLOBS: &str = "sha256";
 const SOURCES: &str = "sources";
+const TREES: &str = "trees";
 const PARTIALS: &str = "partial";
 
 pub struct Cache {

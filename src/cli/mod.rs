@@ -1,13 +1,14 @@
 //! The command line. Only this layer reads the process's environment or prints.
 
 mod commands;
+mod help;
 mod options;
 mod output;
 mod progress;
 
 use std::{ffi::OsString, process::ExitCode, sync::Arc, thread, time::Duration};
 
-use clap::{CommandFactory, FromArgMatches, Parser, builder::Styles};
+use clap::{CommandFactory, FromArgMatches, Parser, builder::Styles, error::ErrorKind, parser::ValueSource};
 
 use self::{
     commands::Command,
@@ -19,7 +20,7 @@ use crate::{
     acquire::{Acquirer, Caching},
     http::Http,
     model::{Code, Env, Reporter, Result},
-    ops::Context,
+    ops::{self, Context},
     registry::npm::Npm,
     registry::{Registries, pypi::Index},
     sys::interrupt,
@@ -37,43 +38,59 @@ struct Cli {
 
 const EXAMPLES: &str = "Examples:
   hatpin install goose    Install Goose, from pins.toml or the built-in catalog
+  hatpin run goose        Run this project's own version of it
   hatpin verify           Check that nothing has changed since";
 
 /// Runs hatpin with these arguments, the first of which is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     // A working directory that is gone matters only to relative paths, which then fail by name.
-    let env = Env { vars: std::env::vars_os().collect(), cwd: std::env::current_dir().unwrap_or_default() };
+    let mut env = Env { vars: std::env::vars_os().collect(), cwd: std::env::current_dir().unwrap_or_default() };
     let args: Vec<_> = args.into_iter().collect();
-    let cli = match parse(&args, &env, Styles::default()) {
+    let cli = match parse(&args, &env, Cli::command()) {
         Ok(cli) => cli,
         Err(error) => return refuse_usage(&error, &args, &env),
     };
+    if matches!(cli.command, Command::Run(_) | Command::Env(_)) {
+        ops::run::forget_projects(&mut env);
+    }
+    // Under `run`, stdout is the command's.
+    let json = cli.options.json && !matches!(cli.command, Command::Run(_));
     let progress = Arc::new(Progress::new(cli.options.verbosity()));
     watch(progress.clone());
-    let mut output = Output::new(cli.options.json, cli.options.quiet);
+    let mut output = Output::new(json, cli.options.quiet);
     let outcome = execute(&cli, &env, Reporter::new(&|subject, event| progress.show(subject, event)), &mut output);
     progress.clear();
     output.report.error = outcome.err();
     output.print()
 }
 
-fn parse(args: &[OsString], env: &Env, styles: Styles) -> Result<Cli, clap::Error> {
+fn parse(args: &[OsString], env: &Env, command: clap::Command) -> Result<Cli, clap::Error> {
     // An empty variable is an unset one, as Docker's `ARG` leaves it.
     let is_empty = |name: &std::ffi::OsStr| env.vars.get(name).is_some_and(|value| value.is_empty());
-    let command = Cli::command()
-        .styles(styles)
+    let command = command
         .mut_args(|arg| arg.hide_env_values(true))
         .mut_args(|arg| if arg.get_env().is_some_and(is_empty) { arg.env(None) } else { arg });
-    Cli::from_arg_matches(&command.try_get_matches_from(args)?)
+    let matches = command.try_get_matches_from(args)?;
+    let mut cli = Cli::from_arg_matches(&matches)?;
+    // A flag outranks a variable.
+    let is_flag = |id| matches.value_source(id) == Some(ValueSource::CommandLine);
+    if is_flag("catalog") && is_flag("manifest") {
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "--catalog and --manifest both choose the manifest"));
+    }
+    cli.options.catalog &= !is_flag("manifest");
+    Ok(cli)
 }
 
 fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
-    if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        let _ = error.print();
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        let is_short = !args.iter().any(|arg| arg == "--help" || arg == "help");
+        let command = help::trimmed(Cli::command().mut_args(|arg| arg.hide_env_values(true)), is_short);
+        let _ = command.try_get_matches_from(args).err().as_ref().unwrap_or(error).print();
         return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
     }
     // Without clap's own colours, any escape code in the message is the user's, and is shown as text.
-    let plain = parse(args, env, Styles::plain()).err().map(|error| error.render().ansi().to_string());
+    let plain =
+        parse(args, env, Cli::command().styles(Styles::plain())).err().map(|error| error.render().ansi().to_string());
     let message = printable(plain.unwrap_or_default().trim_start_matches("error: ").trim_end());
     let wants_json = args.iter().any(|arg| arg == "--json") || matches!(env.var("HATPIN_JSON"), Some("1" | "true"));
     let mut output = Output::new(wants_json, false);
@@ -83,13 +100,17 @@ fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
 
 fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Result<()> {
     let options = &cli.options;
-    let http = &Http::new(env, options.mirrors(env)?, options.stall_timeout.0, options.offline);
+    // Whoever ignores a workspace's manifest does not want its registry settings either.
+    let elsewhere = options.catalog.then(|| Env { cwd: "/".into(), ..env.clone() });
+    let http =
+        &Http::new(elsewhere.as_ref().unwrap_or(env), options.mirrors(env)?, options.stall_timeout.0, options.offline);
     let (npm, index) = (&Npm::new(http, reporter), &Index::new(http, reporter));
     let (cache, shared) = (options.cache(env), &options.shared_caches(env)?);
     let caching = cache.as_ref().map_or_else(|why| Caching::Off(why), Caching::WherePossible);
     let context = Context {
         env,
         manifest: options.manifest.clone(),
+        use_catalog: options.catalog,
         bin_dir: options.bin_dir.clone(),
         aim: options.aim(env)?,
         probe_timeout: options.probe_timeout.map(|seconds| seconds.0),

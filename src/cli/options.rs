@@ -20,6 +20,9 @@ pub struct Options {
     /// The manifest. By default the nearest pins.toml, else the built-in catalog
     #[arg(long, global = true, env = "HATPIN_MANIFEST", value_name = "FILE")]
     pub manifest: Option<PathBuf>,
+    /// Take the built-in catalog, whatever manifest is near
+    #[arg(long, global = true, env = "HATPIN_CATALOG", value_parser = BoolishValueParser::new())]
+    pub catalog: bool,
     /// Where commands go. By default a writable directory on PATH
     #[arg(long, global = true, env = "HATPIN_BIN_DIR", value_name = "DIR")]
     pub bin_dir: Option<PathBuf>,
@@ -42,8 +45,9 @@ pub struct Options {
     /// Allow one kind of source only
     #[arg(long, global = true, env = "HATPIN_SOURCE", value_name = "KIND")]
     source: Option<SourceKind>,
-    /// Another machine, as linux-aarch64-musl, linux/arm64 or a Rust triple. Commands that install
-    /// nothing also take several, or `all` [env: HATPIN_TARGET]
+    /// Another machine, such as linux-aarch64-musl or linux/arm64
+    ///
+    /// A Rust triple will do too. Commands that install nothing also take several, or `all` [env: HATPIN_TARGET]
     #[arg(long, global = true, value_delimiter = ',')]
     target: Vec<String>,
     /// The bound on each probe. By default the manifest's, else 20

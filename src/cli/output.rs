@@ -28,6 +28,8 @@ pub struct Output {
     json: bool,
     quiet: bool,
     text: String,
+    /// For a shell to read, so never escaped. `--json` takes its place.
+    script: Option<Vec<u8>>,
     /// A file's worth of output that is the same with and without `--json`.
     document: Option<String>,
     /// The warnings and errors of the tools, and the first error's code.
@@ -106,6 +108,27 @@ impl Output {
         }
     }
 
+    /// A table within 80 columns. All cells but the first `whole` are cut short, or left out, to make it fit.
+    pub fn fitted_table(&mut self, rows: &[Vec<String>], whole: usize) {
+        let (mut rows, mut room) = (rows.to_vec(), 80);
+        for column in 0..rows.first().map_or(0, Vec::len) {
+            let width = rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+            for cell in rows.iter_mut().map(|row| &mut row[column]).filter(|_| column >= whole && width > room) {
+                match room {
+                    ..16 => cell.clear(),
+                    _ if cell.chars().count() > room => *cell = cell.chars().take(room - 1).chain(['…']).collect(),
+                    _ => {}
+                }
+            }
+            room = room.saturating_sub(width + 2);
+        }
+        self.table(&rows);
+    }
+
+    pub fn script(&mut self, script: Vec<u8>) {
+        self.script = Some(script);
+    }
+
     pub fn document(&mut self, text: String) {
         self.document = Some(text);
     }
@@ -113,10 +136,11 @@ impl Output {
     pub fn print(mut self) -> ExitCode {
         // Said once, however many tools it stopped.
         self.report.error = interrupt::check().err().or(self.report.error);
-        let written = match &self.document {
-            Some(document) => write(io::stdout(), document.as_bytes()),
-            None if self.json => write(io::stdout(), json_text(&serde_json::json!(self.report)).as_bytes()),
-            None => write(anstream::stdout(), self.text.as_bytes()),
+        let written = match (&self.document, &self.script) {
+            (Some(document), _) => write(io::stdout(), document.as_bytes()),
+            _ if self.json => write(io::stdout(), json_text(&serde_json::json!(self.report)).as_bytes()),
+            (_, Some(script)) => write(io::stdout(), script),
+            _ => write(anstream::stdout(), self.text.as_bytes()),
         };
         // A reader that has gone, such as `head`, is no failure of ours.
         let unwritten = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map(Error::from);

@@ -36,6 +36,8 @@ pub enum Code {
     NewerFormat,
     DiskFull,
     Io,
+    CannotRun,
+    NoCommand,
     Interrupted,
 }
 
@@ -52,6 +54,8 @@ impl Code {
             ProbeFailed | WrongMachine => 6,
             NoRuntime | PackageManagerFailed | NoBinDir | InTheWay | NotInstalled | NoPrevious | NewerFormat
             | DiskFull | Io => 7,
+            CannotRun => 126,
+            NoCommand => 127,
             Interrupted => 130,
         }
     }

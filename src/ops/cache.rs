@@ -1,15 +1,19 @@
 //! `cache key`, `cache prune` and `cache push`.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, fetch};
+use super::{Context, Row, Status, fetch, run::tree_name};
 use crate::{
     acquire::{Acquirer, SharedCache},
+    bindir::{BinDir, HeldSlot},
+    cache::{Cache, Pruned, Pruning},
     manifest::{Manifest, Origin, Pin},
-    model::{Code, Digest, Result},
+    model::{Code, Digest, Reporter, Result, SourceKind},
     plan::{Plan, Planned},
+    store::Users,
+    sys::{files, os},
 };
 
 #[derive(Serialize)]
@@ -62,18 +66,49 @@ pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<Row<Pushed>>> {
     }))
 }
 
-/// Every digest that the manifest names, for any tool and target.
-pub fn pinned_digests(manifest: &Manifest) -> Result<BTreeSet<Digest>> {
+pub fn prune(cache: &Cache, pruning: &Pruning, reporter: Reporter) -> Result<Pruned> {
+    cache.prune(pruning, |dir| remove_tree(dir, pruning.dry_run, reporter))
+}
+
+/// False if it is in use, or another user's.
+fn remove_tree(dir: &Path, dry_run: bool, reporter: Reporter) -> Result<bool> {
+    let user = || files::if_present(Users::now().and_then(|users| users.inside(dir))).map(Option::flatten);
+    let bin = BinDir::at(dir.to_owned());
+    if let Some(id) = user()? {
+        reporter.note(format!("keeping {} while process {id} uses it", dir.display()));
+        return Ok(false);
+    }
+    if dry_run || !os::may_write(dir) {
+        return Ok(os::may_write(dir));
+    }
+    for tool in bin.tools()? {
+        // A `run` that starts now either sees the lock, or is seen by the second look.
+        match HeldSlot::try_take(bin.slot(&tool), reporter)? {
+            Some(slot) if Users::now()?.inside(dir)?.is_none() => slot.uninstall()?,
+            _ => return Ok(false),
+        }
+    }
+    drop(bin);
+    Ok(std::fs::remove_dir(dir).is_ok())
+}
+
+/// Every download and tree that the manifest names, for any tool and target.
+pub fn pinned(manifest: &Manifest) -> Result<(BTreeSet<Digest>, BTreeSet<String>)> {
     if manifest.origin == Origin::Catalog {
         return Err(Code::Usage
             .because("--unpinned needs a manifest, and none was found")
             .hint("pass --manifest FILE"));
     }
-    let mut digests = BTreeSet::new();
+    let (mut digests, mut trees) = (BTreeSet::new(), BTreeSet::new());
     for pin in manifest.pins() {
         for target in pin.targets(None) {
-            digests.extend(Plan::new(pin, target, None, None)?.digests());
+            let plan = Plan::new(pin, target, None, None)?;
+            digests.extend(plan.digests());
+            trees.insert(tree_name(&plan).entry());
+            // Under --source, a pin has fewer alternatives, and so another tree.
+            let narrowed = [SourceKind::Url, SourceKind::Npm].map(|kind| Plan::new(pin, target, Some(kind), None));
+            trees.extend(narrowed.iter().flatten().map(|plan| tree_name(plan).entry()));
         }
     }
-    Ok(digests)
+    Ok((digests, trees))
 }

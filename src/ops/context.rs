@@ -2,7 +2,7 @@ use std::{path::PathBuf, time::Duration};
 
 use crate::{
     acquire::Acquirer,
-    manifest::{Manifest, Pin},
+    manifest::{self, Manifest, Pin},
     model::{Env, Event, Reporter, Result},
     plan::{Aim, Planned, stray_variables},
     registry::Registries,
@@ -13,6 +13,8 @@ use crate::{
 pub struct Context<'a> {
     pub env: &'a Env,
     pub manifest: Option<PathBuf>,
+    /// Then no manifest is looked for.
+    pub use_catalog: bool,
     pub bin_dir: Option<PathBuf>,
     pub aim: Aim,
     pub probe_timeout: Option<Duration>,
@@ -22,6 +24,10 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    pub fn read_manifest(&self) -> Result<Manifest> {
+        if self.use_catalog { manifest::catalog() } else { manifest::locate(self.manifest.as_deref(), &self.env.cwd) }
+    }
+
     pub fn plan<'m>(&self, manifest: &Manifest, pins: &[Pin<'m>]) -> Result<Vec<Planned<'m>>> {
         self.warn_of_stray_overrides(manifest);
         self.aim.plan(pins, self.env)

@@ -1,6 +1,10 @@
 //! Makes the bin directory match the pins.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    io,
+    path::{Path, PathBuf},
+};
 
 use serde::Serialize;
 
@@ -11,7 +15,7 @@ use crate::{
         self, Built, Fitness,
         runtime::{self, Whereabouts},
     },
-    manifest::Manifest,
+    manifest::{Manifest, Pin},
     model::{Code, Os, Platform, Reporter, Result, Target, listed},
     plan::{Plan, Planned},
     store::{Depth, Generation},
@@ -46,9 +50,11 @@ pub fn install(
         sweep_the_others(bin, planned, context.reporter);
     }
     let rights = Rights { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
-    let installer = Installer { context, bin, rights: &rights, dry_run: options.dry_run };
+    let installer = Installer { context, bin, rights: &rights, dry_run: options.dry_run, twins: &|| Ok(Vec::new()) };
     let mut rows = context.each(planned, Planned::name, |planned, reporter| {
-        Row::attempt(planned, |plan| installer.install(plan, reporter))
+        let row = Row::attempt(planned, |plan| installer.install(plan, reporter));
+        note_terms(planned.pin, &row, reporter);
+        row
     });
 
     if planned.is_empty() {
@@ -61,6 +67,16 @@ pub fn install(
         context.reporter.step(format!("{} is not on PATH", bin.path().display()));
     }
     Ok(rows)
+}
+
+/// hatpin never prompts, so this is where the user learns that a tool has terms of its own.
+pub(super) fn note_terms(pin: Pin, row: &Row<Intended>, reporter: Reporter) {
+    let is_proprietary =
+        pin.tool.license.as_ref().is_some_and(|license| license.to_lowercase().contains("proprietary"));
+    if is_proprietary && row.status == Status::Installed {
+        let homepage = pin.tool.homepage.as_ref().map(|homepage| format!("; see {homepage}")).unwrap_or_default();
+        reporter.note(format!("it is proprietary, and its makers' terms apply{homepage}"));
+    }
 }
 
 fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force: bool) -> Result<()> {
@@ -108,6 +124,8 @@ pub(super) struct Installer<'a> {
     pub bin: &'a BinDir,
     pub rights: &'a Rights,
     pub dry_run: bool,
+    /// Other bin directories that may hold the tool with other variables.
+    pub twins: &'a (dyn Fn() -> io::Result<Vec<PathBuf>> + Sync),
 }
 
 impl Installer<'_> {
@@ -161,7 +179,11 @@ impl Installer<'_> {
             Some(kept) if kept.receipt.env == plan.env && self.can_serve(&kept, plan, Depth::Hash)? => kept,
             previous => {
                 let dir = staging.path().join("generation");
-                let built = match self.copy(slot.current()?.into_iter().chain(previous), plan, &dir)? {
+                let mut kept = Vec::from_iter(slot.current()?.into_iter().chain(previous));
+                for twin in (self.twins)()? {
+                    kept.extend(BinDir::at(twin).slot(&plan.tool).current()?);
+                }
+                let built = match self.copy(kept, plan, &dir)? {
                     Some(copy) => copy,
                     None => build::build(plan, &self.context.acquirer, &dir, reporter)?.0,
                 };
@@ -181,9 +203,9 @@ impl Installer<'_> {
     }
 
     /// Where only `env` has changed, the files are here already.
-    fn copy(&self, kept: impl Iterator<Item = Generation>, plan: &Plan, dir: &Path) -> Result<Option<Built>> {
-        for kept in kept.filter(|kept| kept.receipt.env != plan.env) {
-            if self.can_serve(&kept, plan, Depth::Quick)?
+    fn copy(&self, kept: Vec<Generation>, plan: &Plan, dir: &Path) -> Result<Option<Built>> {
+        for kept in kept.iter().filter(|kept| kept.receipt.env != plan.env) {
+            if self.can_serve(kept, plan, Depth::Quick)?
                 && let Some(copy) = kept.built().copy(dir, &plan.env)?
             {
                 return Ok(Some(copy));

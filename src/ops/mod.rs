@@ -8,6 +8,7 @@ pub mod install;
 pub mod list;
 pub mod pins;
 mod row;
+pub mod run;
 pub mod sbom;
 mod state;
 pub mod undo;

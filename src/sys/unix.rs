@@ -140,6 +140,11 @@ pub fn is_at_limit(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::AGAIN | Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
+/// Hands this process over to `command`, and so returns only if that cannot start.
+pub fn become_command(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
 /// A child and all that it starts. They are killed when this is dropped.
 pub struct Family(pub Child);
 

@@ -29,7 +29,7 @@ pub enum Cache {
     Push(Tools),
 }
 
-/// Remove downloads from the cache. Safe beside a running install
+/// Remove downloads and trees from the cache. Spares what is in use
 #[derive(Args)]
 #[command(group = ArgGroup::new("rule").required(true).multiple(true), after_help = "Examples:
   hatpin cache prune --older-than 30d --max-size 2GB
@@ -79,13 +79,10 @@ impl Prune {
         let pruning = Pruning {
             older_than: self.older_than.map(|age| age.0),
             max_size: self.max_size.map(|size| size.0),
-            keep_only: self
-                .unpinned
-                .then(|| ops::cache::pinned_digests(&read_manifest(context, output)?))
-                .transpose()?,
+            keep_only: self.unpinned.then(|| ops::cache::pinned(&read_manifest(context, output)?)).transpose()?,
             dry_run: self.dry_run,
         };
-        let pruned = context.acquirer.caching.require()?.prune(&pruning)?;
+        let pruned = ops::cache::prune(context.acquirer.caching.require()?, &pruning, context.reporter)?;
         output.report.dry_run = self.dry_run;
         output.fields(&pruned);
         let size = |bytes| ByteSize(bytes).display().si();

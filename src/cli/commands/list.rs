@@ -1,7 +1,8 @@
 use super::{find_bin_dir, read_manifest};
 use crate::{
     cli::output::Output,
-    model::{Result, listed},
+    manifest::Selection,
+    model::{Result, ToolName, listed},
     ops::{self, Context, Row, Status, list::About},
 };
 
@@ -9,25 +10,45 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin list
+  hatpin list goose
   hatpin list --json")]
-pub struct List;
+pub struct List {
+    /// The tools to show in full, separated by spaces or commas
+    #[arg(value_name = "TOOL", value_delimiter = ',')]
+    names: Vec<ToolName>,
+}
 
 impl List {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let manifest = read_manifest(context, output)?;
         // Without a bin directory nothing is installed, which is an answer and no error.
         let bin = find_bin_dir(context, output).ok();
-        let rows = ops::list::list(context, &manifest, &Vec::from_iter(manifest.pins()), bin.as_ref())?;
+        let pins = manifest.select(&Selection { names: self.names.clone(), all: self.names.is_empty() })?;
+        let rows = ops::list::list(context, &manifest, &pins, bin.as_ref())?;
         output.tools(&rows);
         let head = ["TOOL", "PINNED", "INSTALLED", "STATUS", "LICENSE", "DESCRIPTION"].map(str::to_owned).to_vec();
-        output.table(&Vec::from_iter(
-            [head].into_iter().chain(rows.iter().filter_map(|row| Some(cells(row, row.detail.as_ref()?)))),
-        ));
+        let described = rows.iter().filter_map(|row| Some((row, row.detail.as_ref()?)));
+        output.fitted_table(
+            &Vec::from_iter([head].into_iter().chain(described.clone().map(|(row, about)| cells(row, about)))),
+            4,
+        );
+        for (row, about) in described.filter(|_| !self.names.is_empty()) {
+            output.line(&format!("\n{}: {}", row.name, about.description.as_deref().unwrap_or("no description")));
+            let facts = [
+                ("license", about.license.clone()),
+                ("homepage", about.homepage.clone()),
+                ("target", row.target.map(|it| it.to_string())),
+            ];
+            let facts = facts.into_iter().filter_map(|(name, text)| Some((name, text?)));
+            let paths = row.commands.iter().map(|path| ("command", path.clone()));
+            let drift = row.drift.iter().map(|drift| ("drift", drift.to_string()));
+            facts.chain(paths).chain(drift).for_each(|(name, text)| output.line(&format!("  {name:8}  {text}")));
+        }
         if let Some(bin) = &bin {
             context.reporter.step(format!("looking in {}", bin.path().display()));
             let others = ops::list::unpinned(&manifest, bin)?;
             output.fields(&others);
-            if !others.unpinned.is_empty() {
+            if self.names.is_empty() && !others.unpinned.is_empty() {
                 output.line(&format!("\nInstalled, but not in this manifest: {}", listed(&others.unpinned)));
             }
         }

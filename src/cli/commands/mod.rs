@@ -3,11 +3,13 @@
 mod cache;
 mod completions;
 mod digest;
+mod env;
 mod fetch;
 mod install;
 mod list;
 mod pins;
 mod rollback;
+mod run;
 mod sbom;
 mod uninstall;
 mod verify;
@@ -17,8 +19,8 @@ use clap::{Args, Subcommand};
 use super::output::Output;
 use crate::{
     bindir::{self, BinDir},
-    manifest::{self, Manifest, Selection},
-    model::{Result, ToolName},
+    manifest::{Manifest, Selection},
+    model::{Code, Result, ToolName},
     ops::Context,
     plan::Planned,
 };
@@ -26,6 +28,8 @@ use crate::{
 #[derive(Subcommand)]
 pub enum Command {
     Install(install::Install),
+    Run(run::Run),
+    Env(env::Env),
     List(list::List),
     Verify(verify::Verify),
     Rollback(rollback::Rollback),
@@ -48,7 +52,12 @@ pub enum Command {
 impl Command {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         match self {
+            Self::Init(_) | Self::Add(_) | Self::Remove(_) | Self::Update(_) if context.use_catalog => {
+                Err(Code::Usage.because("the built-in catalog cannot be edited").hint("leave --catalog out"))
+            }
             Self::Install(command) => command.run(context, output),
+            Self::Run(command) => command.run(context, output),
+            Self::Env(command) => command.run(context, output),
             Self::List(command) => command.run(context, output),
             Self::Verify(command) => command.run(context, output),
             Self::Rollback(command) => command.run(context, output),
@@ -91,7 +100,7 @@ impl Tools {
 
 /// Reads the manifest, and says which it is.
 fn read_manifest(context: &Context, output: &mut Output) -> Result<Manifest> {
-    let manifest = manifest::locate(context.manifest.as_deref(), &context.env.cwd)?;
+    let manifest = context.read_manifest()?;
     context.reporter.step(format!("using {}", manifest.origin));
     output.report.manifest = Some(manifest.origin.to_string());
     Ok(manifest)

@@ -1,0 +1,67 @@
+use std::ffi::OsStr;
+
+use clap::ValueEnum;
+
+use super::Tools;
+use crate::{
+    cli::output::Output,
+    model::Result,
+    ops::{self, Context},
+};
+
+/// Print what puts this project's pins first on PATH, getting what is missing
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  eval \"$(hatpin env)\"
+  hatpin env --shell fish | source
+  hatpin env --shell powershell | Out-String | Invoke-Expression")]
+pub struct Env {
+    #[command(flatten)]
+    tools: Tools,
+    /// The shell that will read it
+    #[arg(long, default_value = if cfg!(windows) { "powershell" } else { "sh" })]
+    shell: Shell,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Shell {
+    #[value(aliases = ["bash", "zsh"])]
+    Sh,
+    Fish,
+    #[value(alias = "pwsh")]
+    Powershell,
+}
+
+impl Env {
+    pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let manifest = context.read_manifest()?;
+        output.report.manifest = Some(manifest.origin.to_string());
+        let ready = ops::run::ready(context, &self.tools.plan(context, &manifest)?)?;
+        output.tools(&ready.rows);
+        if ready.rows.iter().all(|row| row.error.is_none()) {
+            output.fields(&serde_json::json!({ "env": { "PATH": ready.path.to_string_lossy() } }));
+            output.script(self.shell.assignment(&ready.path));
+        }
+        Ok(())
+    }
+}
+
+impl Shell {
+    /// In bytes, since PATH need not be text.
+    fn assignment(self, path: &OsStr) -> Vec<u8> {
+        let (start, escapes): (_, &[_]) = match self {
+            Self::Sh => ("export PATH='", &[("'", r"'\''")]),
+            // fish splits it at the colons by itself.
+            Self::Fish => ("set -gx PATH '", &[("\\", r"\\"), ("'", r"\'")]),
+            Self::Powershell => ("$env:PATH = '", &[("'", "''"), ("‘", "‘‘"), ("’", "’’"), ("‚", "‚‚"), ("‛", "‛‛")]),
+        };
+        let mut line = Vec::from(start);
+        for chunk in path.as_encoded_bytes().utf8_chunks() {
+            line.extend(
+                escapes.iter().fold(chunk.valid().to_owned(), |text, (from, to)| text.replace(from, to)).bytes(),
+            );
+            line.extend(chunk.invalid());
+        }
+        [&line[..], b"'\n"].concat()
+    }
+}

@@ -1,0 +1,121 @@
+//! A project's own versions, for `run` and `env`. Each pin has a small bin directory of its own in the cache.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::PathBuf,
+};
+
+use super::{
+    Context, Row, Status,
+    install::{Installer, Intended, note_terms},
+};
+use crate::{
+    bindir::{BinDir, Rights},
+    cache::{Cache, TreeName},
+    manifest::{Manifest, Pin, Selection},
+    model::{Code, CommandName, Digest, Env, Reporter, Result, Version, listed},
+    plan::{Locked, Plan, Planned, override_names},
+    sys,
+};
+
+/// Tools that are ready to be started.
+pub struct Ready {
+    pub rows: Vec<Row<Intended>>,
+    /// With their directories first.
+    pub path: OsString,
+    /// While these are open, `cache prune` sees that the directories are in use.
+    _held: Vec<std::fs::File>,
+}
+
+/// Makes ready what `command` needs, and returns the program to start.
+pub fn prepare(context: &Context, manifest: &Manifest, command: &OsStr) -> Result<(Ready, PathBuf)> {
+    let text = command.to_string_lossy();
+    let (name, version) = text.split_once('@').map_or((&*text, None), |(name, version)| (name, Some(version)));
+    let owner = name.parse().ok().and_then(|name| Some((manifest.pins().find(|pin| has_command(*pin, &name))?, name)));
+    let Some((pin, name)) = owner else {
+        return Ok((
+            ready(context, &context.plan(manifest, &manifest.select(&Selection::default())?)?)?,
+            command.into(),
+        ));
+    };
+    let mut env = context.env.clone();
+    if let Some(version) = version {
+        version.parse::<Version>().map_err(|why| Code::OverrideRefused.because(why))?;
+        env.vars.insert(override_names(pin).version.into(), version.into());
+    }
+    context.warn_of_stray_overrides(manifest);
+    let ready = ready(context, &context.aim.plan(&[pin], &env)?)?;
+    // By its path, so that a command which this target lacks is not looked for elsewhere.
+    let program = BinDir::at(std::env::split_paths(&ready.path).next().unwrap_or_default()).command(&name);
+    Ok((ready, program))
+}
+
+fn has_command(Pin { name, tool, .. }: Pin, command: &CommandName) -> bool {
+    let has = |bin: Option<&BTreeMap<_, _>>| {
+        bin.or(tool.bin.as_ref()).map_or(name.as_str() == command.as_str(), |bin| bin.contains_key(command))
+    };
+    match &tool.artifacts[..] {
+        [] => has(None),
+        artifacts => artifacts.iter().any(|artifact| has(artifact.get_ref().bin.as_ref())),
+    }
+}
+
+/// Gets, probes and repairs each tool as `install` does.
+pub fn ready(context: &Context, planned: &[Planned]) -> Result<Ready> {
+    let cache = context.acquirer.caching.require()?;
+    if !sys::host()?.is_same_kind(context.aim.machine()?) {
+        return Err(Code::Usage.because("only this machine's tools can be run").hint("leave --target out"));
+    }
+    let outcomes = context.each(planned, Planned::name, |planned, reporter| {
+        let mut place = None;
+        let row = Row::attempt(planned, |plan| {
+            let dir = cache.tree(&tree_name(plan))?;
+            let (dir, _) = place.insert((dir.clone(), std::fs::File::open(dir).ok()));
+            keep(context, cache, plan, dir.clone(), reporter)
+        });
+        note_terms(planned.pin, &row, reporter);
+        (row, place)
+    });
+    let (rows, places): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
+    let (dirs, held): (Vec<_>, Vec<_>) = places.into_iter().flatten().unzip();
+    let path = std::env::join_paths(dirs.into_iter().chain(context.env.path_dirs())).map_err(|error| {
+        Code::Usage
+            .because(format!("{} cannot be on PATH: {error}", cache.dir().display()))
+            .hint("pass another --cache-dir")
+    })?;
+    Ok(Ready { rows, path, _held: held.into_iter().flatten().collect() })
+}
+
+fn keep(context: &Context, cache: &Cache, plan: &Plan, dir: PathBuf, reporter: Reporter) -> Result<Row<Intended>> {
+    let twins = || cache.twins_of(&tree_name(plan));
+    let bin = BinDir::at(dir.clone());
+    let installer = Installer { context, bin: &bin, rights: &Rights::default(), dry_run: false, twins: &twins };
+    let row = installer.install(plan, reporter);
+    drop(bin);
+    Cache::mark_used(&dir, row.is_ok());
+    let row = row?;
+    if row.status == Status::Repaired {
+        reporter.note(format!("repaired {}", listed(&row.drift)));
+    }
+    // It is about to come first on PATH.
+    Ok(Row { shadowed: false, shadowed_by: Vec::new(), ..row })
+}
+
+/// The same for every project with this pin, wherever its downloads come from.
+pub(super) fn tree_name(plan: &Plan) -> TreeName {
+    let choices = Vec::from_iter(plan.choices().iter().map(|it| (&it.layout, it.download.expected.digests())));
+    let runtime =
+        plan.locked().filter(|it| it.needs_pinned_runtime).and_then(|it| it.runtime.as_ref()).map(Plan::digests);
+    let content = (&plan.version, plan.overridden, plan.target, choices, plan.locked().map(Locked::digest), runtime);
+    let key = |value: serde_json::Value| Digest::of(value.to_string());
+    TreeName::new(&plan.tool, key(serde_json::json!(content)), key(serde_json::json!(plan.env)))
+}
+
+/// Takes the directories of any project out of PATH, so that none is left over from another.
+pub fn forget_projects(env: &mut Env) {
+    let others = env.path_dirs().into_iter().filter(|dir| !TreeName::is_at(dir));
+    if let Ok(path) = std::env::join_paths(others) {
+        env.vars.insert("PATH".into(), path);
+    }
+}
