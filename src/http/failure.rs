@@ -22,6 +22,8 @@ pub enum Cause {
     /// The connection broke or fell silent.
     Cut,
     Status(StatusCode, Box<HeaderMap>),
+    /// An https source led to plain http.
+    LeftTls,
     /// Asking again would not help.
     Unusable,
 }

@@ -109,7 +109,7 @@ impl<'a> Http<'a> {
             interrupt::check()?;
             if has_left_tls && request.trust == Trust::FirstUse {
                 let why = "an https source leads to this plain http address, and no digest is known to check it by";
-                return Err(Failure::new(Cause::Unusable, &url, why).hint("have the server give an https address"));
+                return Err(Failure::new(Cause::LeftTls, &url, why).hint("have the server give an https address"));
             }
             let mut hop = client.request(request.method.clone(), url.clone()).headers(headers.clone());
             if let Some(credential) = request.credential_for(&url).or_else(|| netrc?.credential(&request.url, &url)) {

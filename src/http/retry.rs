@@ -54,7 +54,7 @@ impl Retry {
             Cause::NoConnection => (self.patience == Patience::Full && self.failures <= MAX_CONNECT_RETRIES, None),
             Cause::Cut => (true, None),
             Cause::Status(status, headers) => (matches!(status.as_u16(), 408 | 429 | 500..), retry_after(headers)),
-            Cause::SlowConnection | Cause::Unusable => (false, None),
+            Cause::SlowConnection | Cause::LeftTls | Cause::Unusable => (false, None),
         };
         let Some(backoff) = self.delays.next().filter(|_| may_pass) else {
             return Err(failure);

@@ -77,11 +77,44 @@ impl PythonRange {
             |minor: &u32| (0..30).any(|patch| self.0.contains(&pep440_rs::Version::new([3, (*minor).into(), patch])));
         (Self::OLDEST.0..=Self::NEWEST.0).filter(fits).map(Series)
     }
+
+    /// What both allow, in the fewest words; or `other`, if they have nothing in common.
+    pub fn within(&self, other: &Self) -> Self {
+        let allowed = |bounds: &[&pep440_rs::VersionSpecifier]| {
+            let series = Self::OLDEST.0..=Self::NEWEST.0;
+            let releases =
+                series.flat_map(|minor| (0..30).map(move |patch| pep440_rs::Version::new([3, minor.into(), patch])));
+            Vec::from_iter(releases.filter(|release| bounds.iter().all(|bound| bound.contains(release))))
+        };
+        let mut bounds = Vec::from_iter(self.0.iter().chain(other.0.iter()));
+        let both = allowed(&bounds);
+        if both == allowed(&Vec::from_iter(self.0.iter())) {
+            return self.clone();
+        }
+        for index in (0..bounds.len()).rev() {
+            let others = [&bounds[..index], &bounds[index + 1..]].concat();
+            if allowed(&others) == both {
+                bounds = others;
+            }
+        }
+        let text = Vec::from_iter(bounds.iter().map(ToString::to_string)).join(",");
+        text.parse().unwrap_or_else(|_| other.clone())
+    }
 }
 
 impl NodeRange {
     pub fn allows(&self, version: &str) -> bool {
         version.parse().is_ok_and(|version| self.range.satisfies(&version))
+    }
+
+    /// What both allow; or `other`, if they have nothing in common.
+    pub fn within(&self, other: &Self) -> Self {
+        let both = self.range.intersect(&other.range).map(|both| both.to_string());
+        match both {
+            Some(both) if both == self.range.to_string() => self.clone(),
+            Some(both) if both != other.range.to_string() => both.parse().unwrap_or_else(|_| other.clone()),
+            _ => other.clone(),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::template::{NpmTemplate, PathTemplate, UrlTemplate};
+use super::template::{NpmTemplate, PathTemplate, UrlTemplate, WheelTemplate};
 use crate::{
     lock::{Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
     model::{
@@ -150,6 +150,9 @@ pub struct Artifact {
     /// An npm package, as `name@{version}`.
     #[schemars(with = "Option<String>")]
     pub npm: Option<NpmTemplate>,
+    /// A wheel that holds a native program, by its file name in the Python index.
+    #[schemars(with = "Option<String>")]
+    pub pypi: Option<Spanned<WheelTemplate>>,
     /// The SHA-256 of the download.
     #[schemars(with = "String", regex(pattern = r"^\s*([sS][hH][aA]256:)?[0-9a-fA-F]{64}\s*$"))]
     pub sha256: Digest,
@@ -170,14 +173,19 @@ pub struct Artifact {
 
 impl Artifact {
     pub fn kind(&self) -> SourceKind {
-        if self.npm.is_some() { SourceKind::Npm } else { SourceKind::Url }
+        match (&self.npm, &self.pypi) {
+            (Some(_), _) => SourceKind::Npm,
+            (_, Some(_)) => SourceKind::Pypi,
+            _ => SourceKind::Url,
+        }
     }
 
     /// Whether another version has another source.
     pub fn follows_version(&self) -> bool {
         let url = self.url.as_ref().map(|url| url.as_str());
         let npm = self.npm.as_ref().map(|npm| npm.version.as_str());
-        url.or(npm).is_some_and(|text| text.contains(Version::PLACEHOLDER))
+        let pypi = self.pypi.as_ref().map(|wheel| wheel.get_ref().as_str());
+        url.or(npm).or(pypi).is_some_and(|text| text.contains(Version::PLACEHOLDER))
     }
 
     pub fn tree(&self) -> Option<TreeDigest> {
@@ -185,9 +193,10 @@ impl Artifact {
     }
 
     pub fn source(&self, version: &Version) -> Result<Source> {
-        match (&self.url, &self.npm) {
-            (Some(url), _) => url.fill(version).map(Source::Url),
-            (_, Some(npm)) => npm.fill(version),
+        match (&self.url, &self.npm, &self.pypi) {
+            (Some(url), ..) => url.fill(version).map(Source::Url),
+            (_, Some(npm), _) => npm.fill(version),
+            (.., Some(wheel)) => wheel.get_ref().fill(version).map(Source::Wheel),
             _ => Err("an artifact has no source".to_owned()),
         }
         .map_err(|why| Code::BadManifest.because(why))

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use url::Url;
 
-use crate::model::{InnerPath, PackageName, Source, Version};
+use crate::model::{InnerPath, PackageName, Source, Version, WheelName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -19,6 +19,10 @@ pub struct NpmTemplate {
     pub package: PackageName,
     pub version: String,
 }
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct WheelTemplate(String);
 
 /// A version to try `template` with, once it is known to hold no other placeholder.
 fn sample_for(template: &str) -> Result<Version, String> {
@@ -88,5 +92,25 @@ impl TryFrom<String> for NpmTemplate {
 impl NpmTemplate {
     pub fn fill(&self, version: &Version) -> Result<Source, String> {
         Ok(Source::Npm { package: self.package.clone(), version: version.fill(&self.version).parse()? })
+    }
+}
+
+impl TryFrom<String> for WheelTemplate {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let template = Self(text.trim().to_owned());
+        template.fill(&sample_for(&text)?)?;
+        Ok(template)
+    }
+}
+
+impl WheelTemplate {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn fill(&self, version: &Version) -> Result<WheelName, String> {
+        version.fill(&self.0).parse()
     }
 }

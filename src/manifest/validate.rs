@@ -41,8 +41,17 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
     }
     let Document { targets, runtime, .. } = &manifest.document;
     let on_tools = manifest.pins().flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime)]);
-    let trees = manifest.pins().flat_map(|pin| pin.artifacts(None)).map(|artifact| key("tree", &artifact.tree));
-    match [key("targets", targets), key("runtime", runtime)].into_iter().chain(on_tools).chain(trees).flatten().next() {
+    let on_artifacts = manifest
+        .pins()
+        .flat_map(|pin| pin.artifacts(None))
+        .flat_map(|it| [key("tree", &it.tree), key("pypi", &it.pypi)]);
+    match [key("targets", targets), key("runtime", runtime)]
+        .into_iter()
+        .chain(on_tools)
+        .chain(on_artifacts)
+        .flatten()
+        .next()
+    {
         Some((name, span)) if manifest.format() == 1 => Err(manifest
             .fault(span, format!("`{name}` is a key of format 2, and this manifest has format 1"))
             .hint("`format = 2` at the top turns it on; older releases of hatpin then ask for an upgrade")),
@@ -121,8 +130,9 @@ fn validate_packages(manifest: &Manifest, spanned: &Spanned<Tool>) -> Result<()>
 fn validate_artifact(manifest: &Manifest, tool: &Tool, spanned: &Spanned<Artifact>) -> Result<()> {
     let artifact = spanned.get_ref();
     let fault = |message: &str| manifest.fault(spanned.span(), message);
-    if artifact.url.is_some() == artifact.npm.is_some() {
-        return Err(fault("an artifact has either `url` or `npm`")
+    if [artifact.url.is_some(), artifact.npm.is_some(), artifact.pypi.is_some()].iter().filter(|has| **has).count() != 1
+    {
+        return Err(fault("an artifact has either `url` or `npm` or `pypi`")
             .hint("for alternatives, write one artifact for each, with the same target"));
     }
     if artifact.bin.as_ref().or(tool.bin.as_ref()).is_some_and(BTreeMap::is_empty) {

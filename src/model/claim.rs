@@ -17,6 +17,7 @@ pub enum Witness {
     Pin,
     GithubDigest,
     NpmIntegrity,
+    IndexDigest,
     ChecksumFile,
 }
 
@@ -49,6 +50,7 @@ impl Witness {
             Self::Pin => "pin",
             Self::GithubDigest => "github-digest",
             Self::NpmIntegrity => "npm-integrity",
+            Self::IndexDigest => "index-digest",
             Self::ChecksumFile => "checksum-file",
         }
     }

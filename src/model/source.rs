@@ -20,6 +20,7 @@ pub enum Source {
 pub enum SourceKind {
     Url,
     Npm,
+    Pypi,
 }
 
 impl Source {

@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use crate::{
     model::limits,
-    sys::{Header, os, process::Ending},
+    sys::{Header, files, os, process::Ending},
 };
 
 const ANOTHER_BUILD: &str = "pin a version or a build that runs here, or correct the probe";
@@ -34,6 +34,10 @@ pub fn explain(ending: &Ending, output: &str, program: &Path) -> (String, &'stat
         {
             ("failed: a shared library is missing".to_owned(), "install the library that it names")
         }
+        // Programs that unpack themselves use it whatever TMPDIR says.
+        Ending::Exited(status) if cfg!(unix) && files::is_dir("/tmp".as_ref()).is_ok_and(|is_there| !is_there) => {
+            (format!("ended with {status}, and this system has no /tmp"), "create it: mkdir -m 1777 /tmp")
+        }
         Ending::Exited(status) => (format!("ended with {status}"), ANOTHER_BUILD),
     }
 }
@@ -47,7 +51,7 @@ fn not_started(error: &io::Error, program: &Path) -> (String, &'static str) {
         ),
         (io::ErrorKind::PermissionDenied, _) => (
             "could not start: permission denied, most likely by a noexec mount".to_owned(),
-            "choose a --bin-dir on a filesystem that allows programs to run",
+            "choose a --bin-dir, or for `add` and `update` a TMPDIR, on a filesystem that allows programs to run",
         ),
         _ if os::is_not_a_program(error) => (
             "could not start: it is not an executable for this system".to_owned(),

@@ -11,6 +11,16 @@ pub fn is_list(name: &str) -> bool {
         .any(|usual| stem.strip_suffix(usual).is_some_and(|rest| rest.is_empty() || rest.ends_with(['-', '_'])))
 }
 
+/// PowerShell writes UTF-16 with a byte order mark.
+pub fn text_of(list: &[u8]) -> String {
+    let unit = match list {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8_lossy(list).into_owned(),
+    };
+    String::from_utf16_lossy(&Vec::from_iter(list.as_chunks().0.iter().copied().map(unit)))
+}
+
 /// What `text`, the content of the file `list`, gives for `file`. Directories are ignored, so there may be several.
 pub fn digests_for(file: &str, list: &str, text: &str) -> Vec<Digest> {
     let on_line = |line: &str| {

@@ -78,7 +78,7 @@ impl<'a> Registries<'a> {
             }
             Upstream::Npm(package, pattern) => {
                 let listing: npm::Listing = self.npm.metadata(package, Detail::Full, reporter)?;
-                Ok(listing.releases(pattern, pinned))
+                listing.releases(pattern, pinned)
             }
             Upstream::Pypi(project) => Ok(pypi::releases(&self.index.files(project.as_ref(), reporter)?)),
             Upstream::Url(url) => Ok(vec![self.announced(url, reporter)?]),

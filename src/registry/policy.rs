@@ -45,7 +45,11 @@ impl Policy {
         let will_never_age = |(held, _): (&Release, _)| {
             held.published.is_none() && versions::is_newer(&held.version, pinned) && self.is_in_range(&held.version)
         };
-        if releases.is_empty() || self.held_back(releases).is_some_and(will_never_age) {
+        // Where every version looks like a prerelease, the pinned one too, waiting would never end.
+        let has_only_prereleases = self.considered(releases).next().is_none()
+            && releases.iter().any(|it| it.version == *pinned || versions::is_prerelease(pinned))
+            && releases.iter().any(|it| it.version != *pinned && versions::compare(&it.version, pinned).is_ge());
+        if releases.is_empty() || has_only_prereleases || self.held_back(releases).is_some_and(will_never_age) {
             return self.require(releases, upstream).map(Some);
         }
         Ok(self.best(releases))
@@ -76,6 +80,23 @@ impl Policy {
 }
 
 impl Release {
+    /// Dates decide between versions that differ only in a commit's hash or another build's mark.
+    pub fn follows(&self, pinned: &Version, releases: &[Self]) -> Result<bool> {
+        let order = versions::compare(&self.version, pinned);
+        let mark = |version: &Version| {
+            version.as_str().trim_start_matches(|c: char| c.is_ascii_digit() || c == '.').to_owned()
+        };
+        if order.is_ne() || mark(&self.version) == mark(pinned) {
+            return Ok(order.is_gt());
+        }
+        let since = releases.iter().find(|release| release.version == *pinned).and_then(|release| release.published);
+        self.published.zip(since).map(|(published, since)| published > since).ok_or_else(|| {
+            Code::NoRelease
+                .because(format!("nothing tells whether {} is newer than {pinned}", self.version))
+                .hint(format!("name the version, as in `hatpin update TOOL@{}`", self.version))
+        })
+    }
+
     pub fn age(&self) -> Option<Duration> {
         Some(self.published?.elapsed().unwrap_or_default())
     }

@@ -18,12 +18,16 @@ pub fn parts(version: &Version) -> (Vec<u64>, &str) {
 /// Not every suffix counts: `2025.09.18-7ae6800` and `1.2.0-1` are how some name their stable builds.
 pub fn is_prerelease(version: &Version) -> bool {
     let rest = parts(version).1.to_lowercase();
-    let is_build_id =
-        |id: &str| id.parse::<u64>().is_ok() || (id.len() >= 7 && id.chars().all(|c| c.is_ascii_hexdigit()));
-    let is_semver_style = rest.strip_prefix('-').is_some_and(|id| !is_build_id(id));
+    let is_build_id = |id: &str| id.parse::<u64>().is_ok() || is_commit(id);
+    let is_semver_style = rest.strip_prefix('-').is_some_and(|ids| !ids.split(['-', '.']).all(is_build_id));
     as_python(version).is_some_and(|version| version.any_prerelease())
         || is_semver_style
         || rest.split(|c: char| !c.is_ascii_alphabetic()).any(|word| PRERELEASE_WORDS.contains(&word))
+}
+
+fn is_commit(id: &str) -> bool {
+    let id = id.strip_prefix('g').unwrap_or(id);
+    id.len() >= 7 && id.chars().all(|c| c.is_ascii_hexdigit()) && id.contains(|c: char| c.is_ascii_alphabetic())
 }
 
 /// Only in the normal form, which is how wheels have it: `1.0-1` means something else to everyone but Python.
@@ -32,6 +36,7 @@ fn as_python(version: &Version) -> Option<pep440_rs::Version> {
     (!parsed.is_local() && parsed.to_string() == version.as_str()).then_some(parsed)
 }
 
+/// A commit's hash says nothing about order, so versions that differ only in that are equal.
 pub fn compare(a: &Version, b: &Version) -> Ordering {
     if let Some((a, b)) = as_python(a).zip(as_python(b)) {
         return a.cmp(&b);
@@ -40,8 +45,11 @@ pub fn compare(a: &Version, b: &Version) -> Ordering {
         let (mut numbers, rest) = parts(version);
         while numbers.pop_if(|number| *number == 0).is_some() {}
         // Runs of digits count as numbers, so that rc10 follows rc9.
+        let rest: String =
+            rest.split_inclusive(['-', '.']).filter(|id| !is_commit(id.trim_end_matches(['-', '.']))).collect();
         let runs = rest.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-        let runs: Vec<_> = runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run)).collect();
+        let runs: Vec<_> =
+            runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect();
         (numbers, !is_prerelease(version), runs)
     };
     key(a).cmp(&key(b))

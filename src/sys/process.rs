@@ -49,6 +49,11 @@ pub fn run(command: &mut Command, bounds: Bounds, stderr: Stderr) -> Result<(End
     let mut family = match spawned {
         Ok(family) => Some(family),
         Err(error) if os::is_at_limit(&error) => return Err(no_thread(error).into()),
+        // Its input comes from there, and the error would blame the program.
+        Err(_) if cfg!(unix) && !super::files::is_present("/dev/null".as_ref())? => {
+            let error = crate::model::Code::Io.because("no program can be started, since /dev/null is missing");
+            return Err(error.hint("mount /dev, as a container's runtime does"));
+        }
         Err(error) => return Ok((Ending::NotStarted(error), output)),
     };
     let (mut ending, mut deadline) = (Ending::TimedOut(bounds.time), Instant::now() + bounds.time);

@@ -17,11 +17,13 @@ use crate::{
     sys::files,
 };
 
+#[derive(Default)]
 pub struct Metadata {
     headers: String,
     entry_points: String,
     /// Programs that the wheel holds as files.
     programs: Vec<String>,
+    has_script_files: bool,
 }
 
 impl Metadata {
@@ -36,12 +38,17 @@ impl Metadata {
                 let entry = names.iter().find(is_it).map(|name| archive.by_name(name)).transpose()?;
                 entry.map_or(Ok(String::new()), |entry| io::read_to_string(entry.take(limits::MANIFEST_BYTES)))
             };
-            let programs = names.iter().filter_map(|name| Some(name.split_once(".data/scripts/")?.1.to_owned()));
-            Ok(Self {
-                headers: text("METADATA")?,
-                entry_points: text("entry_points.txt")?,
-                programs: programs.collect(),
-            })
+            let (headers, entry_points) = (text("METADATA")?, text("entry_points.txt")?);
+            let (mut programs, mut has_script_files) = (Vec::new(), false);
+            for name in names.iter().filter(|name| !name.ends_with('/')) {
+                if let Some((_, program)) = name.split_once(".data/scripts/") {
+                    let mut start = Vec::new();
+                    archive.by_name(name)?.take(2).read_to_end(&mut start)?;
+                    has_script_files |= start == b"#!";
+                    programs.push(program.to_owned());
+                }
+            }
+            Ok(Self { headers, entry_points, programs, has_script_files })
         };
         read().map_err(|error| Code::BadArchive.because(format!("the wheel cannot be read: {error}")))
     }
@@ -59,6 +66,12 @@ impl Metadata {
         scripts.chain(self.programs.iter().map(String::as_str))
     }
 
+    /// Whether its commands are all compiled programs that need no other package, and so no Python.
+    pub fn is_native(&self) -> bool {
+        let has_scripts = self.has_script_files || !scripts_in(&self.entry_points).is_empty();
+        !self.programs.is_empty() && !has_scripts && self.fields("Requires-Dist").all(|line| line.contains("extra =="))
+    }
+
     fn fields(&self, name: &str) -> impl Iterator<Item = &str> {
         let pairs = self.headers.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(':'));
         pairs.filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
@@ -70,7 +83,7 @@ pub fn unmet(site: &Path, wanted: &WheelSet, series: Series, python: &str) -> Re
     let mut installed = BTreeMap::new();
     for info in Metadata::dirs_in(site)? {
         let headers = String::from_utf8_lossy(&fs::read(info.join("METADATA"))?).into_owned();
-        let metadata = Metadata { headers, entry_points: String::new(), programs: Vec::new() };
+        let metadata = Metadata { headers, ..Metadata::default() };
         let name = metadata.field("Name").and_then(|name| name.parse::<pep508_rs::PackageName>().ok());
         installed.extend(name.map(|name| (name, metadata)));
     }

@@ -82,7 +82,7 @@ impl<'a> Editor<'a> {
         (diff(&self.path, &self.before, &self.manifest.text) + &self.lock_diffs, self.refused)
     }
 
-    fn save_waiting(&mut self) {
+    pub fn save_waiting(&mut self) {
         let edits = std::mem::take(&mut self.waiting);
         // Saved one by one, a bad edit stops no other.
         if edits.len() < 2 || self.save(&edits).is_err() {

@@ -36,6 +36,16 @@ pub enum Change {
 pub struct Repin {
     pub version: Version,
     pub artifacts: Vec<Fate>,
+    /// New texts for keys that the tool has. `None` takes one out.
+    pub keys: Vec<(&'static str, Option<String>)>,
+    /// New templates for the sources of these artifacts.
+    pub sources: Vec<(usize, String)>,
+}
+
+impl Repin {
+    pub fn new(version: &Version, artifacts: Vec<Fate>) -> Self {
+        Self { version: version.clone(), artifacts, keys: Vec::new(), sources: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -110,8 +120,19 @@ fn repinning(pin: Pin, repin: &Repin) -> Result<Vec<Splice>> {
     if repin.version != pin.tool.version {
         splices.extend(replace(tool.get("version"), format!("\"{}\"", repin.version)));
     }
+    for (key, text) in &repin.keys {
+        match text {
+            Some(text) => splices.extend(replace(tool.get(key), Value::from(text).to_string())),
+            None => {
+                splices.extend(cuts(tool.get(key).map(|item| extents(&pin.manifest.text, item)).unwrap_or_default()))
+            }
+        }
+    }
     for (index, (fate, old)) in repin.artifacts.iter().zip(&pin.tool.artifacts).enumerate() {
         let (table, extents) = artifact_in(&pin.manifest.text, tool, index).ok_or_else(|| uneditable(pin.manifest))?;
+        for (_, template) in repin.sources.iter().filter(|(of, _)| *of == index) {
+            splices.extend(replace(table.get("url").or(table.get("pypi")), Value::from(template).to_string()));
+        }
         match *fate {
             Fate::Keep => {}
             Fate::Drop => splices.extend(cuts(extents)),

@@ -68,5 +68,6 @@ fn write_bin(f: &mut fmt::Formatter<'_>, bin: &BTreeMap<CommandName, String>) ->
 fn probe_table(probe: &Probe) -> InlineTable {
     let args = ("args", Value::from(Array::from_iter(&probe.args)));
     let expect = probe.expect.as_ref().map(|expect| ("expect", Value::from(expect.as_str())));
-    std::iter::once(args).chain(expect).collect()
+    let bin = probe.bin.as_ref().map(|bin| ("bin", Value::from(bin.as_str())));
+    bin.into_iter().chain([args]).chain(expect).collect()
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{PolicyFlags, named_or_all, newest::declared_upstream, remote};
 use crate::{
     manifest::{Manifest, Pin},
-    model::{Code, Error, Os, Platform, Result, Target, ToolName, Version, listed},
+    model::{Code, Error, Os, Platform, Reporter, Result, Target, ToolName, Version, listed},
     ops::{Context, Row, Status, digest::Answer},
     plan::Plan,
 };
@@ -75,10 +75,24 @@ pub fn check(
     Ok(rows)
 }
 
-/// Those of `--target`, else of the manifest's `targets`, else the ones that its other tools serve.
+/// Warns of what an edit has brought to a pin's own tables that `check` would find.
+pub(super) fn warn_of_new_findings(before: Option<Pin>, pin: Pin, reporter: Reporter) {
+    let findings = |pin| {
+        let mut lint = Lint { pin, findings: Vec::new() };
+        lint.keys();
+        lint.artifacts();
+        lint.findings
+    };
+    let known = before.map(findings).unwrap_or_default();
+    for finding in findings(pin).iter().filter(|finding| known.iter().all(|old| old.message != finding.message)) {
+        reporter.about(pin.name.as_str()).warn(format!("{}; {}", finding.error, finding.help));
+    }
+}
+
+/// Those of `--target`, else of the manifest's `targets`, else under format 1 the ones that its other tools serve.
 fn machines_to_serve(manifest: &Manifest, named: Vec<Platform>) -> (BTreeSet<Platform>, Severity) {
     let required = if named.is_empty() { manifest.served().to_vec() } else { named };
-    if !required.is_empty() {
+    if !required.is_empty() || manifest.format() > 1 {
         return (required.into_iter().collect(), Severity::Error);
     }
     let usual = manifest.pins().filter(|pin| !pin.tool.optional).flat_map(|pin| pin.targets(None));

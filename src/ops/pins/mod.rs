@@ -2,6 +2,7 @@
 
 pub mod add;
 pub mod check;
+mod facts;
 mod newest;
 pub mod outdated;
 mod relock;
@@ -22,7 +23,7 @@ use crate::{
         self, FILE_NAME, Manifest, Origin, Pin, Selection,
         edit::{Change, Edit, Editor},
     },
-    model::{Code, Reporter, Result, ToolName, Version},
+    model::{Code, Error, Reporter, Result, ToolName, Version},
     sys::files,
 };
 
@@ -91,6 +92,16 @@ pub fn new_manifest(context: &Context) -> PathBuf {
     context.manifest.clone().unwrap_or_else(|| context.env.cwd.join(FILE_NAME))
 }
 
+/// `before` is the manifest as it was, if any tool was in it.
+fn finish_checked(mut editor: Editor, before: Option<&Manifest>, rows: Vec<Row<Pinned>>, reporter: Reporter) -> Edited {
+    editor.save_waiting();
+    let changed = rows.iter().filter(|row| matches!(row.status, Status::Added | Status::Updated));
+    for pin in changed.filter_map(|row| editor.manifest.find(&row.name)) {
+        check::warn_of_new_findings(before.and_then(|before| before.find(pin.name)), pin, reporter);
+    }
+    finish(editor, rows)
+}
+
 /// A row whose edit could not be saved has failed after all.
 fn finish(editor: Editor, mut rows: Vec<Row<Pinned>>) -> Edited {
     let (diff, mut refused) = editor.finish();
@@ -106,4 +117,9 @@ fn finish(editor: Editor, mut rows: Vec<Row<Pinned>>) -> Edited {
 /// An optional tool's pin needs as much care as any other.
 fn named_or_all<'m>(manifest: &'m Manifest, names: &[ToolName]) -> Result<Vec<Pin<'m>>> {
     manifest.select(&Selection { names: names.to_vec(), all: names.is_empty() && manifest.origin != Origin::Catalog })
+}
+
+fn advised(error: Error, more: &str) -> Error {
+    let hint = error.hint.as_ref().map_or_else(|| more.to_owned(), |hint| format!("{hint}; {more}"));
+    error.hint(hint)
 }

@@ -53,14 +53,14 @@ pub fn upstreams_of(context: &Context, pin: Pin) -> Result<Vec<Upstream>> {
     });
     let implied: Vec<_> = allowed.filter_map(|artifact| implied_by(artifact, context.acquirer.http)).collect();
     let on_github = implied.iter().find(|upstream| matches!(upstream, Upstream::Github(..)));
-    let on_npm = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..)));
+    let on_registry = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..) | Upstream::Pypi(_)));
     Ok(match (declared_upstream(pin)?, on_github) {
         // The URLs know what the tags look like.
         (Some(Upstream::Github(repo, _)), Some(Upstream::Github(implied, tags))) => {
             vec![Upstream::Github(Repo { site: implied.site, ..repo }, tags.clone())]
         }
         (Some(declared), _) => vec![declared],
-        (None, _) => on_github.into_iter().chain(on_npm).cloned().chain(of_package).collect(),
+        (None, _) => on_github.into_iter().chain(on_registry).cloned().chain(of_package).collect(),
     })
 }
 
@@ -70,7 +70,7 @@ fn implied_by(artifact: &Artifact, http: &Http) -> Option<Upstream> {
     let pattern = |text: &str| Pattern::of_template(&text.replace(marker.as_str(), Version::PLACEHOLDER));
     match artifact.source(&marker).ok()? {
         Source::Npm { package, version } => Some(Upstream::Npm(package, pattern(version.as_str())?)),
-        Source::Wheel(_) => None,
+        Source::Wheel(wheel) => wheel.project().parse().ok().map(Upstream::Pypi),
         Source::Url(url) => {
             let asset = ReleaseAsset::from_url(&url).filter(|_| http.is_on_github(&url))?;
             Some(Upstream::Github(Repo::from(&asset), Some(pattern(&asset.tag)?)))

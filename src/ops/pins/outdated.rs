@@ -41,7 +41,7 @@ pub fn outdated(
         let (upstream, releases) = newest::ask(&context.registries, &upstreams, pin, &policy, reporter)?;
         let held_back = policy.held_back(&releases).filter(|(held, _)| is_newer(&held.version, &pin.tool.version));
         let best = policy.best_for(&pin.tool.version, &releases, upstream)?;
-        let is_behind = best.is_some_and(|best| is_newer(&best.version, &pin.tool.version));
+        let is_behind = best.map_or(Ok(false), |best| best.follows(&pin.tool.version, &releases))?;
         Ok(Row::of_pin(pin, if is_behind { Status::Outdated } else { Status::Current }).with(Newest {
             upstream: Some(upstream.to_string()),
             newest: best.map(|best| best.version.clone()),

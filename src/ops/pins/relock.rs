@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use super::{
     Pinned, Waivers,
+    facts::Facts,
     trial::{Trial, best_for_here},
 };
 use crate::{
     acquire::accept_change,
     build::runtime,
-    lock::{Lock, LockInputs},
-    manifest::Pin,
+    lock::{Ecosystem, Lock, LockInputs},
+    manifest::{Pin, edit::Repin},
     model::{Code, Platform, Reporter, Result, Target, Version, listed},
     ops::{Context, Row, Status},
     plan::plan_locked,
@@ -25,19 +26,22 @@ pub struct LockSummary {
     pub targets: BTreeSet<Platform>,
 }
 
-/// Returns the text of the lock for `version`.
+/// Also returns the text of the lock for `version`, of which `facts` are known.
 pub fn relock(
     context: &Context,
     pin: Pin,
     version: &Version,
+    facts: &Facts,
     waivers: Waivers,
     reporter: Reporter,
-) -> Result<(String, Row<Pinned>)> {
+) -> Result<(Repin, String, Row<Pinned>)> {
+    let mut repin = Repin::new(version, Vec::new());
     let old = pin.lock().and_then(Result::ok);
     if let Some(old) = old.filter(|_| *version == pin.tool.version && !waivers.refresh) {
-        return Ok((old.to_text()?, Row::of_pin(pin, Status::Current)));
+        return Ok((repin, old.to_text()?, Row::of_pin(pin, Status::Current)));
     }
-    let lock = lock_for(context, pin, version, reporter)?;
+    let lock = lock_for(context, pin, version, facts, reporter)?;
+    repin.keys.extend(narrowed_range(pin, &lock, reporter).map(|(key, range)| (key, Some(range))));
     old.map_or(Ok(()), |old| allow_losses(pin, old, &lock, waivers, reporter))?;
     let probes = Vec::from_iter(pin.tool.probes.iter().map(|probe| probe.get_ref().clone()));
     let probed = try_out(context, pin, &lock, reporter, |trial| trial.check(&probes))? == Some(true);
@@ -46,12 +50,49 @@ pub fn relock(
     let is_same = old.map(Lock::to_text).transpose()?.is_some_and(|old| old == text);
     let row =
         Row { probed, ..Row::new(pin.name, Some(version), if is_same { Status::Current } else { Status::Updated }) };
-    Ok((text, row.with(Pinned { previous_version: Some(pin.tool.version.clone()), ..summary(&lock) })))
+    Ok((repin, text, row.with(Pinned { previous_version: Some(pin.tool.version.clone()), ..summary(&lock) })))
 }
 
-pub fn lock_for(context: &Context, pin: Pin, version: &Version, reporter: Reporter) -> Result<Lock> {
+/// Its range of runtimes is the pin's, less those that the packages do not run on.
+pub fn lock_for(context: &Context, pin: Pin, version: &Version, facts: &Facts, reporter: Reporter) -> Result<Lock> {
     let inputs = pin.tool.lock_inputs().ok_or_else(|| Code::Usage.because(format!("`{}` needs no lock", pin.name)))?;
-    resolve(&LockInputs { version: version.clone(), ..inputs }, pin.manifest.served(), &context.acquirer, reporter)
+    let attempt = |ecosystem| {
+        let inputs = LockInputs { version: version.clone(), ecosystem, targets: inputs.targets.clone() };
+        resolve(&inputs, pin.manifest.served(), &context.acquirer, reporter)
+    };
+    match inputs.ecosystem.clone() {
+        Ecosystem::Node { node, package } => {
+            attempt(Ecosystem::Node { node: facts.node.iter().fold(node, |ours, own| ours.within(own)), package })
+        }
+        Ecosystem::Python { python, requirements } => {
+            let python = facts.python.iter().fold(python, |ours, own| ours.within(own));
+            let attempt = |python| attempt(Ecosystem::Python { python, requirements: requirements.clone() });
+            // uv refuses a range if a dependency needs more than its oldest Python.
+            let blames_python = |outcome: &Result<Lock>| {
+                outcome.as_ref().is_err_and(|it| it.code == Code::PackageManagerFailed && it.message.contains("Python"))
+            };
+            let whole = attempt(python.clone());
+            let floors = python.series().skip(1).filter_map(|oldest| format!(">={oldest}").parse().ok());
+            let mut narrower = floors.filter(|_| blames_python(&whole)).map(|floor| attempt(python.within(&floor)));
+            narrower.find(|outcome| !blames_python(outcome)).unwrap_or(whole)
+        }
+    }
+}
+
+/// The key and its new text, if the lock is for fewer runtimes than the pin names.
+pub fn narrowed_range(pin: Pin, lock: &Lock, reporter: Reporter) -> Option<(&'static str, String)> {
+    let range = |inputs: &LockInputs| match &inputs.ecosystem {
+        Ecosystem::Python { python, .. } => ("python", python.to_string()),
+        Ecosystem::Node { node, .. } => ("node", node.to_string()),
+    };
+    let ((key, old), (_, new)) = (range(&pin.tool.lock_inputs()?), range(&lock.made_from));
+    (old != new).then(|| {
+        reporter.warn(format!(
+            "`{key}` becomes {new}: the packages of {} do not run on all of {old}",
+            lock.made_from.version
+        ));
+        (key, new)
+    })
 }
 
 /// Builds the tool for `inspect`. `None` if this machine cannot run it.

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{
     Pinned, Waivers,
+    facts::{native_wheel, wheels_of},
     trial::{Trial, best_for_here, each_build, first_use},
 };
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
     model::{Code, Error, Reporter, Result, Source, Target, Version},
     ops::{Context, Row, Status},
     plan::{Plan, advise_refresh},
+    registry::templated,
     sys,
 };
 
@@ -29,6 +31,8 @@ struct Item<'m> {
     index: usize,
     artifact: &'m Artifact,
     source: Source,
+    /// The template that leads to `source`, if the manifest's does not.
+    respelled: Option<String>,
 }
 
 pub fn repin(
@@ -36,12 +40,23 @@ pub fn repin(
     pin: Pin,
     version: &Version,
     waivers: Waivers,
+    format: u64,
     reporter: Reporter,
 ) -> Result<(Repin, Row<Pinned>)> {
     let is_move = *version != pin.tool.version;
     let (items, dropped) = sort_out(context, pin, version, waivers, reporter)?;
-    let checksums = pin.tool.checksums.as_ref().and_then(|template| template.fill(version).ok());
-    let claims = published(&context.registries, items.iter().map(|item| &item.source), checksums.as_ref(), reporter)?;
+    let mut repin = Repin::new(version, vec![Fate::Drop; pin.tool.artifacts.len()]);
+    repin.sources.extend(items.iter().filter_map(|item| Some((item.index, item.respelled.clone()?))));
+    let mut checksums = pin.tool.checksums.as_ref().and_then(|template| template.fill(version).ok());
+    if let Some(template) = pin.tool.checksums.as_ref().filter(|_| !repin.sources.is_empty())
+        && let Some((template, Source::Url(url))) =
+            first_present(context, respellings(template.as_str(), version), reporter)?
+    {
+        repin.keys.push(("checksums", Some(template)));
+        checksums = Some(url);
+    }
+    let sources = items.iter().map(|item| &item.source);
+    let claims = published(&context.registries, sources, checksums.as_ref(), format, reporter)?;
     let here = best_for_here(items.iter().map(Item::target));
 
     let inspected =
@@ -64,7 +79,7 @@ pub fn repin(
         inspected.iter().map(|(it, programs, _)| (it.target, &it.source, programs)),
     ))?;
 
-    let (mut fates, mut artifacts) = (vec![Fate::Drop; pin.tool.artifacts.len()], Vec::new());
+    let (fates, mut artifacts) = (&mut repin.artifacts, Vec::new());
     let probed = inspected.iter().any(|(.., probed)| *probed);
     for (Item { index, artifact, .. }, (mut found, ..)) in items.iter().zip(inspected) {
         let is_same = found.sha256 == artifact.sha256 && artifact.size.is_none_or(|size| size == found.size);
@@ -72,7 +87,7 @@ pub fn repin(
         found.previous_sha256 = Some(artifact.sha256);
         artifacts.push(found);
     }
-    let is_changed = is_move || fates.iter().any(|fate| !matches!(fate, Fate::Keep));
+    let is_changed = is_move || !repin.sources.is_empty() || fates.iter().any(|fate| !matches!(fate, Fate::Keep));
     let row =
         Row { probed, ..Row::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current }) };
     let pinned = Pinned {
@@ -81,7 +96,7 @@ pub fn repin(
         dropped: Some(dropped.into_iter().map(|item| Dropped { target: item.target(), source: item.source }).collect()),
         lock: None,
     };
-    Ok((Repin { version: version.clone(), artifacts: fates }, row.with(pinned)))
+    Ok((repin, row.with(pinned)))
 }
 
 /// The artifacts to download, and those to drop. Every source is asked before any is downloaded.
@@ -94,7 +109,8 @@ fn sort_out<'m>(
 ) -> Result<(Vec<Item<'m>>, Vec<Item<'m>>)> {
     let (mut present, mut missing, mut reasons) = (Vec::new(), Vec::new(), String::new());
     for (index, artifact) in pin.tool.artifacts.iter().enumerate() {
-        let item = Item { index, artifact: artifact.get_ref(), source: artifact.get_ref().source(version)? };
+        let mut item =
+            Item { index, artifact: artifact.get_ref(), source: artifact.get_ref().source(version)?, respelled: None };
         if *version != pin.tool.version && !item.artifact.follows_version() {
             return Err(Code::BadManifest
                 .because(format!("{} has no `{{version}}` in it, so it cannot serve {version}", item.source))
@@ -103,11 +119,8 @@ fn sort_out<'m>(
         let absence = if context.aim.source.is_some_and(|kind| kind != item.artifact.kind()) {
             Some("is ruled out by --source")
         } else {
-            match context.acquirer.open(&item.source, 0, Patience::Full, Trust::FirstUse, reporter) {
-                Ok(_) => None,
-                Err(failure) if matches!(failure.status(), Some(404 | 410)) => Some("does not exist"),
-                Err(failure) => return Err(item.unreachable(pin, failure.error)),
-            }
+            (!item.find(context, version, reporter).map_err(|error| item.unreachable(pin, error))?)
+                .then_some("does not exist")
         };
         match absence {
             None => present.push(item),
@@ -130,9 +143,76 @@ fn sort_out<'m>(
     Ok((present, missing))
 }
 
+/// Projects take up and give up the `v` of their tags, and some repeat the tag in their files' names.
+fn respellings(template: &str, version: &Version) -> Vec<(String, Source)> {
+    let Some((repository, rest)) = template.split_once("/releases/download/") else {
+        return Vec::new();
+    };
+    let (bare, with_v) = (Version::PLACEHOLDER, format!("v{}", Version::PLACEHOLDER));
+    let has_v = rest.split(bare).next().is_some_and(|before| before.ends_with('v'));
+    let (from, to) = if has_v { (with_v.as_str(), bare) } else { (bare, with_v.as_str()) };
+    let templates = [rest.replacen(from, to, 1), rest.replace(from, to)]
+        .map(|rest| format!("{repository}/releases/download/{rest}"));
+    let with_source = |template: String| Some((template.clone(), Source::Url(version.fill(&template).parse().ok()?)));
+    let mut others = Vec::from_iter(templates.into_iter().filter(|other| other != template).filter_map(with_source));
+    others.dedup();
+    others
+}
+
+fn first_present(
+    context: &Context,
+    spellings: Vec<(String, Source)>,
+    reporter: Reporter,
+) -> Result<Option<(String, Source)>> {
+    for (template, source) in spellings {
+        if is_present(context, &source, reporter)? {
+            return Ok(Some((template, source)));
+        }
+    }
+    Ok(None)
+}
+
+fn is_present(context: &Context, source: &Source, reporter: Reporter) -> Result<bool> {
+    match context.acquirer.open(source, 0, Patience::Full, Trust::FirstUse, reporter) {
+        Ok(_) => Ok(true),
+        Err(failure) if matches!(failure.status(), Some(404 | 410)) => Ok(false),
+        Err(failure) => Err(failure.error),
+    }
+}
+
 impl Item<'_> {
     fn target(&self) -> Target {
         self.artifact.target
+    }
+
+    /// Whether its file exists, if only under another spelling.
+    fn find(&mut self, context: &Context, version: &Version, reporter: Reporter) -> Result<bool> {
+        // A wheel's name holds the oldest system that it runs on, which rises with time.
+        if let Source::Wheel(named) = &self.source {
+            let project =
+                named.project().parse().map_err(|_| Code::BadManifest.because(format!("{named} names no package")))?;
+            let wheels = wheels_of(context, &project, version, reporter)?;
+            let wheel = match self.target() {
+                _ if wheels.contains(named) => return Ok(true),
+                Target::Only(machine) => native_wheel(&wheels, machine),
+                Target::Any => None,
+            };
+            if let Some(wheel) = wheel {
+                (self.respelled, self.source) =
+                    (Some(templated(wheel.as_str(), version)), Source::Wheel(wheel.clone()));
+            }
+            return Ok(wheel.is_some());
+        }
+        if is_present(context, &self.source, reporter)? {
+            return Ok(true);
+        }
+        let others = self.artifact.url.iter().flat_map(|template| respellings(template.as_str(), version)).collect();
+        let Some((template, source)) = first_present(context, others, reporter)? else {
+            return Ok(false);
+        };
+        reporter.step(format!("{} is published as {source}", self.source));
+        (self.respelled, self.source) = (Some(template), source);
+        Ok(true)
     }
 
     /// An outage says nothing about the release, so it is never a reason to drop an artifact.

@@ -5,11 +5,15 @@ use serde::Serialize;
 use crate::{
     acquire::{Acquirer, Caching},
     build::{self, Built, Fitness},
-    model::{Claim, Digest, Download, Error, Layout, Reporter, Result, Source, Target, ToolName},
+    model::{Claim, Digest, Download, Entry, Error, Layout, Reporter, Result, Source, Target, ToolName},
     ops::Context,
     plan::{Choice, Content, Plan},
     probe::Probe,
-    sys::{self, files::Private},
+    sys::{
+        self,
+        files::{self, Private},
+        program,
+    },
 };
 
 /// A build can be 300 MB unpacked, and the temporary directory is often memory.
@@ -42,7 +46,7 @@ impl<'a> Trial<'a> {
     pub fn build(context: &'a Context, plan: &'a Plan, is_for_here: bool, reporter: Reporter<'a>) -> Result<Self> {
         // Only what `install` is about to need is worth its room in the cache.
         let caching = if is_for_here { context.acquirer.caching } else { Caching::Off("it is for another machine") };
-        let scratch = Private::temporary(&context.env.temporary_dir())?;
+        let scratch = scratch(context, caching)?;
         let acquirer = Acquirer { caching, ..context.acquirer };
         let (built, size) = build::build(plan, &acquirer, &scratch.path().join("build"), reporter)?;
         Ok(Self { built, context, plan, size, is_for_here, scratch, reporter })
@@ -68,6 +72,20 @@ impl<'a> Trial<'a> {
         let checked_against = expected.claims().iter().map(|claim| claim.witness.name()).collect();
         let (target, source, sha256) = (self.plan.target, source.clone(), self.built.sha256);
         Checked { target, source, sha256, size: self.size, checked_against, previous_sha256: None }
+    }
+}
+
+/// Hardened systems mount the temporary directory noexec. A build that is kept in the cache is then tried there.
+fn scratch(context: &Context, caching: Caching) -> Result<Private> {
+    let usual = Private::temporary(&context.env.temporary_dir())?;
+    let sample = usual.path().join("sample.exe");
+    files::write(&sample, "", Entry::mode(true))?;
+    match caching.cache() {
+        Some(cache) if !program::is_runnable(&sample) => {
+            files::create_shared_dirs(cache.dir())?;
+            Ok(Private::temporary(cache.dir())?)
+        }
+        _ => Ok(usual),
     }
 }
 

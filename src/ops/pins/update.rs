@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Edited, Pinned, PolicyFlags, Waivers, finish, named_or_all, newest, relock::relock, repin::repin};
+use super::{
+    Edited, Pinned, PolicyFlags, Waivers, advised, facts::Facts, finish_checked, named_or_all, newest, relock::relock,
+    repin::repin,
+};
 use crate::{
     manifest::{
         self, Pin,
@@ -43,7 +46,7 @@ pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Resul
             break;
         }
     }
-    Ok(finish(editor, rows))
+    Ok(finish_checked(editor, Some(&manifest), rows, context.reporter))
 }
 
 fn move_pin(
@@ -58,15 +61,38 @@ fn move_pin(
     let Some(version) = version.or_else(|| pin.lock()?.is_err().then(|| pin.tool.version.clone())) else {
         return Ok(Row::of_pin(pin, Status::Current));
     };
-    let (repin, lock, row) = match pin.lock() {
-        Some(_) => {
-            let (lock, row) = relock(context, pin, &version, waivers, reporter)?;
-            (Repin { version, artifacts: Vec::new() }, Some(lock), row)
-        }
-        None => repin(context, pin, &version, waivers, reporter).map(|(repin, row)| (repin, None, row))?,
-    };
+    let (repin, lock, row) = moved(context, pin, &version, waivers, pin.manifest.format(), reporter)?;
     editor.push(Edit { tool: pin.name.clone(), change: Change::Repin(repin, text_of(pin)?), lock })?;
     Ok(row)
+}
+
+/// The pin at `version`, with the text of any lock. `format` is that of the manifest which is to hold it.
+pub(super) fn moved(
+    context: &Context,
+    pin: Pin,
+    version: &Version,
+    waivers: Waivers,
+    format: u64,
+    reporter: Reporter,
+) -> Result<(Repin, Option<String>, Row<Pinned>)> {
+    let is_move = *version != pin.tool.version;
+    let is_settled = !is_move && !waivers.refresh && pin.lock().is_none_or(|lock| lock.is_ok());
+    let facts = if is_settled { Facts::default() } else { Facts::of_pin(context, pin, version, reporter)? };
+    let outcome = match pin.lock() {
+        Some(_) => {
+            relock(context, pin, version, &facts, waivers, reporter).map(|(repin, lock, row)| (repin, Some(lock), row))
+        }
+        None => repin(context, pin, version, waivers, format, reporter).map(|(repin, row)| (repin, None, row)),
+    };
+    let (mut repin, lock, row) = outcome.map_err(|error| match error.code {
+        Code::NoRelease | Code::NotInArchive | Code::ProbeFailed if is_move => advised(
+            error,
+            &format!("if {version} is packaged in another way, run `hatpin remove {}` and add it again", pin.name),
+        ),
+        _ => error,
+    })?;
+    repin.keys.extend(facts.changed_keys(context, pin, version, reporter)?);
+    Ok((repin, lock, row))
 }
 
 /// `None` when there is nothing to do.
@@ -88,5 +114,8 @@ fn newer_version(
     if let Some((held, why)) = policy.held_back(&releases).filter(|(held, _)| is_newer(&held.version, pinned)) {
         reporter.warn(format!("{} {why}", held.version));
     }
-    Ok(best.map(|best| best.version.clone()).filter(|best| is_newer(best, pinned)))
+    Ok(match best {
+        Some(best) if best.follows(pinned, &releases)? => Some(best.version.clone()),
+        _ => None,
+    })
 }

@@ -1,11 +1,11 @@
 //! An npm package's metadata. Old versions hold anything in their fields, so those stay loosely typed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{PackageName, Version, shortened};
+use crate::model::{Code, PackageName, Result, Version, shortened};
 use crate::registry::{Pattern, Release, assets, is_newer, versions};
 
 #[derive(Default, Deserialize)]
@@ -48,12 +48,12 @@ impl Listing {
         self.tags.get(tag)?.parse().ok()
     }
 
-    pub fn releases(&self, pattern: &Pattern, pinned: Option<&Version>) -> Vec<Release> {
+    pub fn releases(&self, pattern: &Pattern, pinned: Option<&Version>) -> Result<Vec<Release>> {
         // Publishers try a version under another tag before they move `latest` to it. But a `latest`
         // below the pin marks a backport, and says nothing about the versions above.
         let latest = self.tagged("latest").filter(|latest| !pinned.is_some_and(|pinned| is_newer(pinned, latest)));
         let release = |(listed, package): (&String, &Package)| {
-            let version = pattern.version_in(listed).filter(|_| !package.is_deprecated())?;
+            let version = pattern.version_in(listed).filter(|_| package.deprecation().is_none())?;
             let suffix = versions::parts(&version).1;
             // Codex publishes its builds as versions such as 1.0.0-linux-x64.
             if assets::names_a_system(suffix) {
@@ -63,13 +63,23 @@ impl Listing {
             let published = self.time[listed].as_str().and_then(|time| humantime::parse_rfc3339(time).ok());
             Some(Release { prerelease: !suffix.is_empty() || is_ahead, version, published })
         };
-        self.versions.iter().filter_map(release).collect()
+        let releases: Vec<_> = self.versions.iter().filter_map(release).collect();
+        let latest = self.tagged("latest").and_then(|latest| self.package(&latest));
+        match latest.into_iter().chain(self.versions.values()).find_map(Package::deprecation) {
+            Some(reason) if releases.is_empty() => Err(Code::NoRelease
+                .because(format!("every version of the package is deprecated: {reason}"))
+                .hint("follow that advice, or name a version, as in NAME@1.2.3")),
+            _ => Ok(releases),
+        }
     }
 }
 
 impl Package {
-    fn is_deprecated(&self) -> bool {
-        self.deprecated == true || self.deprecated.as_str().is_some_and(|reason| !reason.is_empty())
+    pub fn deprecation(&self) -> Option<String> {
+        match &self.deprecated {
+            Value::Bool(true) => Some("its publisher gives no reason".to_owned()),
+            reason => reason.as_str().filter(|reason| !reason.is_empty()).map(shortened),
+        }
     }
 
     /// Packages from before 2017 have none.
@@ -90,6 +100,12 @@ impl Package {
 
     pub fn commands(&self) -> Vec<&str> {
         self.bin.as_object().into_iter().flatten().map(|(command, _)| command.as_str()).collect()
+    }
+
+    /// Whether its commands do different things, unlike two names for one script.
+    pub fn has_several_scripts(&self) -> bool {
+        let scripts = self.bin.as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
+        BTreeSet::from_iter(scripts.map(|script| script.trim_start_matches("./"))).len() > 1
     }
 
     pub fn optional_dependencies(&self) -> Vec<Dependency> {

@@ -17,7 +17,7 @@ pub use releases::releases;
 use self::settings::Settings;
 use crate::{
     http::{Cause, Failure, Http, Page, Request},
-    model::{Code, Env, Reporter, Result, WheelName},
+    model::{Code, Digest, Env, Reporter, Result, WheelName},
     registry::project::{self, Found},
 };
 
@@ -42,6 +42,8 @@ struct Listing {
 pub struct Listed {
     pub filename: String,
     url: String,
+    #[serde(default)]
+    hashes: Value,
     /// True, or the reason.
     #[serde(default)]
     yanked: Value,
@@ -50,6 +52,10 @@ pub struct Listed {
 }
 
 impl Listed {
+    pub fn sha256(&self) -> Option<Digest> {
+        self.hashes["sha256"].as_str().or(self.url.split_once("#sha256=").map(|(_, hex)| hex))?.parse().ok()
+    }
+
     pub fn is_yanked(&self) -> bool {
         !matches!(self.yanked, Value::Null | Value::Bool(false))
     }
@@ -167,7 +173,7 @@ fn files_on(page: &Page) -> Result<Vec<Listed>, Failure> {
     let listed = |anchor: &tl::HTMLTag| {
         let url = html_escape::decode_html_entities(&anchor.attributes().get("href")??.as_utf8_str()).into_owned();
         let yanked = anchor.attributes().contains("data-yanked").into();
-        Some(Listed { filename: file_name(&url), url, yanked, upload_time: None })
+        Some(Listed { filename: file_name(&url), url, hashes: Value::Null, yanked, upload_time: None })
     };
     Ok(anchors.filter(|tag| tag.name().as_bytes().eq_ignore_ascii_case(b"a")).filter_map(listed).collect())
 }

@@ -93,7 +93,7 @@ fn an_executable_named_for_its_machine_takes_the_tools_name() {
 #[test]
 fn a_catalog_tool_at_another_version_is_measured() {
     let project = Project::new();
-    project.hatpin("add goose@9.0.0").fails(5, "hatpin update goose@9.0.0");
+    project.hatpin("add goose@9.0.0").fails(5, "--source npm");
 
     let (package, tarball) =
         ("opencode-linux-arm64", tar_gz(&[("package/bin/opencode", 0o755, &script("opencode", "9.0.0"))]));
@@ -114,7 +114,7 @@ fn lists_the_executables_when_it_cannot_tell() {
 #[test]
 fn writes_only_probes_that_pass() {
     let project = releasing(&[("demo", 0o755, b"#!/bin/sh\necho usage\n")]);
-    on_github(&project, "add github:acme/demo").ok().says("add a probe that does");
+    on_github(&project, "add github:acme/demo").ok().says("add the probe");
     assert_eq!(pins(&project)["tools"]["demo"]["probes"], json!([{ "args": ["--help"] }]));
 
     let project = releasing(&[("demo", 0o755, b"#!/bin/sh\necho no display >&2; exit 1\n")]);

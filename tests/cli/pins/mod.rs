@@ -3,8 +3,10 @@
 mod add;
 mod check;
 mod edits;
+mod following;
 mod github;
 mod policy;
+mod published;
 mod real;
 mod update;
 mod upstreams;

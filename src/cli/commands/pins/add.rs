@@ -1,6 +1,6 @@
 use crate::{
     cli::output::Output,
-    lock::Requirement,
+    lock::{PythonRange, Requirement},
     model::{Result, ToolName},
     ops::{
         Context,
@@ -43,6 +43,9 @@ pub struct Add {
     /// Another requirement for a Python tool, such as 'mcp>=1.9,<2'. Repeats
     #[arg(long, value_name = "REQUIREMENT")]
     with: Vec<Requirement>,
+    /// The Pythons that a Python tool is to be locked for, such as '>=3.12'. By default all that it runs on
+    #[arg(long, value_name = "RANGE")]
+    python: Option<PythonRange>,
     /// Run nothing, and write `probes = []`
     #[arg(long)]
     no_probe: bool,
@@ -62,6 +65,7 @@ impl Add {
             asset: self.asset.clone(),
             commands: self.bin.clone(),
             with: self.with.clone(),
+            python: self.python.clone(),
             no_probe: self.no_probe,
             policy: self.policy.clone(),
         };

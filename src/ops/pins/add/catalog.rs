@@ -3,13 +3,13 @@
 use super::{Adding, Addition, exact};
 use crate::{
     manifest::{
-        self, Artifact, Origin, Pin,
+        self, Artifact, Origin,
         edit::{Fate, Repin, repinned, text_of, without_keys},
     },
-    model::{Code, Result, ToolName},
+    model::{Code, Result, SourceKind, ToolName},
     ops::{
         Row, Status,
-        pins::{Waivers, relock::relock, repin::repin},
+        pins::{Waivers, update::moved},
     },
 };
 
@@ -30,7 +30,7 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
     let is_wanted =
         |artifact: &Artifact| targets.contains(&artifact.target) && kind.is_none_or(|kind| kind == artifact.kind());
     let fates = pin.tool.artifacts.iter().map(|it| if is_wanted(it.get_ref()) { Fate::Keep } else { Fate::Drop });
-    let narrowing = Repin { version: pin.tool.version.clone(), artifacts: fates.collect() };
+    let narrowing = Repin::new(&pin.tool.version, fates.collect());
 
     let parse = |text| manifest::parse(Origin::Catalog, text);
     let narrowed = parse(repinned(pin, &narrowing)?)?;
@@ -40,21 +40,22 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
     let mut row = Row::of_pin(pin, Status::Added);
     let mut lock = pin.lock().map(|lock| lock?.to_text()).transpose()?;
     if let Some(version) = version.map(exact).transpose()?.filter(|version| *version != pin.tool.version) {
-        let (Adding { context, reporter, .. }, pin): (_, Pin) = (adding, copy.pin(name)?);
-        let outcome = match lock {
-            Some(_) => relock(context, pin, &version, Waivers::default(), *reporter).map(|(text, row)| {
-                lock = Some(text);
-                (Repin { version: version.clone(), artifacts: Vec::new() }, row)
-            }),
-            None => repin(context, pin, &version, Waivers::default(), *reporter),
-        };
-        let (moved, found) = outcome.map_err(|error| match error.code {
-            Code::NoArtifact | Code::Unreachable => {
-                error.hint(format!("add `{name}` as it is, and then run `hatpin update {name}@{version}`"))
+        let pin = copy.pin(name)?;
+        let outcome =
+            moved(adding.context, pin, &version, Waivers::default(), adding.manifest.format(), adding.reporter);
+        let has_both =
+            pin.artifacts(Some(SourceKind::Url)).next().and(pin.artifacts(Some(SourceKind::Npm)).next()).is_some();
+        let (repin, new_lock, found) = outcome.map_err(|error| match error.code {
+            Code::NoArtifact => error.hint(format!(
+                "to do without them, run `hatpin add {name}` and then `hatpin update {name}@{version} --drop-missing`"
+            )),
+            Code::Unreachable if has_both => {
+                error.hint("use --mirror, or take one kind of source with --source npm or --source url")
             }
+            Code::NoRelease => error.hint("check the version"),
             _ => error,
         })?;
-        copy = parse(repinned(pin, &moved)?)?;
+        (copy, lock) = (parse(repinned(pin, &repin)?)?, new_lock);
         row = Row { status: Status::Added, ..found };
         row.detail.iter_mut().for_each(|pinned| pinned.previous_version = None);
     }

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use toml_edit::Value;
 use url::Url;
 
-use super::{Adding, Addition, executables};
+use super::{Adding, Addition, WantedCommand, executables};
 use crate::{
     acquire::published,
     manifest::edit::{Address, NewArtifact, NewTool},
-    model::{Claim, Code, Commands, Error, Layout, Platform, Reporter, Result, Target, ToolName, Version},
+    model::{Claim, Code, CommandName, Commands, Layout, Platform, Reporter, Result, Target, ToolName, Version},
     ops::{
         Row, Status,
         pins::{
-            Pinned,
+            Pinned, advised,
             trial::{Checked, Trial, best_for_here, each_build, first_use},
         },
     },
@@ -30,6 +30,8 @@ pub struct Draft {
     pub keys: Vec<(&'static str, String)>,
     pub checksums: Option<Url>,
     pub candidates: Vec<Candidate>,
+    /// Those to look for unless `--bin` names others. With none, the build is searched.
+    pub commands: Vec<WantedCommand>,
 }
 
 pub struct Candidate {
@@ -50,7 +52,13 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     let chosen = adding.chosen_targets(draft.candidates.iter().map(|candidate| candidate.target).collect())?;
     draft.candidates.retain(|candidate| chosen.contains(&candidate.target));
     let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
-    let claims = published(&adding.context.registries, sources, draft.checksums.as_ref(), adding.reporter)?;
+    let claims = published(
+        &adding.context.registries,
+        sources,
+        draft.checksums.as_ref(),
+        adding.manifest.format(),
+        adding.reporter,
+    )?;
     let here = best_for_here(chosen);
     let has_several = draft.candidates.len() > 1;
     let attempt = |candidate: &Candidate, reporter: Reporter| match inspect(
@@ -119,9 +127,9 @@ fn inspect(
     let no_commands_yet = Layout { bin: Some(Commands::new()), ..Layout::default() };
     let plan = Plan::bare(&draft.name, &draft.version, *target, first_use(&address.source, claims, no_commands_yet));
     let mut trial = Trial::build(adding.context, &plan, here == Some(*target), reporter)?;
-    trial.built.set_commands(executables::find(&trial.built, &draft.name, &adding.options.commands)?)?;
-    let probes =
-        if adding.options.no_probe { trial.check(&[]).map(|_| None)? } else { passing_probes(&trial, reporter)? };
+    let wanted = if adding.options.commands.is_empty() { &draft.commands } else { &adding.options.commands };
+    trial.built.set_commands(executables::find(&trial.built, &draft.name, wanted)?)?;
+    let probes = if adding.options.no_probe { trial.check(&[]).map(|_| None)? } else { passing_probes(&trial)? };
 
     let (built, mut checked) = (&trial.built, trial.checked());
     for path in built.commands.values() {
@@ -136,27 +144,28 @@ fn inspect(
 }
 
 /// `--help`, and the first usual way that makes the tool print its version. `None` if it cannot run here.
-pub fn passing_probes(trial: &Trial, reporter: Reporter) -> Result<Option<Vec<Probe>>> {
-    let attempt = |argument: &str, expect: Option<&str>| {
-        let probe = Probe { args: vec![argument.to_owned()], expect: expect.map(str::to_owned), ..Probe::default() };
-        trial.check(std::slice::from_ref(&probe)).map(|ran| ran.then_some(probe))
+pub fn passing_probes(trial: &Trial) -> Result<Option<Vec<Probe>>> {
+    // Where the default command fails, or one of all, a single command that passes will do.
+    let commands = trial.built.commands.keys().filter(|_| trial.built.commands.len() > 1);
+    let bins: Vec<Option<CommandName>> = std::iter::once(None).chain(commands.cloned().map(Some)).collect();
+    let first_passing = |arguments: &[&str], expect: Option<&str>| {
+        let mut failure = None;
+        for (argument, bin) in arguments.iter().flat_map(|argument| bins.iter().map(move |bin| (argument, bin))) {
+            let (args, expect) = (vec![(*argument).to_owned()], expect.map(str::to_owned));
+            let probe = Probe { args, expect, bin: bin.clone(), ..Probe::default() };
+            match trial.check(std::slice::from_ref(&probe)) {
+                Err(error) if error.code == Code::ProbeFailed => failure = failure.or(Some(error)),
+                ran => return Ok(ran?.then_some(probe)),
+            }
+        }
+        failure.map_or(Ok(None), Err)
     };
-    let Some(help) = attempt("--help", None).transpose() else {
+    let Some(help) = first_passing(&["--help"], None).transpose() else {
         return Ok(None);
     };
-    let version = |argument| attempt(argument, Some(Version::PLACEHOLDER));
-    match (help, version("--version").or_else(|_| version("version"))) {
+    match (help, first_passing(&["--version", "version"], Some(Version::PLACEHOLDER))) {
         (Err(error), _) | (_, Err(error)) if error.code != Code::ProbeFailed => Err(error),
         (Err(error), Err(_)) => Err(advised(error, "--no-probe adds it without running it")),
-        (Ok(help), Err(_)) => {
-            reporter.warn("neither `--version` nor `version` prints the version; add a probe that does");
-            Ok(Some(vec![help]))
-        }
-        (help, Ok(version)) => Ok(Some(help.into_iter().chain(version).collect())),
+        (help, version) => Ok(Some(help.into_iter().chain(version.ok().flatten()).collect())),
     }
-}
-
-fn advised(error: Error, more: &str) -> Error {
-    let hint = error.hint.as_ref().map_or_else(|| more.to_owned(), |hint| format!("{hint}; {more}"));
-    error.hint(hint)
 }

@@ -47,6 +47,11 @@ pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
         return wanted.iter().map(locate).collect();
     }
     let namesakes = named(tool.as_str());
+    if namesakes.is_empty() && programs.is_empty() {
+        return Err(Code::NotInArchive
+            .because(format!("the build holds no program; its files: {}", listed(files())))
+            .hint("name it with --bin FILE, or --bin COMMAND=FILE"));
+    }
     let path = one_of(if namesakes.is_empty() { programs.clone() } else { namesakes }, tool.as_str())?;
     // ripgrep's command is `rg`, but `codex-x86_64-apple-darwin` is nobody's.
     let own_name = path.file_name().trim_end_matches(".exe");

@@ -43,7 +43,7 @@ pub fn draft_from_github(adding: &Adding, name: &ToolName, repo: &Repo, wanted: 
         _ => None,
     };
     let keys = checksums.iter().map(|url| ("checksums", template(url, &version))).collect();
-    Ok(Draft { name: name.clone(), version, keys, checksums, candidates })
+    Ok(Draft { name: name.clone(), version, keys, checksums, candidates, commands: Vec::new() })
 }
 
 fn newest_release(adding: &Adding, name: &ToolName, repo: &Repo) -> Result<(Release, Version)> {

@@ -1,84 +1,32 @@
 //! A whole pin, with its lock, for a Python package or an npm package of JavaScript.
 
-use std::{collections::BTreeMap, io::Cursor, str::FromStr};
+use std::collections::BTreeMap;
 
 use toml_edit::{Array, InlineTable, Value};
 
 use super::{
     Adding, Addition,
     draft::{given_keys, passing_probes},
-    exact,
 };
 use crate::{
-    build::wheels::Metadata,
-    lock::{NodeRange, PythonRange, Requirement},
     manifest::{
         self, Pin,
         edit::{NewTool, require_absent},
     },
-    model::{
-        Code, CommandName, Download, PackageName, Result, Source, ToolName, Version, WheelName, listed, shortened,
+    model::{Code, CommandName, PackageName, Result, ToolName, Version, listed},
+    ops::{
+        Row, Status,
+        pins::{facts::Facts, relock},
     },
-    ops::{Row, Status, pins::relock},
-    registry::{Upstream, npm::Package},
+    registry::npm::Package,
 };
-
-/// `NAME` or `NAME[EXTRA]`.
-#[derive(Clone)]
-pub struct Project {
-    pub name: pep508_rs::PackageName,
-    requirement: Requirement,
-}
 
 /// What a package says about itself.
 pub struct Described {
-    name: ToolName,
-    version: Version,
-    keys: Vec<(&'static str, Value)>,
-    commands: Vec<String>,
-}
-
-pub fn describe_project(
-    adding: &Adding,
-    name: &ToolName,
-    project: &Project,
-    wanted: Option<&str>,
-) -> Result<Described> {
-    let upstream = Upstream::Pypi(project.name.clone());
-    let version = match wanted {
-        Some(wanted) => exact(wanted)?,
-        None => {
-            let releases = adding.context.registries.releases(&upstream, None, &adding.policy, adding.reporter)?;
-            adding.policy.require(&releases, &upstream)?.version.clone()
-        }
-    };
-    let files = adding.context.registries.index.files(project.name.as_ref(), adding.reporter)?;
-    let release = |text: &str| text.parse::<pep508_rs::pep440_rs::Version>().ok();
-    let mut wheels = files.iter().filter_map(|file| file.filename.parse::<WheelName>().ok());
-    // A Windows wheel names its programs with `.exe`.
-    let is_fit =
-        |wheel: &WheelName| release(wheel.version()) == release(version.as_str()) && !wheel.as_str().contains("-win");
-    let wheel = wheels.find(is_fit).ok_or_else(|| {
-        Code::NoRelease
-            .because(format!("the index has no wheel of {} {version}", project.name))
-            .hint("check the version; hatpin builds nothing from source")
-    })?;
-    let version = exact(wheel.version())?;
-    let download = Download::first_use(Source::Wheel(wheel), []);
-    let mut read = |_, mut bytes| {
-        let mut whole = Vec::new();
-        std::io::copy(&mut bytes, &mut whole)?;
-        Metadata::of_wheel(Cursor::new(whole))
-    };
-    let metadata = adding.context.acquirer.acquire(&[&download], adding.reporter, &mut read)?.value;
-
-    let about = [("description", "Summary"), ("license", "License-Expression"), ("homepage", "Home-page")];
-    let mut keys: Vec<_> =
-        about.into_iter().filter_map(|(key, field)| Some((key, shortened(metadata.field(field)?).into()))).collect();
-    let python = metadata.field("Requires-Python").map_or_else(|| format!(">={}", PythonRange::OLDEST), str::to_owned);
-    let requirements = [&project.requirement].into_iter().chain(&adding.options.with).map(ToString::to_string);
-    keys.extend([("python", python.into()), ("requirements", Array::from_iter(requirements).into())]);
-    Ok(Described { name: name.clone(), version, keys, commands: metadata.commands().map(str::to_owned).collect() })
+    pub name: ToolName,
+    pub version: Version,
+    pub keys: Vec<(&'static str, Value)>,
+    pub commands: Vec<String>,
 }
 
 pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition> {
@@ -103,10 +51,12 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     let alone = manifest::parse(adding.manifest.origin.clone(), tool.to_string())?;
     let pin = Pin { manifest: adding.manifest, ..alone.pin(&tool.name)? };
     let Adding { context, reporter, .. } = *adding;
-    let lock = relock::lock_for(context, pin, &tool.version, reporter)?;
+    let lock = relock::lock_for(context, pin, &tool.version, &Facts::default(), reporter)?;
+    if let Some((narrowed, range)) = relock::narrowed_range(pin, &lock, reporter) {
+        tool.keys.iter_mut().filter(|(key, _)| *key == narrowed).for_each(|(_, value)| *value = range.as_str().into());
+    }
     if !adding.options.no_probe {
-        tool.probes =
-            relock::try_out(context, pin, &lock, reporter, |trial| passing_probes(trial, reporter))?.flatten();
+        tool.probes = relock::try_out(context, pin, &lock, reporter, passing_probes)?.flatten();
     }
     let probed = tool.probes.as_ref().is_some_and(|probes| !probes.is_empty());
     let row = Row { probed, ..Row::of_pin(pin, Status::Added) }.with(relock::summary(&lock));
@@ -129,26 +79,14 @@ fn chosen_commands(adding: &Adding, offered: &[String]) -> Result<BTreeMap<Comma
 
 impl Described {
     pub fn of_npm(name: &ToolName, package: &PackageName, version: Version, listed: &Package) -> Self {
-        let range = listed.engines["node"].as_str().filter(|range| range.parse::<NodeRange>().is_ok());
-        let mut keys: Vec<_> = listed.about().map(|(key, text)| (key, text.into())).collect();
-        keys.extend([("node", range.unwrap_or("*").into()), ("package", package.as_str().into())]);
+        let Facts { about, node, .. } = Facts::of_npm(listed);
+        let mut keys: Vec<_> = about.into_iter().map(|(key, text)| (key, text.into())).collect();
+        let node = node.map_or_else(|| "*".to_owned(), |range| range.to_string());
+        keys.extend([("node", node.into()), ("package", package.as_str().into())]);
         let commands = match listed.has_lone_script() {
             true => vec![package.unscoped()],
             false => listed.commands(),
         };
         Self { name: name.clone(), version, keys, commands: commands.into_iter().map(str::to_owned).collect() }
-    }
-}
-
-impl FromStr for Project {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let name = text.split('[').next().and_then(|name| name.parse().ok());
-        let project = name.zip(format!("{text}=={}", Version::PLACEHOLDER).parse().ok());
-        project.map(|(name, requirement)| Self { name, requirement }).ok_or_else(|| {
-            "write pypi:NAME or pypi:NAME[EXTRA], then any @VERSION; for several extras, add --with 'NAME[A,B]'"
-                .to_owned()
-        })
     }
 }

@@ -6,6 +6,7 @@ mod executables;
 mod github;
 mod locked;
 mod npm;
+mod pypi;
 mod urls;
 
 use std::str::FromStr;
@@ -13,13 +14,10 @@ use std::str::FromStr;
 pub use executables::WantedCommand;
 pub use urls::UrlChoice;
 
-use self::{
-    draft::Draft,
-    locked::{Described, Project},
-};
-use super::{Edited, Pinned, PolicyFlags, finish};
+use self::{draft::Draft, locked::Described, pypi::Project};
+use super::{Edited, Pinned, PolicyFlags, finish_checked};
 use crate::{
-    lock::Requirement,
+    lock::{PythonRange, Requirement},
     manifest::{
         Manifest,
         edit::{Change, Edit, Editor, require_absent},
@@ -56,6 +54,7 @@ pub struct Options {
     pub commands: Vec<WantedCommand>,
     /// More requirements for a Python tool.
     pub with: Vec<Requirement>,
+    pub python: Option<PythonRange>,
     pub no_probe: bool,
     pub policy: PolicyFlags,
 }
@@ -73,6 +72,8 @@ struct Adding<'a> {
 enum Found {
     Builds(Draft),
     Package(Described),
+    /// The builds, unless they hold only libraries that the package loads.
+    Either(Draft, Described),
 }
 
 /// A tool that is ready to be written.
@@ -98,7 +99,7 @@ pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Opti
             break;
         }
     }
-    Ok(finish(editor, rows))
+    Ok(finish_checked(editor, None, rows, context.reporter))
 }
 
 impl Adding<'_> {
@@ -112,13 +113,17 @@ impl Adding<'_> {
             Place::Named(_) => Found::Builds(urls::draft_from_urls(self, name, version)?),
             Place::Github(repo) => Found::Builds(github::draft_from_github(self, name, repo, version)?),
             Place::Npm(package) => npm::look_on_npm(self, name, package, version)?,
-            Place::Pypi(project) => Found::Package(locked::describe_project(self, name, project, version)?),
+            Place::Pypi(project) => pypi::look_on_pypi(self, name, project, version)?,
         };
+        let of_builds =
+            |draft: Draft| require_absent(self.manifest, &draft.name).and_then(|()| draft::complete(self, draft));
         match found {
-            Found::Builds(draft) => {
-                require_absent(self.manifest, &draft.name).and_then(|()| draft::complete(self, draft))
-            }
+            Found::Builds(draft) => of_builds(draft),
             Found::Package(described) => locked::complete_locked(self, described),
+            Found::Either(draft, described) => match of_builds(draft) {
+                Err(error) if error.code == Code::NotInArchive => locked::complete_locked(self, described),
+                added => added,
+            },
         }
     }
 
@@ -142,7 +147,7 @@ impl Adding<'_> {
 
 /// A flag that would do nothing is a misunderstanding.
 fn refuse_idle_flags(specs: &[Spec], options: &Options) -> Result<()> {
-    let Options { name, urls, upstream, asset, commands, with, no_probe, policy, .. } = options;
+    let Options { name, urls, upstream, asset, commands, with, python, no_probe, policy, .. } = options;
     let any = |test: fn(&Place) -> bool| specs.iter().any(|spec| test(&spec.place));
     let is_for_one =
         name.is_some() || !urls.is_empty() || upstream.is_some() || asset.is_some() || !commands.is_empty();
@@ -153,8 +158,8 @@ fn refuse_idle_flags(specs: &[Spec], options: &Options) -> Result<()> {
         ("--url goes with a plain name", "write: hatpin add NAME@VERSION --url TEMPLATE")
     } else if asset.is_some() && !any(|place| matches!(place, Place::Github(_))) {
         ("--asset goes with github:OWNER/REPO", "leave it out")
-    } else if !with.is_empty() && !matches!(specs, [Spec { place: Place::Pypi(_), .. }]) {
-        ("--with goes with one pypi:NAME", "leave it out, or add the tools one at a time")
+    } else if (!with.is_empty() || python.is_some()) && !matches!(specs, [Spec { place: Place::Pypi(_), .. }]) {
+        ("--with and --python go with one pypi:NAME", "leave them out, or add the tools one at a time")
     } else if urls.is_empty()
         && any(|place| matches!(place, Place::Named(_)))
         && (is_for_one || has_policy || *no_probe)

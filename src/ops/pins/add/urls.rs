@@ -51,7 +51,7 @@ pub fn draft_from_urls(adding: &Adding, name: &ToolName, wanted: Option<&str>) -
             .because(format!("two URLs are for {}", twice.target))
             .hint("give each its own target with --url TARGET=TEMPLATE"));
     }
-    Ok(Draft { name: name.clone(), version, keys: Vec::new(), checksums: None, candidates })
+    Ok(Draft { name: name.clone(), version, keys: Vec::new(), checksums: None, candidates, commands: Vec::new() })
 }
 
 fn newest_version(adding: &Adding) -> Result<Version> {

@@ -1,0 +1,144 @@
+//! What a package says about itself, and how the manifest's copy of that follows a new version.
+
+use std::io::Cursor;
+
+use pep508_rs::pep440_rs;
+
+use super::newest::upstreams_of;
+use crate::{
+    build::wheels::Metadata,
+    lock::{NodeRange, PythonRange},
+    manifest::Pin,
+    model::{Code, Download, Platform, Reporter, Result, Source, Version, WheelName, shortened},
+    ops::Context,
+    registry::{
+        Upstream,
+        npm::{Detail, Listing, Package},
+    },
+};
+
+#[derive(Default)]
+pub struct Facts {
+    /// The manifest's keys that describe it.
+    pub about: Vec<(&'static str, String)>,
+    pub python: Option<PythonRange>,
+    pub node: Option<NodeRange>,
+}
+
+impl Facts {
+    pub fn of_npm(package: &Package) -> Self {
+        let node = package.engines["node"].as_str().and_then(|range| range.parse().ok());
+        Self { about: package.about().collect(), node, python: None }
+    }
+
+    pub fn of_wheel(metadata: &Metadata) -> Self {
+        // Older wheels have only `License`, and some put the licence's whole text there.
+        let license = metadata.field("License-Expression");
+        let license = license.or(metadata.field("License").filter(|text| spdx::Expression::parse(text).is_ok()));
+        let about = [
+            ("description", metadata.field("Summary")),
+            ("license", license),
+            ("homepage", metadata.field("Home-page")),
+        ];
+        let about = about.into_iter().filter_map(|(key, text)| Some((key, shortened(text?)))).collect();
+        Self { about, python: metadata.field("Requires-Python").and_then(|range| range.parse().ok()), node: None }
+    }
+
+    /// None are known of a tool that comes from no package. They vouch for nothing, so an outage is a warning.
+    pub fn of_pin(context: &Context, pin: Pin, version: &Version, reporter: Reporter) -> Result<Self> {
+        if pin.lock().is_none() && written(pin).next().is_none() {
+            return Ok(Self::default());
+        }
+        let of_upstream = |upstream: &Upstream| match upstream {
+            Upstream::Npm(package, _) => {
+                let listing = context.registries.npm.metadata::<Listing>(package, Detail::Full, reporter);
+                Some(listing.map(|it| it.package(version).map(Self::of_npm).unwrap_or_default()).map_err(Into::into))
+            }
+            Upstream::Pypi(project) => Some(
+                wheels_of(context, project, version, reporter)
+                    .and_then(|wheels| Ok(Self::of_wheel(&read_metadata(context, &wheels[0], reporter)?))),
+            ),
+            Upstream::Github(..) | Upstream::Url(_) => None,
+        };
+        match upstreams_of(context, pin)?.iter().find_map(of_upstream).transpose() {
+            Err(error) if matches!(error.code, Code::Unreachable | Code::NoRelease | Code::NotCached) => {
+                reporter.warn(format!("not compared with what {version} says of its licence and runtime: {error}"));
+                Ok(Self::default())
+            }
+            facts => Ok(facts?.unwrap_or_default()),
+        }
+    }
+
+    /// A key follows these facts of `version` if it was copied from the pinned one's. What was typed stays.
+    pub fn changed_keys(
+        &self,
+        context: &Context,
+        pin: Pin,
+        version: &Version,
+        reporter: Reporter,
+    ) -> Result<Vec<(&'static str, Option<String>)>> {
+        let differing: Vec<_> = written(pin).filter(|(key, text)| self.get(key) != Some(text)).collect();
+        if differing.is_empty() || self.about.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_move = *version != pin.tool.version;
+        let before = if is_move { Self::of_pin(context, pin, &pin.tool.version, reporter)? } else { Self::default() };
+        let mut changes = Vec::new();
+        for (key, text) in differing {
+            let (old, new) = (before.get(key), self.get(key));
+            if old == Some(text) {
+                changes.push((key, new.map(str::to_owned)));
+            }
+            if key == "license" && old != new {
+                let outcome = if old == Some(text) { "in place of" } else { "but the manifest still says" };
+                reporter.warn(format!("the licence of {version} is {}, {outcome} {text}", new.unwrap_or("not stated")));
+            }
+        }
+        Ok(changes)
+    }
+
+    fn get(&self, key: &str) -> Option<&str> {
+        self.about.iter().find(|(own, _)| *own == key).map(|(_, text)| text.as_str())
+    }
+}
+
+fn written(Pin { tool, .. }: Pin<'_>) -> impl Iterator<Item = (&'static str, &str)> {
+    let keys = [("description", &tool.description), ("license", &tool.license), ("homepage", &tool.homepage)];
+    keys.into_iter().filter_map(|(key, text)| Some((key, text.as_deref()?)))
+}
+
+/// Never empty. Those for Windows come last, since they name their programs with `.exe`.
+pub fn wheels_of(
+    context: &Context,
+    project: &pep508_rs::PackageName,
+    version: &Version,
+    reporter: Reporter,
+) -> Result<Vec<WheelName>> {
+    let release = |text: &str| text.parse::<pep440_rs::Version>().ok();
+    let files = context.registries.index.files(project.as_ref(), reporter)?;
+    let wheels = files.iter().filter_map(|file| file.filename.parse::<WheelName>().ok());
+    let mut wheels: Vec<_> = wheels.filter(|wheel| release(wheel.version()) == release(version.as_str())).collect();
+    wheels.sort_by_key(|wheel| wheel.as_str().contains("-win"));
+    if wheels.is_empty() {
+        return Err(Code::NoRelease
+            .because(format!("the index has no wheel of {project} {version}"))
+            .hint("check the version; hatpin builds nothing from source"));
+    }
+    Ok(wheels)
+}
+
+/// The one that a machine would take whatever its Python.
+pub fn native_wheel(wheels: &[WheelName], machine: Platform) -> Option<&WheelName> {
+    let ranked = wheels.iter().filter_map(|wheel| Some((wheel.rank(machine.exact(), PythonRange::NEWEST)?, wheel)));
+    ranked.filter(|(_, wheel)| !wheel.as_str().ends_with("-any.whl")).min().map(|(_, wheel)| wheel)
+}
+
+pub fn read_metadata(context: &Context, wheel: &WheelName, reporter: Reporter) -> Result<Metadata> {
+    let download = Download::first_use(Source::Wheel(wheel.clone()), []);
+    let mut read = |_, mut bytes| {
+        let mut whole = Vec::new();
+        std::io::copy(&mut bytes, &mut whole)?;
+        Metadata::of_wheel(Cursor::new(whole))
+    };
+    Ok(context.acquirer.acquire(&[&download], reporter, &mut read)?.value)
+}
