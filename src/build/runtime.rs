@@ -7,9 +7,12 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use super::{Built, wheels::PYTHON};
+use super::{
+    Built, modules,
+    wheels::{self, PYTHON},
+};
 use crate::{
-    model::{Code, Env, Error, Result, Runtime, Series, listed},
+    model::{Arch, Code, Env, Error, Result, Runtime, Series, listed},
     plan::{Locked, Packages, Plan},
     sys::{self, program},
 };
@@ -19,6 +22,8 @@ pub struct Found {
     /// The program itself, not a version manager's shim.
     pub path: PathBuf,
     pub version: String,
+    /// Under emulation, not the machine's.
+    cpu: Option<Arch>,
 }
 
 pub enum Chosen<'p> {
@@ -38,9 +43,10 @@ pub enum Whereabouts {
 }
 
 /// Only the usual build of CPython can load the wheels that a lock holds.
-const PYTHON_QUERY: &str = "import sys
+const PYTHON_QUERY: &str = "import os, sys, sysconfig
 assert sys.implementation.name == 'cpython' and 't' not in getattr(sys, 'abiflags', '')
-print('%d.%d.%d' % sys.version_info[:3], sys.executable)";
+cpu = os.uname().machine if hasattr(os, 'uname') else sysconfig.get_platform()
+print('%d.%d.%d/' % sys.version_info[:3] + cpu, sys.executable)";
 
 /// The newest series to suggest: a range with no end holds some that do not exist yet.
 const COMMON: Series = Series(13);
@@ -57,12 +63,14 @@ pub fn choose<'p>(plan: &Plan, locked: &'p Locked, env: &Env) -> Result<Chosen<'
             }
             Packages::Modules(_) => vec!["node".to_owned()],
         };
-        let fits = |version: &str| {
-            others.insert(version.to_owned());
-            match &locked.set {
-                Packages::Wheels(wheels) => wheels.series_for(version).is_some(),
-                Packages::Modules(modules) => modules.range.allows(version),
-            }
+        let fits = |found @ Found { version, cpu, .. }: &Found| {
+            let loads = found.loads(&locked.set);
+            others.insert(cpu.filter(|_| !loads).map_or_else(|| version.clone(), |cpu| format!("{version} for {cpu}")));
+            loads
+                && match &locked.set {
+                    Packages::Wheels(wheels) => wheels.series_for(version).is_some(),
+                    Packages::Modules(modules) => modules.range.allows(version),
+                }
         };
         if let Some(found) = first_on_path(&names, env, fits)? {
             return Ok(Chosen::OnPath(found));
@@ -107,22 +115,25 @@ pub fn is_for_host(plan: &Plan) -> Result<bool> {
 /// Looks where the commands of a tree that was built from `plan` would look.
 pub fn whereabouts(plan: &Plan, runtime: Option<&Runtime>, env: &Env) -> Result<Whereabouts> {
     let (name, found) = match (runtime, plan.locked().map(|locked| &locked.set)) {
-        (Some(Runtime::Python { series, pinned: None }), _) if is_for_host(plan)? => {
+        (Some(Runtime::Python { series, pinned: None }), set) if is_for_host(plan)? => {
             let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
-            (names[0].clone(), first_on_path(&names, env, |version| version.starts_with(&format!("{series}.")))?)
+            let fits =
+                |it: &Found| it.version.starts_with(&format!("{series}.")) && set.is_none_or(|set| it.loads(set));
+            (names[0].clone(), first_on_path(&names, env, fits)?)
         }
-        (Some(Runtime::Node { range, pinned: None }), Some(Packages::Modules(modules))) if is_for_host(plan)? => {
-            (format!("node {range}"), first_on_path(&["node".to_owned()], env, |it| modules.range.allows(it))?)
+        (Some(Runtime::Node { range, pinned: None }), Some(set @ Packages::Modules(modules))) if is_for_host(plan)? => {
+            let fits = |it: &Found| modules.range.allows(&it.version) && it.loads(set);
+            (format!("node {range}"), first_on_path(&["node".to_owned()], env, fits)?)
         }
         _ => return Ok(Whereabouts::Irrelevant),
     };
     Ok(found.map_or(Whereabouts::Lost(name), |found| Whereabouts::At(found.path)))
 }
 
-fn first_on_path(names: &[String], env: &Env, mut fits: impl FnMut(&str) -> bool) -> Result<Option<Found>> {
+fn first_on_path(names: &[String], env: &Env, mut fits: impl FnMut(&Found) -> bool) -> Result<Option<Found>> {
     for name in names {
         for path in program::on_path(name, env) {
-            if let Some(found) = ask(&path, name == "node")?.filter(|found| fits(&found.version)) {
+            if let Some(found) = ask(&path, name == "node")?.filter(&mut fits) {
                 return Ok(Some(found));
             }
         }
@@ -139,14 +150,33 @@ fn ask(program: &Path, is_node: bool) -> Result<Option<Found>> {
     }
     let mut command = Command::new(program);
     match is_node {
-        true => command.args(["-p", "process.version + ' ' + process.execPath"]).env_remove("NODE_OPTIONS"),
+        true => command
+            .args(["-p", "process.version + '/' + process.arch + ' ' + process.execPath"])
+            .env_remove("NODE_OPTIONS"),
         false => command.args(["-I", "-S", "-c", PYTHON_QUERY]),
     };
     let found = program::ask(&mut command)?.and_then(|answer| {
         let (version, path) = answer.trim_end_matches(['\r', '\n']).split_once(' ')?;
-        Some(Found { path: path.into(), version: version.trim_start_matches('v').to_owned() })
+        let (version, cpu) = version.split_once('/').unwrap_or((version, ""));
+        let cpu = cpu.rsplit('-').next().and_then(|cpu| match cpu {
+            "x64" | "x86_64" | "amd64" => Some(Arch::X86_64),
+            "arm64" | "aarch64" => Some(Arch::Aarch64),
+            _ => None,
+        });
+        Some(Found { path: path.into(), version: version.trim_start_matches('v').to_owned(), cpu })
     });
     Ok(answers.entry(program.to_owned()).or_insert(found).clone())
+}
+
+impl Found {
+    /// Apple Silicon also runs an Intel Python or Node, which cannot load what is compiled for the machine.
+    fn loads(&self, set: &Packages) -> bool {
+        let needed = match set {
+            Packages::Wheels(wheels) => wheels::needed_cpu(wheels),
+            Packages::Modules(modules) => modules::needed_cpu(modules),
+        };
+        needed.zip(self.cpu).is_none_or(|(needed, own)| needed == own)
+    }
 }
 
 impl Chosen<'_> {

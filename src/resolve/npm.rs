@@ -16,8 +16,8 @@ use crate::{
         platform::{is_named_for, suits},
     },
     lock::{self, Lock, LockInputs, Module},
-    model::{Claim, Code, Digest, Download, PackageName, Platform, Reporter, Result, Source, listed, shortened},
-    registry::npm::Npm,
+    model::{Claim, Code, Digest, Download, Os, PackageName, Platform, Reporter, Result, Source, listed, shortened},
+    registry::npm::{Detail, Listing, Npm},
     sys::program,
 };
 
@@ -35,7 +35,8 @@ pub fn resolve(
     reporter: Reporter,
 ) -> Result<Lock> {
     reporter.step("resolving with npm");
-    let resolution = Resolution::by_npm(inputs, name, acquirer.npm)?;
+    let mut resolution = Resolution::by_npm(inputs, name, acquirer.npm)?;
+    resolution.add_libc(targets, acquirer.npm, reporter)?;
     let mut lock = Lock::new(inputs.clone());
     let mut users = BTreeMap::<&str, BTreeSet<Platform>>::new();
     let (mut unsuited, mut incomplete) = (BTreeMap::new(), BTreeMap::new());
@@ -119,6 +120,23 @@ impl Resolution {
                 .because(format!("npm's lock file cannot be used: {error}"))
                 .hint("use npm 9 or newer")
         })
+    }
+
+    /// npm 10 leaves `libc` out of its lock file, so the registry is asked about each build for Linux.
+    fn add_libc(&mut self, targets: &[Platform], registry: &Npm, reporter: Reporter) -> Result<()> {
+        if self.packages.values().any(|package| !package.libc.is_null()) {
+            return Ok(());
+        }
+        for (path, package) in &mut self.packages {
+            let is_for_linux = targets.iter().any(|target| target.os == Os::Linux && suits(package, *target));
+            let name = package.name.clone().or_else(|| name_at(path).parse().ok());
+            let is_a_build = is_for_linux && package.optional && !package.in_bundle && !package.os.is_null();
+            if let (Some(name), Ok(version), true) = (name, package.version.parse(), is_a_build) {
+                let listing: Listing = registry.metadata(&name, Detail::Full, reporter)?;
+                package.libc = listing.package(&version).map(|listed| listed.libc.clone()).unwrap_or_default();
+            }
+        }
+        Ok(())
     }
 
     fn find(&self, from: &str, name: &str) -> Option<&str> {

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     acquire::acquire_all,
     archive,
-    model::{Code, Commands, Entry, InnerPath, Layout, PinnedRuntime, Result, Runtime, Tree},
+    model::{Arch, Code, Commands, Entry, InnerPath, Layout, Os, PinnedRuntime, Result, Runtime, Tree},
     plan::ModuleSet,
     sys::files,
 };
@@ -42,14 +42,22 @@ pub(super) fn lay_out(set: &ModuleSet, site: &Site, pinned: Option<PinnedRuntime
     for (number, (path, file)) in set.places.keys().zip(acquired).enumerate() {
         place(&dir(number), &file.value.finish(&whole, &site.plan.tool)?.tree, &site.tree.join(path))?;
     }
-    let known = scripts::write_commands(site.tree, &set.main)?;
+    let known = scripts::write_commands(site.tree, &set.main, site.private_runtime.is_some())?;
     let node = site.tree.join(BIN).join("node");
     match site.private_runtime {
         Some(private) => fs::rename(fs::canonicalize(private.tree().join(command_of(private, "node")?))?, node)?,
-        None => write_script(&node, &scripts::finder(&set.range))?,
+        // Asking takes as long as starting Node, and only macOS is likely to have one for another CPU.
+        None => {
+            write_script(&node, &scripts::finder(&set.range, needed_cpu(set).filter(|_| set.machine.os == Os::Macos)))?
+        }
     }
     let unmet = if site.plan.overridden { unmet(site.tree, set, site.runtime_version)? } else { [].into() };
     Ok(LaidOut { own, runtime: Runtime::Node { range: set.range.to_string(), pinned }, known, unmet })
+}
+
+/// The CPU that some package is made for.
+pub(super) fn needed_cpu(set: &ModuleSet) -> Option<Arch> {
+    set.places.values().any(|package| is_named_for(&package.name, set.machine)).then_some(set.machine.arch)
 }
 
 /// Moves a package from `dir`, where its tarball became `unpacked`, to `place`.

@@ -13,7 +13,8 @@ find_node() (
   for dir in $PATH; do
     # A relative entry would let the working directory choose.
     case $dir in /*) ;; *) continue ;; esac
-    [ -x "$dir/node" ] && fits "$("$dir/node" --version </dev/null 2>/dev/null)" && printf %s "$dir/node" && exit
+    [ -x "$dir/node" ] && fits "$("$dir/node" --version </dev/null 2>/dev/null)" && HAS_CPU &&
+      printf %s "$dir/node" && exit
   done
   echo "This tool needs Node @RANGE@, which is not on PATH. Put it there, or run 'hatpin install'." >&2
 )

@@ -11,12 +11,12 @@ use crate::{
         launchers::{beside, start, start_found, write_script},
     },
     lock::NodeRange,
-    model::{CommandName, Entry, InnerPath, Result, Tree, shell_quoted},
+    model::{Arch, CommandName, Entry, InnerPath, Result, Tree, shell_quoted},
     sys::{Header, files, os},
 };
 
 /// Writes `bin/NAME` for each command of the package at `main`, and returns the links that it made.
-pub fn write_commands(tree: &Path, main: &InnerPath) -> Result<Tree> {
+pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool) -> Result<Tree> {
     let (dir, mut links) = (InnerPath::fixed("node_modules/.bin"), Tree::new());
     for (name, script) in read(tree, main.as_str())?.unwrap_or_default().commands() {
         let script = main.join(&script);
@@ -28,7 +28,7 @@ pub fn write_commands(tree: &Path, main: &InnerPath) -> Result<Tree> {
         let (link, target) = (dir.join(&(&name).into()), format!("../../{script}"));
         files::create_dirs(&tree.join(&dir))?;
         os::link(Path::new(&target), &tree.join(&link))?;
-        let runner = runner(&Header::read(&tree.join(&script))?);
+        let runner = runner(&Header::read(&tree.join(&script))?, &script, has_own_node);
         write_script(&tree.join(BIN).join(name.as_str()), &start(&(runner + &beside(&format!("../{link}")))))?;
         links.insert(link, Entry::Link(target));
     }
@@ -36,23 +36,34 @@ pub fn write_commands(tree: &Path, main: &InnerPath) -> Result<Tree> {
 }
 
 /// The tool's Node with the variables and flags of the script's first line, unless that names another program.
-fn runner(header: &Header) -> String {
+fn runner(header: &Header, script: &InnerPath, has_own_node: bool) -> String {
     let words: Vec<_> = match header {
         Header::Native { .. } => return String::new(),
+        // npm mends a first line that ends as on Windows.
         Header::Script { words } => words.iter().map(|word| word.trim_end_matches('\r')).collect(),
-        Header::Other => vec!["node"],
+        Header::Other if [".js", ".cjs", ".mjs"].iter().any(|end| script.as_str().ends_with(end)) => vec!["node"],
+        // Under npm, the caller's shell runs a file that names no interpreter.
+        Header::Other => vec!["/bin/sh"],
     };
+    let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
     let Some(at) = words.iter().position(|word| matches!(word.rsplit('/').next(), Some("node" | "nodejs"))) else {
-        return String::new();
+        // It may well start `node`, and the machine may have none.
+        let path = if has_own_node { r#"/usr/bin/env PATH="$PATH:${0%/*}" "# } else { "" };
+        // The kernel gives an interpreter the rest of the line as one argument.
+        let line = words.split_first().map(|(first, rest)| [(*first).to_owned(), rest.join(" ")]).unwrap_or_default();
+        return line
+            .iter()
+            .filter(|part| !part.is_empty())
+            .fold(path.to_owned(), |all, part| all + &shell_quoted(part) + " ");
     };
     let quoted = |word: &&str| shell_quoted(word) + " ";
     let variables: String = words[..at].iter().filter(|word| word.contains('=')).map(quoted).collect();
-    let flags: String = words[at + 1..].iter().filter(|word| !word.is_empty()).map(quoted).collect();
+    let flags: String = words[at + 1..].iter().map(quoted).collect();
     format!("{}{variables}{} {flags}", if variables.is_empty() { "" } else { "/usr/bin/env " }, beside("node"))
 }
 
 /// A script that stands in for `node`, and starts the first on PATH that fits.
-pub fn finder(wanted: &NodeRange) -> String {
+pub fn finder(wanted: &NodeRange, cpu: Option<Arch>) -> String {
     // Written out, a range is alternatives that each have up to two plain bounds.
     let bound = |bound: &str| {
         let (relation, version) = bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
@@ -67,5 +78,13 @@ pub fn finder(wanted: &NodeRange) -> String {
         plain.split("||").map(|bounds| bounds.split_whitespace().map(bound).collect::<Vec<_>>().join(" && "));
     let condition = alternatives.collect::<Vec<_>>().join(" || ");
     let finder = include_str!("node.sh").trim_start_matches("#!/bin/sh\n");
-    finder.replace("IN_RANGE", &condition).replace("@RANGE@", &wanted.to_string()) + &start_found("find_node", "")
+    let has_cpu = cpu.map_or_else(
+        || "true".to_owned(),
+        |cpu| {
+            let name = if cpu == Arch::Aarch64 { "arm64" } else { "x64" };
+            format!(r#"[ "$(NODE_OPTIONS= "$dir/node" -p process.arch </dev/null 2>/dev/null)" = {name} ]"#)
+        },
+    );
+    finder.replace("HAS_CPU", &has_cpu).replace("IN_RANGE", &condition).replace("@RANGE@", &wanted.to_string())
+        + &start_found("find_node", "")
 }

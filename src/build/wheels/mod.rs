@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     acquire::acquire_all,
-    model::{Code, InnerPath, PinnedRuntime, Result, Runtime, Source, Tree},
+    model::{Arch, Code, InnerPath, Os, PinnedRuntime, Result, Runtime, Source, Tree},
     plan::{Package, WheelSet},
     sys::files,
 };
@@ -46,11 +46,21 @@ pub(super) fn lay_out(set: &WheelSet, site: &Site, pinned: Option<PinnedRuntime>
         fs::rename(python.tree(), site.tree.join(&home))?;
         known.extend(python.files.iter().map(|(path, entry)| (home.join(path), entry.clone())));
     }
-    for written in scripts::write(site.tree, &site_packages, series, private.as_ref())? {
+    let cpu = needed_cpu(set).filter(|_| set.machine.os == Os::Macos);
+    for written in scripts::write(site.tree, &site_packages, (series, cpu), private.as_ref())? {
         known.remove(&InnerPath::fixed(written));
     }
     let unmet = if site.plan.overridden { metadata::unmet(&site_packages, set, series, version)? } else { [].into() };
     Ok(LaidOut { own: own_download(&packages, &acquired)?, runtime: Runtime::Python { series, pinned }, known, unmet })
+}
+
+/// The CPU that some wheel is compiled for.
+pub(super) fn needed_cpu(set: &WheelSet) -> Option<Arch> {
+    let is_portable = |package: &Package| {
+        let wheel = package.download.source.to_string();
+        wheel.ends_with("-any.whl") || wheel.contains("_universal2")
+    };
+    (!set.builds.values().flatten().all(is_portable)).then_some(set.machine.arch)
 }
 
 pub fn is_bytecode(path: &Path) -> bool {

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Written by hatpin: starts a Python of the series that this environment's wheels are for.
 find_python() (
-  fits="import sys; sys.exit('%d.%d' % sys.version_info[:2] != '@SERIES@' or sys.implementation.name != 'cpython' or 't' in sys.abiflags)"
+  fits="import os, sys; sys.exit('%d.%d' % sys.version_info[:2] != '@SERIES@' or sys.implementation.name != 'cpython' or 't' in sys.abiflags or '@CPU@' not in os.uname().machine)"
   set -f
   IFS=:
   for name in python@SERIES@ python3 python; do

@@ -10,12 +10,18 @@ use crate::{
         BIN,
         launchers::{beside, start, start_found, write_script},
     },
-    model::{CommandName, Entry, InnerPath, Result, Series},
+    model::{Arch, CommandName, Entry, InnerPath, Result, Series},
     sys::{files, os},
 };
 
-/// `private` is the pinned Python in the tree. Returns the paths that were written outside `bin`.
-pub fn write(tree: &Path, site: &Path, series: Series, private: Option<&InnerPath>) -> Result<[&'static str; 2]> {
+/// `private` is the pinned Python in the tree; any other must be of this series and CPU.
+/// Returns the paths that were written outside `bin`.
+pub fn write(
+    tree: &Path,
+    site: &Path,
+    (series, cpu): (Series, Option<Arch>),
+    private: Option<&InnerPath>,
+) -> Result<[&'static str; 2]> {
     let bin = tree.join(BIN);
     for name in files::names_in(&bin)? {
         adapt(&bin.join(name))?;
@@ -34,7 +40,9 @@ pub fn write(tree: &Path, site: &Path, series: Series, private: Option<&InnerPat
         Some(python) => start(&format!("{} {options}", beside(&format!("../{python}")))),
         None => {
             let finder = include_str!("python.sh").trim_start_matches("#!/bin/sh\n");
-            finder.replace("@SERIES@", &series.to_string()) + &start_found("find_python", &options)
+            let cpu = cpu.map_or("", |cpu| if cpu == Arch::Aarch64 { "arm64" } else { "x86_64" });
+            finder.replace("@SERIES@", &series.to_string()).replace("@CPU@", cpu)
+                + &start_found("find_python", &options)
         }
     };
     write_script(&bin.join(PYTHON), &python)?;

@@ -5,6 +5,7 @@ This file is run with -S, so the system's own packages are never loaded.
 """
 
 import os
+import pkgutil
 import runpy
 import site
 import sys
@@ -58,6 +59,12 @@ def run(args: list[str], has_own_directory: bool) -> None:
         exec(args[1], vars(main))  # noqa: S102
     elif first == "-m":
         runpy.run_module(args[1], run_name="__main__", alter_sys=True)
+    elif first != "-" and pkgutil.get_importer(first) is None and first[-4:] != ".pyc":
+        # runpy would take `__main__` away again before threads and exit handlers end.
+        main.__file__ = os.path.abspath(first)
+        with open(first, "rb") as script:
+            code = compile(script.read(), main.__file__, "exec")
+        exec(code, vars(main))  # noqa: S102
     elif first != "-":
         runpy.run_path(first, run_name="__main__")
     elif sys.stdin.isatty():

@@ -24,6 +24,7 @@ pub struct Package {
     license: Value,
     homepage: Value,
     pub engines: Value,
+    pub libc: Value,
     bin: Value,
     optional_dependencies: Value,
     deprecated: Value,

@@ -1,6 +1,9 @@
 //! Python and Node tools.
 
+mod everyday;
 mod harnesses;
+mod like_npm;
+mod like_uv;
 mod locks;
 mod node;
 pub mod packages;

@@ -44,6 +44,32 @@ fn the_command_starts_the_first_node_that_fits_whenever_it_runs() {
 }
 
 #[test]
+fn a_node_for_another_cpu_is_passed_over_where_a_package_is_compiled() {
+    let project = project(">=18");
+    let node = |cpu: &str| {
+        let body = format!(
+            "case $1$2 in --version) echo v22.0.0 ;; -pprocess.arch) echo {cpu} ;; -p*) echo v22.0.0/{cpu} $0 ;; *) echo ran on {cpu} ;; esac"
+        );
+        project.program(&format!("{cpu}/node"), &body).display().to_string()
+    };
+    let (own, other) = if HOST_ARCH == "x86_64" { ("x64", "arm64") } else { ("arm64", "x64") };
+    project.hatpin("install").env("PATH", node(other)).ok();
+
+    let compiled = |os, cpu| {
+        let name = format!("helper-{os}-{cpu}");
+        let helper = Tarball::new(&name, "1.0.0", json!({}));
+        project.pin_tarballs(">=18", &[("demo", Tarball::demo("1.0.0", json!({}))), (&name, helper)]);
+    };
+    compiled(if cfg!(target_os = "macos") { "darwin" } else { "linux" }, own);
+    project.hatpin("install").env("PATH", node(other)).fails(7, &format!("22.0.0 for {OTHER_ARCH}"));
+
+    compiled("darwin", "arm64");
+    let path = format!("{}:{}", node("x64"), node("arm64"));
+    project.hatpin("install --target macos-aarch64 --bin-dir").arg(project.path("mac")).env("PATH", &path).ok();
+    project.call(project.path("mac/demo")).env("PATH", path).ok().says("ran on arm64");
+}
+
+#[test]
 fn an_unsupported_node_is_refused_before_any_request() {
     let project = project(">=22");
     let call = project.hatpin("install").env("PATH", path_with(&project, &["20.1.0"]));

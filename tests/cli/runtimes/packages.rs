@@ -24,6 +24,10 @@ def main():
 impl Wheel {
     /// `headers` are more lines of its metadata.
     pub fn new(name: &str, version: &str, tags: &str, headers: &str) -> Self {
+        Self::with_scripts(name, version, tags, headers, &[])
+    }
+
+    pub fn with_scripts(name: &str, version: &str, tags: &str, headers: &str, scripts: &[(&str, &[u8])]) -> Self {
         let info = format!("{name}-{version}.dist-info");
         let metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{headers}");
         let wheel = format!("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tags}\n");
@@ -37,12 +41,16 @@ impl Wheel {
                 "#!python\nimport demo\nprint('plain')\n".to_owned(),
             ));
         }
-        let hashed = |text: &str| BASE64_URL_SAFE_NO_PAD.encode(hex::decode(sha256(text)).unwrap());
+        let mut files: Vec<_> = files.into_iter().map(|(path, text)| (path, text.into_bytes())).collect();
+        files.extend(
+            scripts.iter().map(|(file, text)| (format!("{name}-{version}.data/scripts/{file}"), text.to_vec())),
+        );
+        let hashed = |text: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(hex::decode(sha256(text)).unwrap());
         let record: String =
             files.iter().map(|(path, text)| format!("{path},sha256={},{}\n", hashed(text), text.len())).collect();
-        files.push((format!("{info}/RECORD"), format!("{record}{info}/RECORD,,\n")));
+        files.push((format!("{info}/RECORD"), format!("{record}{info}/RECORD,,\n").into()));
         let mode = |path: &str| if path.contains("/scripts/") { 0o755 } else { 0o644 };
-        let members: Vec<_> = files.iter().map(|(path, text)| (path.as_str(), mode(path), text.as_bytes())).collect();
+        let members: Vec<_> = files.iter().map(|(path, text)| (path.as_str(), mode(path), &text[..])).collect();
         Self { file: format!("{name}-{version}-{tags}.whl"), bytes: zip(&members) }
     }
 
@@ -106,6 +114,15 @@ impl Tarball {
         Self::new("demo", version, more)
     }
 
+    /// A real one, whose metadata is its own `package.json`, as on a registry.
+    pub fn of(bytes: Vec<u8>) -> Self {
+        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&bytes[..]));
+        let mut entries = archive.entries().unwrap().map(Result::unwrap);
+        let entry = entries.find(|entry| *entry.path_bytes() == *b"package/package.json").unwrap();
+        let description = serde_json::from_reader(entry).unwrap();
+        Self { description, bytes }
+    }
+
     pub fn name(&self) -> &str {
         self.description["name"].as_str().unwrap()
     }
@@ -125,11 +142,11 @@ pub fn serve_tarballs(server: &Server, tarballs: &[Tarball]) {
             let listed = &mut page["versions"][release.version()];
             *listed = release.description.clone();
             listed["dist"] = json!({
-                "tarball": server.url(&format!("/{name}/-/{name}-{}.tgz", release.version())),
+                "tarball": server.url(&format!("/{name}/-/{}-{}.tgz", name.rsplit('/').next().unwrap(), release.version())),
                 "integrity": format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&release.bytes))),
             });
         }
-        server.put(&format!("/{name}"), page.to_string());
+        server.put(&format!("/{}", name.replace('/', "%2f")), page.to_string());
     }
 }
 

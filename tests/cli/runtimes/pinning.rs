@@ -119,10 +119,63 @@ fn a_python_lock_never_loses_a_target_or_changes_a_file_in_silence() {
 
     let altered = Wheel::new("helper", "1.0", &format!("py3-none-{mac}"), "Summary: altered\n");
     serve_wheels(&project.server, &[Wheel::demo("2.0"), altered, compiled("1.0", windows)]);
-    project.with_uv("update").fails(4, "is locked as");
+    project.with_uv("update").fails(4, "has changed since it was locked");
     serve_wheels(&project.server, &[compiled("2.0", windows)]);
     project.with_uv("update").fails(2, "does not serve macos-aarch64");
     project.with_uv("update --drop-missing").ok().says("2 packages for windows-x86_64");
+}
+
+#[test]
+#[ignore = "needs Python and uv"]
+fn the_range_of_pythons_narrows_to_what_every_package_runs_on() {
+    let project = Project::new();
+    let demo =
+        |version, python| Wheel::pure("demo", version, &format!("Requires-Python: {python}\nRequires-Dist: helper\n"));
+    let mut wheels =
+        [demo("1.0", ">=3.8"), demo("2.0", ">=3.11,<3.20"), Wheel::pure("helper", "1.0", "Requires-Python: >=3.10\n")];
+    wheels.reverse();
+    serve_wheels(&project.server, &wheels);
+    project.with_uv("add pypi:demo@1.0 --dry-run --python >=3.11,<3.13").ok().says("+python = \">=3.11,<3.13\"");
+    project.with_uv("add pypi:demo@1.0").ok().says("`python` becomes >=3.10");
+    project.with_uv("update").ok().says("`python` becomes >=3.11,<3.20");
+    project.with_uv("check --strict").ok();
+    project.with_uv("install").ok();
+}
+
+#[test]
+#[ignore = "needs Node and npm"]
+fn the_range_of_nodes_narrows_with_the_packages_engines() {
+    let project = Project::new();
+    let demo = |version, node| Tarball::new("demo", version, json!({ "bin": "index.js", "engines": { "node": node } }));
+    serve_tarballs(
+        &project.server,
+        &[demo("1.0.0", ">=16"), demo("2.0.0", ">=18"), demo("3.0.0", "^18.2 || >=20"), demo("4.0.0", "*")],
+    );
+    project.hatpin("add npm:demo@1.0.0").ok();
+    project.hatpin("update demo@2.0.0").ok().says("`node` becomes >=18:");
+    project.write_manifest(project.manifest().replace(">=18", ">=18 <99"));
+    project.hatpin("update demo@3.0.0").ok().says("`node` becomes >=18.2.0 <19.0.0-0||>=20.0.0 <99.0.0");
+    project.hatpin("update").ok().never_says("becomes");
+    project.hatpin("install").ok();
+}
+
+#[test]
+#[ignore = "needs Node and npm 10"]
+fn npm_10_gives_each_libc_its_own_packages_too() {
+    let project = Project::new();
+    let build = |name, libc| Tarball::new(name, "1.0.0", json!({ "os": ["linux"], "libc": [libc] }));
+    let optional = json!({ "bin": "index.js", "optionalDependencies": { "one": "1.0.0", "other": "1.0.0" } });
+    serve_tarballs(
+        &project.server,
+        &[Tarball::new("demo", "2.0.0", optional), build("one", "glibc"), build("other", "musl")],
+    );
+    let path = format!("{}:/usr/bin:/bin", real::packages_dir().join("npm10/node_modules/.bin").display());
+    project.hatpin("add npm:demo --target linux-x86_64-gnu,linux-x86_64-musl").env("PATH", path).ok();
+    let lock: serde_json::Value = toml::from_str(&project.lock()).unwrap();
+    assert_eq!(
+        [&lock["npm"][1]["targets"], &lock["npm"][2]["targets"]],
+        [&json!(["linux-x86_64-gnu"]), &json!(["linux-x86_64-musl"])]
+    );
 }
 
 fn for_platform(os: &str, cpu: &str) -> Tarball {
@@ -152,12 +205,12 @@ fn a_node_tool_is_added_with_each_targets_own_packages_and_runs_no_script() {
 
     project.hatpin("install --offline").ok();
     let own = if HOST_ARCH == "x86_64" { "helper-linux-x64" } else { "helper-linux-arm64" };
-    assert_eq!(project.names_in("bin/.hatpin/demo/current/tree/node_modules"), ["demo", "helper", own]);
+    assert_eq!(project.names_in("bin/.hatpin/demo/current/tree/node_modules"), [".bin", "demo", "helper", own]);
     assert!(!project.path("home/script-ran").exists());
 
     serve_tarballs(&project.server, &[demo("3.0.0"), demo("3.1.0")]);
     project.server.script("/demo/-/demo-3.1.0.tgz", [Reply::body(demo("6.6.6").bytes)]);
-    project.hatpin("update").fails(4, "the registry states sha512-");
+    project.hatpin("update").fails(4, "its published npm-integrity is");
     project.hatpin("update").ok().says("updated demo 3.1.0 (was 3.0.0)");
     project.hatpin("install").ok();
     assert_eq!(project.version_of("demo"), "demo 3.1.0");
