@@ -14,8 +14,10 @@ ARG npm_config_registry
 WORKDIR /src
 # For Python or Node tools, also: COPY locks locks
 COPY hatpin pins.toml ./
+# BuildKit gives /usr/local the time of /out, which must therefore not be the clock's.
 RUN --mount=type=cache,target=/var/cache/hatpin \
-    ./hatpin install --target "$TARGETPLATFORM" --bin-dir /out/bin --cache-dir /var/cache/hatpin
+    ./hatpin install --target "$TARGETPLATFORM" --bin-dir /out/bin --cache-dir /var/cache/hatpin \
+    && touch -r /out/bin /out
 
 FROM $BASE
 # Copied with its parent, since a builder puts the current time on the directory that it copies into.

@@ -26,6 +26,8 @@ jobs:
         env:
           URL: ${{ vars.HATPIN_GIT_URL }}
           REV: ${{ vars.HATPIN_GIT_REV }}
+      # Locking a Python tool needs uv. The runner has npm.
+      - run: pipx install uv
       - run: hatpin update --min-age 3d > "$RUNNER_TEMP/summary.txt"
         env:
           GITHUB_TOKEN: ${{ github.token }}
@@ -36,7 +38,7 @@ jobs:
           git add --all
           git diff --cached --exit-code > "$RUNNER_TEMP/pins.patch" || echo changed=true >> "$GITHUB_OUTPUT"
       - if: ${{ !cancelled() && steps.patch.outputs.changed }}
-        uses: actions/upload-artifact@v5
+        uses: actions/upload-artifact@v6
         with:
           name: update
           path: |
@@ -52,7 +54,7 @@ jobs:
       pull-requests: write
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v7
         with:
           name: update
           path: ${{ runner.temp }}/update

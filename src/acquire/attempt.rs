@@ -57,18 +57,25 @@ impl<'a, T> Attempt<'a, '_, T> {
         Ok(None)
     }
 
-    /// Whatever goes wrong at a shared cache is only a warning. Overrides skip it: it knows digests,
-    /// and cannot tell which version they belong to.
+    /// Whatever goes wrong at a shared cache is only a warning, even a disk that its unverified bytes fill.
+    /// Overrides skip it: it knows digests, and cannot tell which version they belong to.
     pub fn shared(
         &mut self,
         index: usize,
         download: &Download,
         shared: &'a SharedCache,
     ) -> Result<Option<Acquired<T>>> {
+        // A cache that cannot be read has had its warning.
+        if self.acquirer.caching.cache().is_some_and(|cache| cache.has_from_elsewhere(download).is_ok_and(|it| it)) {
+            let source = &download.source;
+            self.reporter
+                .step(format!("not asking {}: the digest of {source} is known as another file's", shared.name));
+            return Ok(None);
+        }
         match self.try_shared(index, download, shared).map_err(Error::from) {
             Ok(None) => Ok(None),
             Ok(Some(acquired)) => acquired.map(Some),
-            Err(error) if matches!(error.code, Code::Interrupted | Code::DiskFull) => Err(error),
+            Err(error) if error.code == Code::Interrupted => Err(error),
             Err(error) => {
                 let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
                 self.reporter.warn(format!("doing without the shared cache {}: {error}{hint}", shared.name));

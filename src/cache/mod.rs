@@ -70,6 +70,17 @@ impl Cache {
         Ok(None)
     }
 
+    /// Whether it has the download's bytes only from other sources, as it would those of another version.
+    pub fn has_from_elsewhere(&self, download: &Download) -> io::Result<bool> {
+        for &sha256 in download.expected.digests() {
+            if files::is_file(&self.blob(sha256))? && self.find(download)?.is_none() {
+                let records = files::names_in(&self.dir.join(SOURCES))?;
+                return Ok(records.iter().any(|record| record.starts_with(&sha256.to_string())));
+            }
+        }
+        Ok(false)
+    }
+
     pub fn open(&self, sha256: Digest) -> io::Result<fs::File> {
         let file = fs::File::open(self.blob(sha256))?;
         // Marks the use for `cache prune`. A read-only cache does without.

@@ -10,14 +10,15 @@ use serde::Serialize;
 
 use super::{Context, Row, Status, state::State};
 use crate::{
+    acquire::{Acquirer, Caching},
     bindir::{BinDir, HeldSlot, Rights, in_the_way},
     build::{
         self, Built, Fitness,
         runtime::{self, Whereabouts},
     },
     manifest::{Manifest, Pin},
-    model::{Code, Os, Platform, Reporter, Result, Target, listed},
-    plan::{Plan, Planned},
+    model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, listed},
+    plan::{Choice, Plan, Planned},
     store::{Depth, Generation},
     sys::{self, interrupt},
 };
@@ -183,9 +184,10 @@ impl Installer<'_> {
                 for twin in (self.twins)()? {
                     kept.extend(BinDir::at(twin).slot(&plan.tool).current()?);
                 }
+                let acquirer = self.acquirer_for(plan, &kept, reporter)?;
                 let built = match self.copy(kept, plan, &dir)? {
                     Some(copy) => copy,
-                    None => build::build(plan, &self.context.acquirer, &dir, reporter)?.0,
+                    None => build::build(plan, &acquirer, &dir, reporter)?.0,
                 };
                 Generation::seal(plan, built)?
             }
@@ -200,6 +202,25 @@ impl Installer<'_> {
         }
         interrupt::check()?;
         Ok((slot.switch_to(next, self.rights)?, probed))
+    }
+
+    /// After an edit of `version` alone, a shared cache would serve the old bytes. Only the source can tell.
+    fn acquirer_for(&self, plan: &Plan, kept: &[Generation], reporter: Reporter) -> Result<Acquirer<'_>> {
+        let (usual, digests) = (self.context.acquirer, plan.digests());
+        let mut receipts = kept.iter().map(|kept| &kept.receipt);
+        let Some(old) = receipts.find(|old| old.version != plan.version && digests.contains(&old.sha256)) else {
+            return Ok(usual);
+        };
+        reporter
+            .warn(format!("{} has the digest of {}, so only its own source is believed", plan.version, old.version));
+        for Choice { download, .. } in plan.choices() {
+            let as_override =
+                Download { expected: Expected::AnyOf(download.expected.digests().into()), ..download.clone() };
+            if usual.caching.cache().map(|cache| cache.find(&as_override)).transpose()?.flatten().is_some() {
+                return Ok(Acquirer { shared: &[], ..usual });
+            }
+        }
+        Ok(Acquirer { shared: &[], caching: Caching::Off("its source has not vouched for that digest"), ..usual })
     }
 
     /// Where only `env` has changed, the files are here already.

@@ -186,3 +186,14 @@ fn variables_stand_in_for_flags_and_empty_ones_are_unset() {
     assert_eq!(call.env("HATPIN_QUIET", "true").ok().all(), "");
     assert_eq!(project.version_of("demo"), "demo 1.0.0");
 }
+
+#[test]
+fn a_stray_comma_is_no_error_and_a_version_gets_the_next_step() {
+    let project = Project::with_demo();
+    project.hatpin("install demo@2.0.0").fails(2, "`hatpin digest demo@2.0.0`");
+    project.hatpin("install ,").fails(2, "names no tool");
+    for command in ["install", "list", "verify", "uninstall", "remove"] {
+        project.hatpin(command).arg("demo, ").ok();
+    }
+    project.hatpin("add goose,,codex,").ok();
+}

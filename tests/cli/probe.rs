@@ -149,3 +149,30 @@ fn what_it_writes_into_its_own_tree_is_not_installed() {
 fn no_probes_means_nothing_is_run() {
     upgrade_to(b"#!/bin/sh\nexit 1\n", "probes = []").hatpin("install").ok().says("(not probed)");
 }
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn a_missing_part_of_the_system_is_named() {
+    let project = Project::new();
+    project.pin("1.0.0", b"#!/bin/sh\ncd /tmp\n", "");
+    let story = r#"mount -t tmpfs none /dev && exec "$0" install"#;
+    project.call("unshare").args(["--mount", "sh", "-c", story, HATPIN]).fails(7, "/dev/null is missing");
+
+    let story = r#"
+        mkdir ../root && cd ../root && mkdir usr dev proc && touch hatpin && cp ../work/pins.toml .
+        for dir in usr dev proc; do mount --rbind /$dir $dir; done
+        mount --bind "$0" hatpin && ln -s usr/bin usr/lib usr/lib64 .
+        PATH=$PATH:/usr/sbin exec chroot . /hatpin install --no-cache --bin-dir /out"#;
+    project.call("unshare").args(["--mount", "sh", "-ec", story, HATPIN]).fails(6, "this system has no /tmp");
+}
+
+#[test]
+#[ignore = "needs root, to mount"]
+fn a_new_version_is_probed_although_the_temporary_directory_is_noexec() {
+    let project = Project::with_demo();
+    project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
+    let story = r#"mkdir "$TMPDIR" && mount -t tmpfs -o noexec none "$TMPDIR" && exec "$0" update demo@2.0.0"#;
+    let update = project.call("unshare").args(["--mount", "sh", "-c", story, HATPIN]);
+    update.env("TMPDIR", project.path("tmp")).ok().says("probing `demo --help`");
+    assert_eq!(project.names_in("cache"), ["partial", "sha256", "sources"]);
+}

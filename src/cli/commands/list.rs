@@ -1,6 +1,6 @@
 use super::{find_bin_dir, read_manifest};
 use crate::{
-    cli::output::Output,
+    cli::{commands::commas::Commas, output::Output},
     manifest::Selection,
     model::{Result, ToolName, listed},
     ops::{self, Context, Row, Status, list::About},
@@ -14,8 +14,8 @@ use crate::{
   hatpin list --json")]
 pub struct List {
     /// The tools to show in full, separated by spaces or commas
-    #[arg(value_name = "TOOL", value_delimiter = ',')]
-    names: Vec<ToolName>,
+    #[arg(value_name = "TOOL")]
+    names: Vec<Commas<ToolName>>,
 }
 
 impl List {
@@ -23,7 +23,7 @@ impl List {
         let manifest = read_manifest(context, output)?;
         // Without a bin directory nothing is installed, which is an answer and no error.
         let bin = find_bin_dir(context, output).ok();
-        let pins = manifest.select(&Selection { names: self.names.clone(), all: self.names.is_empty() })?;
+        let pins = manifest.select(&Selection { names: self.names.concat(), all: self.names.is_empty() })?;
         let rows = ops::list::list(context, &manifest, &pins, bin.as_ref())?;
         output.tools(&rows);
         let head = ["TOOL", "PINNED", "INSTALLED", "STATUS", "LICENSE", "DESCRIPTION"].map(str::to_owned).to_vec();

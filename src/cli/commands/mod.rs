@@ -1,6 +1,7 @@
 //! One file a command: its arguments, its help, and its result as text.
 
 mod cache;
+mod commas;
 mod completions;
 mod digest;
 mod env;
@@ -16,6 +17,7 @@ mod verify;
 
 use clap::{Args, Subcommand};
 
+use self::commas::{Commas, pinned_tools};
 use super::output::Output;
 use crate::{
     bindir::{self, BinDir},
@@ -81,8 +83,8 @@ impl Command {
 #[derive(Args)]
 pub struct Tools {
     /// The tools, separated by spaces or commas. By default all that are not optional
-    #[arg(value_name = "TOOL", value_delimiter = ',')]
-    names: Vec<ToolName>,
+    #[arg(value_name = "TOOL", value_parser = pinned_tools)]
+    names: Vec<Commas<ToolName>>,
     /// Take the optional tools too
     #[arg(long)]
     all: bool,
@@ -90,7 +92,7 @@ pub struct Tools {
 
 impl Tools {
     fn selection(&self) -> Selection {
-        Selection { names: self.names.clone(), all: self.all }
+        Selection { names: self.names.concat(), all: self.all }
     }
 
     fn plan<'m>(&self, context: &Context, manifest: &'m Manifest) -> Result<Vec<Planned<'m>>> {

@@ -1,5 +1,6 @@
 use super::find_bin_dir;
 use crate::{
+    cli::commands::commas::Commas,
     cli::output::{Output, named},
     model::{Result, ToolName},
     ops::{self, Context},
@@ -11,13 +12,13 @@ use crate::{
   hatpin uninstall goose codex")]
 pub struct Uninstall {
     /// The tools, separated by spaces or commas
-    #[arg(value_name = "TOOL", value_delimiter = ',', required = true)]
-    tools: Vec<ToolName>,
+    #[arg(value_name = "TOOL", required = true)]
+    tools: Vec<Commas<ToolName>>,
 }
 
 impl Uninstall {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let distinct: indexmap::IndexSet<_> = self.tools.iter().cloned().collect();
+        let distinct: indexmap::IndexSet<_> = self.tools.concat().into_iter().collect();
         let rows = ops::undo::uninstall(context, &find_bin_dir(context, output)?, &Vec::from_iter(distinct));
         output.each_done(&rows, |tool| ("removed", named(tool)));
         Ok(())

@@ -95,6 +95,10 @@ fn a_rebuilt_layer_keeps_its_digest() {
     let first = layers("first");
     assert_eq!(first.len(), 2);
     assert_eq!(layers("second"), first);
+
+    // Unlike Buildah, BuildKit copies this time too.
+    builder.run("docker build --target tools -t staged .").ok();
+    assert_eq!(builder.output_in("staged", "stat -c %y /out"), builder.output_in("first", "stat -c %y /usr/local/bin"));
 }
 
 #[test]

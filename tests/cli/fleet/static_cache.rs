@@ -123,6 +123,35 @@ fn the_probe_stops_old_bytes_under_a_new_version() {
 }
 
 #[test]
+fn without_a_probe_what_knows_the_old_version_stops_its_bytes() {
+    // The bin directory knows, the cache does, or the first does while the second has been misled.
+    for (first, misled) in [("install --no-cache", false), ("fetch", false), ("install --no-cache", true)] {
+        let (project, (shared, _)) = (Project::with_demo(), holding("1.0.0"));
+        through(&project, first, &shared).ok();
+        project.write_manifest(project.manifest().replace("1.0.0", "2.0.0"));
+        project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
+        if misled {
+            through(&project, "fetch", &shared).ok();
+        }
+        through(&project, "install", &shared).fails(4, "hatpin update --refresh demo");
+
+        // A publisher may release the same bytes again.
+        project.server.put("/demo-2.0.0", release("demo", "1.0.0"));
+        through(&project, "install", &shared).ok();
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_gzip_that_fills_the_disk_costs_a_warning() {
+    let (project, (shared, path)) = (Project::with_demo(), holding("1.0.0"));
+    shared.put(&path, gzip(&vec![1; 8 << 20]));
+    let story = r#"mkdir ../bin && mount -t tmpfs -o size=1m none ../bin && "$0" install && demo"#;
+    let install = project.call("unshare").args(["--mount", "sh", "-c", story, HATPIN]);
+    install.env("HATPIN_SHARED_CACHE", shared.url("/{sha256}")).ok().says("doing without the shared cache");
+}
+
+#[test]
 fn a_url_of_neither_kind_is_refused_before_any_request() {
     let project = Project::with_demo();
     for (url, cause) in [

@@ -104,6 +104,18 @@ fn the_pinned_node_is_installed_privately_where_none_fits() {
 }
 
 #[test]
+fn a_shell_script_finds_the_private_node_where_there_is_no_other() {
+    let project = Project::new();
+    let description = json!({ "name": "demo", "version": "1.0.0", "bin": "start" }).to_string();
+    let files = [("package/package.json", 0o644, description.as_bytes()), ("package/start", 0o644, b"exec node x\n")];
+    project.pin_tarballs(">=22", &[("demo", Tarball::of(tar_gz(&files)))]);
+    let node = tar_gz(&[("bin/node", 0o755, format!("#!/bin/sh\n{}\n", stand_in("24.0.0")).as_bytes())]);
+    project.write_manifest(project.manifest() + &project.publish("node", "24.0.0", &node, "optional = true", ""));
+    project.hatpin("install").env("PATH", "/nonexistent").ok();
+    project.call(project.path("bin/demo")).env("PATH", "/nonexistent").ok().says("ran on 24.0.0");
+}
+
+#[test]
 fn another_target_is_laid_out_but_not_probed() {
     let project = project(">=22");
     let call = project.hatpin("install --target").arg(format!("linux-{OTHER_ARCH}-musl"));

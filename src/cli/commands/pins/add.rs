@@ -1,5 +1,5 @@
 use crate::{
-    cli::output::Output,
+    cli::{commands::commas::Commas, output::Output},
     lock::{PythonRange, Requirement},
     model::{Result, ToolName},
     ops::{
@@ -23,8 +23,8 @@ use crate::{
   hatpin add demo@1.2.0 --url 'https://example.com/{version}/demo-{os}-{arch}.tar.gz'")]
 pub struct Add {
     /// A name from the catalog, github:OWNER/REPO, npm:PACKAGE, pypi:NAME, or a new name with --url
-    #[arg(value_name = "TOOL[@VERSION]", value_delimiter = ',', required = true)]
-    specs: Vec<Spec>,
+    #[arg(value_name = "TOOL[@VERSION]", required = true)]
+    specs: Vec<Commas<Spec>>,
     /// The tool's name in the manifest
     #[arg(long)]
     name: Option<ToolName>,
@@ -71,7 +71,7 @@ impl Add {
         };
         let found = if context.manifest.is_some() { None } else { manifest_to_edit(context)? };
         let path = found.unwrap_or_else(|| new_manifest(context));
-        super::edit(context, output, path, self.dry_run, |editor| add(context, editor, &self.specs, &options))
+        super::edit(context, output, path, self.dry_run, |editor| add(context, editor, &self.specs.concat(), &options))
     }
 }
 

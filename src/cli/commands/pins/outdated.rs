@@ -1,4 +1,5 @@
 use crate::{
+    cli::commands::commas::Commas,
     cli::{commands::read_manifest, output::Output},
     model::{Code, Result, ToolName, listed},
     ops::{
@@ -17,15 +18,15 @@ use crate::{
   hatpin outdated goose --min-age 3d --json")]
 pub struct Outdated {
     /// The tools, separated by spaces or commas. By default all
-    #[arg(value_name = "TOOL", value_delimiter = ',')]
-    names: Vec<ToolName>,
+    #[arg(value_name = "TOOL")]
+    names: Vec<Commas<ToolName>>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 impl Outdated {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let rows = outdated(context, &read_manifest(context, output)?, &self.names, &self.policy)?;
+        let rows = outdated(context, &read_manifest(context, output)?, &self.names.concat(), &self.policy)?;
         output.tools(&rows);
         if !rows.is_empty() {
             let head = ["TOOL", "PINNED", "NEWEST", "AGE", "STATUS"].map(str::to_owned).to_vec();

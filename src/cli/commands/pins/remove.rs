@@ -1,5 +1,5 @@
 use crate::{
-    cli::output::Output,
+    cli::{commands::commas::Commas, output::Output},
     model::{Result, ToolName},
     ops::{self, Context},
 };
@@ -10,8 +10,8 @@ use crate::{
   hatpin remove codex && hatpin uninstall codex")]
 pub struct Remove {
     /// The tools, separated by spaces or commas
-    #[arg(value_name = "TOOL", value_delimiter = ',', required = true)]
-    names: Vec<ToolName>,
+    #[arg(value_name = "TOOL", required = true)]
+    names: Vec<Commas<ToolName>>,
     /// Show the diff, and leave the manifest as it is
     #[arg(long)]
     dry_run: bool,
@@ -20,7 +20,7 @@ pub struct Remove {
 impl Remove {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
-            ops::pins::remove(editor, &self.names)
+            ops::pins::remove(editor, &self.names.concat())
         })
     }
 }
