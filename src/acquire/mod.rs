@@ -5,12 +5,14 @@ mod batch;
 mod open;
 mod published;
 mod shared;
+mod signers;
 mod stream;
 mod verdict;
 
 pub use batch::{acquire_all, hash_all};
 pub use published::published;
 pub use shared::SharedCache;
+pub use signers::{Hashed, SignerCheck, Standing, Vouched};
 pub use verdict::{accept_change, require_same_programs, require_tree};
 
 use self::{attempt::Attempt, verdict::Miss};

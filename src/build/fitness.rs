@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::{Code, CommandName, Env, Os, Platform, Reporter, Result, Target},
     plan::Plan,
-    probe::{Probe, Prober},
+    probe::{Probe, Prober, walls},
     sys::{self, Header},
 };
 
@@ -30,6 +30,17 @@ pub struct Fitness<'a> {
 impl Fitness<'_> {
     /// Returns whether any probe ran.
     pub fn check(&self, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
+        self.check_away_from(None, plan, built, probes)
+    }
+
+    /// With a `project`, the probes are confined, and `built` must lie in the scratch directory.
+    pub fn check_away_from(
+        &self,
+        project: Option<&Path>,
+        plan: &Plan,
+        built: &Built,
+        probes: &[Probe],
+    ) -> Result<bool> {
         let (host, mut not_a_program) = (sys::host()?, None);
         let mut runs_here = self.may_run
             && match plan.locked() {
@@ -47,7 +58,7 @@ impl Fitness<'_> {
         }
         match not_a_program {
             _ if probes.is_empty() => Ok(false),
-            _ if runs_here => self.run(plan, built, probes),
+            _ if runs_here => self.run(project, plan, built, probes),
             None => Ok(false),
             Some(command) => Err(Code::WrongMachine
                 .because(format!("`{command}` is neither an executable nor a script"))
@@ -55,16 +66,22 @@ impl Fitness<'_> {
         }
     }
 
-    fn run(&self, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
+    fn run(&self, project: Option<&Path>, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
         let mut env = self.env.clone();
         // A version manager's shim may need the home directory that a probe is denied.
-        if let Whereabouts::At(program) = runtime::whereabouts(plan, built.runtime.as_ref(), self.env)?
+        let runtime = match runtime::whereabouts(plan, built.runtime.as_ref(), self.env)? {
+            Whereabouts::At(program) => Some(program),
+            _ => None,
+        };
+        if let Some(program) = &runtime
             && let Ok(path) =
                 std::env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env.path_dirs()))
         {
             env.vars.insert("PATH".into(), path);
         }
-        let prober = Prober { env: &env, timeout: self.probe_timeout, scratch: self.scratch, version: &plan.version };
+        let walls = project.map(|project| walls(&env, project, self.scratch, runtime.as_deref())).transpose()?;
+        let (timeout, walls) = (self.probe_timeout, walls.as_ref());
+        let prober = Prober { env: &env, timeout, scratch: self.scratch, version: &plan.version, walls };
         let (namesake, mut probed) = (CommandName::from(&plan.tool), false);
         for probe in probes {
             // A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.

@@ -11,15 +11,15 @@ use super::template::{NpmTemplate, PathTemplate, UrlTemplate, WheelTemplate};
 use crate::{
     lock::{Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
     model::{
-        Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Source, SourceKind, Target, ToolName,
-        TreeDigest, Variables, Version,
+        Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Signer, Signers, Source, SourceKind,
+        Target, ToolName, TreeDigest, Variables, Version,
     },
     probe::Probe,
 };
 
 pub const FORMAT: u64 = 2;
 /// A tool's keys that came with format 2.
-pub const TOOL_KEYS_OF_FORMAT_2: [&str; 2] = ["env", "runtime"];
+pub const TOOL_KEYS_OF_FORMAT_2: [&str; 3] = ["env", "runtime", "signer"];
 
 /// Pinned tools for hatpin.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -88,6 +88,9 @@ pub struct Tool {
     /// Lets `update` take prereleases.
     #[serde(default)]
     pub prerelease: bool,
+    /// For each of `github`, `npm` and `pypi`, who signs its builds. `update` refuses a release from anyone else.
+    #[schemars(with = "Option<BTreeMap<String, Signer>>")]
+    pub signer: Option<Signers>,
     /// The builds. Several with one target are alternatives, tried in order.
     #[serde(default)]
     #[schemars(with = "Vec<Artifact>")]
@@ -118,6 +121,10 @@ pub struct Tool {
 }
 
 impl Tool {
+    pub fn signers(&self) -> Signers {
+        self.signer.clone().unwrap_or_default()
+    }
+
     /// `None` for a tool that is made of artifacts.
     pub fn lock_inputs(&self) -> Option<LockInputs> {
         let ecosystem = match (&self.python, &self.node, &self.package) {

@@ -41,6 +41,11 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
     }
     let Document { targets, runtime, .. } = &manifest.document;
     let on_tools = manifest.pins().flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime)]);
+    let unspanned = manifest.document.tools.values().flat_map(|tool| {
+        let probes =
+            tool.get_ref().probes.iter().map(|probe| probe.get_ref().confined.map(|_| ("confined", probe.span())));
+        probes.chain([tool.get_ref().signer.as_ref().map(|_| ("signer", tool.span()))])
+    });
     let on_artifacts = manifest
         .pins()
         .flat_map(|pin| pin.artifacts(None))
@@ -49,6 +54,7 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
         .into_iter()
         .chain(on_tools)
         .chain(on_artifacts)
+        .chain(unspanned)
         .flatten()
         .next()
     {

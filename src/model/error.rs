@@ -19,6 +19,7 @@ pub enum Code {
     NotInArchive,
     OverrideRefused,
     DigestMismatch,
+    WrongSigner,
     UnsafeArchive,
     BadArchive,
     TooLarge,
@@ -49,7 +50,7 @@ impl Code {
             Usage | BadManifest | BadLock | BadSettings | Ambiguous | NoRelease | UnknownTool | NoArtifact
             | NotInArchive => 2,
             OverrideRefused => 3,
-            DigestMismatch | UnsafeArchive | BadArchive | TooLarge => 4,
+            DigestMismatch | WrongSigner | UnsafeArchive | BadArchive | TooLarge => 4,
             Unreachable | NotCached | RateLimited => 5,
             ProbeFailed | WrongMachine => 6,
             NoRuntime | PackageManagerFailed | NoBinDir | InTheWay | NotInstalled | NoPrevious | NewerFormat

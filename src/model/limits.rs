@@ -15,4 +15,6 @@ pub const TAR_METADATA_BYTES: u64 = 4 * MIB;
 pub const DECODER_MEMORY: u64 = 128 * MIB;
 /// One answer from a registry or a release API.
 pub const DOCUMENT_BYTES: u64 = 256 * MIB;
+/// One attestation, once it is decompressed.
+pub const BUNDLE_BYTES: u64 = 16 * MIB;
 pub const PROBE_OUTPUT_BYTES: u64 = 4 * MIB;

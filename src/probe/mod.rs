@@ -1,15 +1,18 @@
 //! Finds out whether a command works, within a bound.
 
 mod diagnose;
+mod walls;
 
 use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use walls::walls;
 
 use crate::{
     model::{Code, CommandName, Env, Result, Version, limits},
     sys::{
+        confine::{self, Walls},
         files::{self, Private},
         process::{self, Bounds, Ending, Stderr},
     },
@@ -34,6 +37,8 @@ pub struct Probe {
     /// The command to run. When absent, the one named as the tool, or else each one.
     #[schemars(with = "Option<String>")]
     pub bin: Option<CommandName>,
+    /// `false` lets `add` and `update` run it with all of the user's rights.
+    pub confined: Option<bool>,
 }
 
 /// A time limit: more than nothing, and at most a day.
@@ -58,6 +63,8 @@ pub struct Prober<'a> {
     /// A private directory for the throwaway homes.
     pub scratch: &'a Path,
     pub version: &'a Version,
+    /// For a build that nobody has vouched for yet.
+    pub walls: Option<&'a Walls>,
 }
 
 impl Probe {
@@ -79,7 +86,9 @@ impl Prober<'_> {
 
         let time = self.timeout.or(probe.timeout.map(|seconds| seconds.0)).unwrap_or(DEFAULT_TIMEOUT);
         let bounds = Bounds { time, bytes: limits::PROBE_OUTPUT_BYTES };
-        let (ending, [output, _]) = process::run(&mut command, bounds, Stderr::Merged)?;
+        let mut run = || process::run(&mut command, bounds, Stderr::Merged);
+        let walls = self.walls.filter(|_| probe.confined != Some(false));
+        let (ending, [output, _]) = if let Some(walls) = walls { confine::within(walls, run)?? } else { run()? };
 
         let output = String::from_utf8_lossy(&output);
         let expected = probe.expect.as_ref().map(|expect| self.version.fill(expect));
@@ -92,6 +101,7 @@ impl Prober<'_> {
             (ending, _) => diagnose::explain(&ending, &output, program),
         };
         let message = format!("the probe `{}` {what}{}", probe.describe(name), process::tail(&output));
-        Err(Code::ProbeFailed.because(message).hint(hint))
+        let way_out = "; it ran confined, which `confined = false` on a probe turns off";
+        Err(Code::ProbeFailed.because(message).hint(format!("{hint}{}", walls.map_or("", |_| way_out))))
     }
 }

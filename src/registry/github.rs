@@ -7,6 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
@@ -115,6 +116,20 @@ impl<'a> Github<'a> {
     pub fn release(&self, repo: &Repo, tag: &str, patience: Patience, reporter: Reporter) -> Result<Release, Failure> {
         let url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases", "tags", tag])?;
         parse(&self.get(&url, patience, reporter)?)
+    }
+
+    /// The attestations of this type that the repository keeps for a file. 404 means none.
+    pub fn attestations(&self, repo: &Repo, sha256: Digest, kind: &str, reporter: Reporter) -> Result<Page, Failure> {
+        let path = ["repos", &repo.owner, &repo.name, "attestations", &format!("sha256:{sha256}")];
+        let mut url = repo.site.api_url(self.http.env, &path)?;
+        url.query_pairs_mut().append_pair("per_page", "30").append_pair("predicate_type", kind);
+        self.get(&url, Patience::Full, reporter).map_err(|failure| match failure.status() {
+            // Without the token, a private repository's look like none.
+            Some(404) if self.token_refused.load(Ordering::Relaxed) => {
+                Failure::like(StatusCode::FORBIDDEN, Code::Unreachable.because("GitHub refused the token"))
+            }
+            _ => failure,
+        })
     }
 
     fn get(&self, url: &Url, patience: Patience, reporter: Reporter) -> Result<Page, Failure> {

@@ -6,6 +6,7 @@ pub mod github;
 pub mod npm;
 mod policy;
 mod project;
+pub mod provenance;
 pub mod pypi;
 mod versions;
 

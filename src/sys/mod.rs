@@ -1,5 +1,6 @@
 //! What hatpin needs from the operating system. Only `os` differs from one system to another.
 
+pub mod confine;
 pub mod files;
 mod hash;
 mod header;

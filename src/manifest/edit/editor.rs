@@ -9,7 +9,7 @@ use std::{
 use fs_err as fs;
 use similar::{Algorithm, TextDiff};
 
-use super::{Change, Edit, edited, item_of, save::Turn, text_of, without_keys};
+use super::{Change, Edit, edited, item_of, items_named, save::Turn, text_of, without_keys};
 use crate::{
     manifest::{
         self, Manifest, Origin,
@@ -59,9 +59,14 @@ impl<'a> Editor<'a> {
         if let (Change::Add(tables), 1) = (&mut edit.change, self.manifest.format()) {
             let alone = manifest::parse(self.manifest.origin.clone(), format!("{NEW_FILE}\n{tables}"))?;
             let pin = alone.pin(&edit.tool)?;
-            let keys = item_of(pin)?;
-            self.left_out.extend(TOOL_KEYS_OF_FORMAT_2.into_iter().filter(|key| keys.get(key).is_some()));
-            *tables = text_of(parse(&self.path, without_keys(pin, &TOOL_KEYS_OF_FORMAT_2)?)?.pin(&edit.tool)?)?;
+            let (tool, newer) = (item_of(pin)?, [&TOOL_KEYS_OF_FORMAT_2[..], &["tree"]].concat());
+            self.left_out.extend(newer.iter().filter(|key| items_named(tool, key).next().is_some()));
+            *tables = text_of(parse(&self.path, without_keys(pin, &newer)?)?.pin(&edit.tool)?)?;
+        }
+        if let (Change::Repin(repin, _), 1) = (&edit.change, self.manifest.format())
+            && self.manifest.find(&edit.tool).is_some_and(|pin| pin.tool.version != repin.version)
+        {
+            self.left_out.extend(repin.artifacts.first().map(|_| "tree").into_iter().chain(["signer"]));
         }
         self.waiting.push(edit);
         let start = Instant::now();

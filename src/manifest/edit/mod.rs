@@ -4,6 +4,7 @@ mod editor;
 mod extents;
 mod new_tool;
 mod save;
+mod signers;
 
 use std::ops::Range;
 
@@ -14,7 +15,7 @@ use toml_edit::{Document, Item, TableLike, Value};
 
 use self::extents::{element_extent, extents, table_extents};
 use super::{Manifest, Pin};
-use crate::model::{Code, Digest, Error, Result, ToolName, Version};
+use crate::model::{Code, Digest, Error, Result, Signers, ToolName, TreeDigest, Version};
 
 /// What becomes of one tool.
 pub struct Edit {
@@ -40,18 +41,20 @@ pub struct Repin {
     pub keys: Vec<(&'static str, Option<String>)>,
     /// New templates for the sources of these artifacts.
     pub sources: Vec<(usize, String)>,
+    /// All of them, if any has changed.
+    pub signers: Option<Signers>,
 }
 
 impl Repin {
     pub fn new(version: &Version, artifacts: Vec<Fate>) -> Self {
-        Self { version: version.clone(), artifacts, keys: Vec::new(), sources: Vec::new() }
+        Self { version: version.clone(), artifacts, keys: Vec::new(), sources: Vec::new(), signers: None }
     }
 }
 
 #[derive(Clone, Copy)]
 pub enum Fate {
     Keep,
-    Pin { sha256: Digest, size: u64 },
+    Pin { sha256: Digest, size: u64, tree: Option<TreeDigest> },
     Drop,
 }
 
@@ -107,10 +110,16 @@ pub fn repinned(pin: Pin, repin: &Repin) -> Result<String> {
     Ok(spliced(&pin.manifest.text, repinning(pin, repin)?))
 }
 
-/// The whole manifest's text, without these keys of one tool.
+/// The whole manifest's text, without these keys of one tool and of its artifacts' tables.
 pub fn without_keys(pin: Pin, keys: &[&str]) -> Result<String> {
     let (text, tool) = (&pin.manifest.text, item_of(pin)?);
-    Ok(spliced(text, cuts(keys.iter().filter_map(|key| tool.get(key)).flat_map(|item| extents(text, item)).collect())))
+    let items = keys.iter().flat_map(|key| items_named(tool, key));
+    Ok(spliced(text, cuts(items.flat_map(|item| extents(text, item)).collect())))
+}
+
+fn items_named<'d>(tool: &'d Item, key: &'d str) -> impl Iterator<Item = &'d Item> {
+    let artifacts = tool.get("artifacts").and_then(Item::as_array_of_tables).into_iter().flatten();
+    artifacts.filter_map(move |artifact| artifact.get(key)).chain(tool.get(key))
 }
 
 fn repinning(pin: Pin, repin: &Repin) -> Result<Vec<Splice>> {
@@ -128,6 +137,9 @@ fn repinning(pin: Pin, repin: &Repin) -> Result<Vec<Splice>> {
             }
         }
     }
+    if let Some(signers) = &repin.signers {
+        splices.extend(signers::replacing(&pin.manifest.text, tool, signers).ok_or_else(|| uneditable(pin.manifest))?);
+    }
     for (index, (fate, old)) in repin.artifacts.iter().zip(&pin.tool.artifacts).enumerate() {
         let (table, extents) = artifact_in(&pin.manifest.text, tool, index).ok_or_else(|| uneditable(pin.manifest))?;
         for (_, template) in repin.sources.iter().filter(|(of, _)| *of == index) {
@@ -136,17 +148,42 @@ fn repinning(pin: Pin, repin: &Repin) -> Result<Vec<Splice>> {
         match *fate {
             Fate::Keep => {}
             Fate::Drop => splices.extend(cuts(extents)),
-            Fate::Pin { sha256, size } => {
+            Fate::Pin { sha256, size, tree } => {
                 if sha256 != old.get_ref().sha256 {
                     splices.extend(replace(table.get("sha256"), format!("\"{sha256}\"")));
                 }
                 if Some(size) != old.get_ref().size {
                     splices.extend(replace(table.get("size"), size.to_string()));
                 }
+                if let Some(tree) = tree.filter(|tree| Some(*tree) != old.get_ref().tree()) {
+                    let (tree, is_inline) = (Value::from(tree.to_string()), !tool["artifacts"].is_array_of_tables());
+                    let after = if table.contains_key("size") { "size" } else { "sha256" };
+                    let inserted = || insertion(&pin.manifest.text, table, is_inline, after, "tree", &tree);
+                    splices.extend(replace(table.get("tree"), tree.to_string()).or_else(inserted));
+                }
             }
         }
     }
     Ok(splices)
+}
+
+/// A new key after the key `after`, and written as that one is: inline, or on a line with the same beginning.
+fn insertion(
+    text: &str,
+    table: &dyn TableLike,
+    is_inline: bool,
+    after: &str,
+    key: &str,
+    value: &Value,
+) -> Option<Splice> {
+    let (name, item) = table.get_key_value(after)?;
+    let (start, end) = (name.span()?.start, item.span()?.end);
+    if is_inline {
+        return Some((end..end, format!(", {key} = {value}")));
+    }
+    let lead = text[..start].rsplit(['\n', '\u{feff}']).next()?;
+    let end = text[end..].find(['\r', '\n']).map_or(text.len(), |rest| end + rest);
+    Some((end..end, format!("{}{lead}{key} = {value}", if text.contains("\r\n") { "\r\n" } else { "\n" })))
 }
 
 fn item_of(pin: Pin<'_>) -> Result<&Item> {

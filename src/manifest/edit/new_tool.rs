@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use toml_edit::{Array, InlineTable, Value};
 
+use super::signers::signer_keys;
 use crate::{
-    model::{CommandName, Digest, Source, Target, ToolName, Version},
+    model::{CommandName, Digest, Signers, Source, Target, ToolName, TreeDigest, Version},
     probe::Probe,
 };
 
@@ -14,6 +15,7 @@ pub struct NewTool {
     pub version: Version,
     /// Further keys of the tool's table, in order.
     pub keys: Vec<(&'static str, Value)>,
+    pub signers: Signers,
     /// `None` leaves the default.
     pub probes: Option<Vec<Probe>>,
     pub artifacts: Vec<NewArtifact>,
@@ -24,6 +26,7 @@ pub struct NewArtifact {
     pub address: Address,
     pub sha256: Digest,
     pub size: u64,
+    pub tree: TreeDigest,
     /// `None` where the default finds the command.
     pub bin: Option<BTreeMap<CommandName, String>>,
 }
@@ -38,6 +41,7 @@ pub struct Address {
 impl fmt::Display for NewTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "[tools.{}]\nversion = \"{}\"", self.name, self.version)?;
+        signer_keys(&self.signers).try_for_each(|(key, value)| writeln!(f, "{key} = {value}"))?;
         self.keys.iter().try_for_each(|(key, value)| writeln!(f, "{key} = {value}"))?;
         let first_bin = self.artifacts.first().and_then(|artifact| artifact.bin.as_ref());
         let shared_bin = first_bin.filter(|_| self.artifacts.iter().all(|artifact| artifact.bin.as_ref() == first_bin));
@@ -51,11 +55,11 @@ impl fmt::Display for NewTool {
                 writeln!(f, "]")?;
             }
         }
-        for NewArtifact { target, address, sha256, size, bin } in &self.artifacts {
+        for NewArtifact { target, address, sha256, size, tree, bin } in &self.artifacts {
             writeln!(f, "\n[[tools.{}.artifacts]]\ntarget = \"{target}\"", self.name)?;
             writeln!(f, "{} = {}", address.source.kind(), Value::from(&address.template))?;
             bin.as_ref().filter(|_| shared_bin.is_none()).map_or(Ok(()), |bin| write_bin(f, bin))?;
-            writeln!(f, "sha256 = \"{sha256}\"\nsize = {size}")?;
+            writeln!(f, "sha256 = \"{sha256}\"\nsize = {size}\ntree = \"{tree}\"")?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{PolicyFlags, named_or_all, newest::declared_upstream, remote};
 use crate::{
+    acquire::Vouched,
     manifest::{Manifest, Pin},
     model::{Code, Error, Os, Platform, Reporter, Result, Target, ToolName, Version, listed},
     ops::{Context, Row, Status, digest::Answer},
@@ -25,6 +26,8 @@ pub struct Findings {
     /// With `--remote`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifacts: Option<Vec<Answer>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signers: Vec<Vouched>,
 }
 
 #[derive(Serialize)]
@@ -66,11 +69,15 @@ pub fn check(
             context.reporter.about(pin.name.as_str()).warn(format!("{}; {}", finding.error, finding.help));
         }
         let (artifacts, error) = options.remote.then(|| remote::compare(context, pin)).transpose()?.unzip();
-        let row = match error.flatten().or(fatal.map(|index| findings[index].error.clone())) {
+        let signers = match error.flatten() {
+            Some(error) => Err(error),
+            None => artifacts.as_ref().map_or(Ok(Vec::new()), |answers| remote::confirm_signers(context, pin, answers)),
+        };
+        let row = match signers.as_ref().err().cloned().or(fatal.map(|index| findings[index].error.clone())) {
             Some(error) => Row::failed(pin, error),
             None => Row::of_pin(pin, Status::Current),
         };
-        rows.push(row.with(Findings { findings, artifacts }));
+        rows.push(row.with(Findings { findings, artifacts, signers: signers.unwrap_or_default() }));
     }
     Ok(rows)
 }

@@ -8,6 +8,7 @@ pub mod outdated;
 mod relock;
 mod remote;
 mod repin;
+mod signers;
 mod trial;
 pub mod update;
 
@@ -19,12 +20,17 @@ use serde::Serialize;
 use self::{relock::LockSummary, repin::Dropped, trial::Checked};
 use super::{Context, Row, Status};
 use crate::{
+    acquire::Vouched,
     manifest::{
         self, FILE_NAME, Manifest, Origin, Pin, Selection,
         edit::{Change, Edit, Editor},
     },
     model::{Code, Error, Reporter, Result, ToolName, Version},
-    sys::files,
+    probe::Probe,
+    sys::{
+        confine::{self, Confinement},
+        files,
+    },
 };
 
 /// The result of `add`, `update` and `remove`.
@@ -45,6 +51,11 @@ pub struct Pinned {
     pub dropped: Option<Vec<Dropped>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lock: Option<LockSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signers: Vec<Vouched>,
+    /// If any probe ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confined: Option<Confinement>,
 }
 
 /// What the user has allowed beyond the usual.
@@ -54,6 +65,36 @@ pub struct Waivers {
     pub refresh: bool,
     /// To drop the artifacts that the upstream lacks, or that `--source` rules out.
     pub drop_missing: bool,
+    /// To take a release from another signer, or from none.
+    pub accept_signer: bool,
+    /// To run nothing.
+    pub no_probe: bool,
+}
+
+/// On what terms a tool is pinned.
+#[derive(Clone, Copy)]
+struct Terms<'a> {
+    /// That of the manifest which is to hold the pin.
+    format: u64,
+    /// That manifest's directory.
+    project: &'a Path,
+    waivers: Waivers,
+}
+
+impl<'a> Terms<'a> {
+    fn new(manifest: &'a Manifest, waivers: Waivers) -> Self {
+        let project = match &manifest.origin {
+            Origin::File(path) => path.parent(),
+            Origin::Catalog => None,
+        };
+        Self { format: manifest.format(), project: project.unwrap_or(Path::new(".")), waivers }
+    }
+
+    /// That of the least confined of `probes`. Under format 1, none could opt out.
+    fn confinement(self, probes: &[Probe]) -> Confinement {
+        let is_free = self.format == 1 || probes.iter().any(|probe| probe.confined == Some(false));
+        if is_free { Confinement::None } else { confine::available() }
+    }
 }
 
 pub fn init(path: &Path, reporter: Reporter) -> Result<()> {

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::{
-    Pinned, Waivers,
+    Pinned, Terms, Waivers,
     facts::Facts,
+    signers::{changed_signers, own_files, vouch},
     trial::{Trial, best_for_here},
 };
 use crate::{
@@ -32,25 +33,35 @@ pub fn relock(
     pin: Pin,
     version: &Version,
     facts: &Facts,
-    waivers: Waivers,
+    terms: Terms,
     reporter: Reporter,
 ) -> Result<(Repin, String, Row<Pinned>)> {
     let mut repin = Repin::new(version, Vec::new());
     let old = pin.lock().and_then(Result::ok);
-    if let Some(old) = old.filter(|_| *version == pin.tool.version && !waivers.refresh) {
-        return Ok((repin, old.to_text()?, Row::of_pin(pin, Status::Current)));
+    let mut check_signers = |lock: &Lock| {
+        let signers = vouch(context, terms, pin.name, Some(pin), &own_files(lock), reporter)?;
+        repin.signers = changed_signers(pin.tool.signers(), &signers);
+        Result::<_>::Ok(signers)
+    };
+    if let Some(old) = old.filter(|_| *version == pin.tool.version && !terms.waivers.refresh) {
+        let signers = check_signers(old)?;
+        let mut row = Row::of_pin(pin, if repin.signers.is_some() { Status::Updated } else { Status::Current });
+        row.detail = (!signers.is_empty()).then(|| Pinned { signers, ..Pinned::default() });
+        return Ok((repin, old.to_text()?, row));
     }
     let lock = lock_for(context, pin, version, facts, reporter)?;
+    old.map_or(Ok(()), |old| allow_losses(pin, old, &lock, terms.waivers, reporter))?;
+    let signers = check_signers(&lock)?;
     repin.keys.extend(narrowed_range(pin, &lock, reporter).map(|(key, range)| (key, Some(range))));
-    old.map_or(Ok(()), |old| allow_losses(pin, old, &lock, waivers, reporter))?;
     let probes = Vec::from_iter(pin.tool.probes.iter().map(|probe| probe.get_ref().clone()));
-    let probed = try_out(context, pin, &lock, reporter, |trial| trial.check(&probes))? == Some(true);
+    let probed = try_out(context, terms, pin, &lock, reporter, |trial| trial.check(&probes))? == Some(true);
 
     let text = lock.to_text()?;
-    let is_same = old.map(Lock::to_text).transpose()?.is_some_and(|old| old == text);
+    let is_same = old.map(Lock::to_text).transpose()?.is_some_and(|old| old == text) && repin.signers.is_none();
     let row =
         Row { probed, ..Row::new(pin.name, Some(version), if is_same { Status::Current } else { Status::Updated }) };
-    Ok((repin, text, row.with(Pinned { previous_version: Some(pin.tool.version.clone()), ..summary(&lock) })))
+    let (previous_version, confined) = (Some(pin.tool.version.clone()), probed.then(|| terms.confinement(&probes)));
+    Ok((repin, text, row.with(Pinned { previous_version, signers, confined, ..summary(&lock) })))
 }
 
 /// Its range of runtimes is the pin's, less those that the packages do not run on.
@@ -98,6 +109,7 @@ pub fn narrowed_range(pin: Pin, lock: &Lock, reporter: Reporter) -> Option<(&'st
 /// Builds the tool for `inspect`. `None` if this machine cannot run it.
 pub fn try_out<T>(
     context: &Context,
+    terms: Terms,
     pin: Pin,
     lock: &Lock,
     reporter: Reporter,
@@ -112,7 +124,7 @@ pub fn try_out<T>(
             reporter.warn(format!("not tried: {error}"));
             Ok(None)
         }
-        _ => inspect(&Trial::build(context, &plan, true, reporter)?).map(Some),
+        _ => inspect(&Trial::build(context, terms, plan, true, reporter)?).map(Some),
     }
 }
 

@@ -2,15 +2,41 @@
 
 use std::collections::BTreeSet;
 
+use super::signers::pinned_files;
 use crate::{
-    acquire::{Acquirer, Caching},
+    acquire::{Acquirer, Caching, SignerCheck, Vouched},
     http::Patience,
     manifest::Pin,
-    model::{Claim, Code, Download, Error, Result, Target, Witness},
+    model::{Claim, Code, Download, Error, Event, Result, Target, Witness},
     ops::{Context, digest::Answer},
     plan::{Plan, advise_refresh},
+    registry::provenance::Provenance,
     sys::interrupt,
 };
+
+/// Proves that the recorded signers signed the pinned files, of those that `answers` are about.
+pub fn confirm_signers(context: &Context, pin: Pin, answers: &[Answer]) -> Result<Vec<Vouched>> {
+    let (recorded, reporter) = (pin.tool.signers(), context.reporter.about(pin.name.as_str()));
+    let (registries, mut files) = (&context.registries, pinned_files(pin)?);
+    let provenance = Provenance::new(registries, reporter);
+    files.retain(|file| {
+        answers.iter().any(|answer| answer.source == file.source)
+            && provenance.publisher(&file.source).is_some_and(|publisher| recorded.contains_key(&publisher))
+    });
+    let acquirer = &context.acquirer;
+    let check = SignerCheck {
+        tool: pin.name,
+        recorded: &recorded,
+        pinned: &files,
+        is_waived: false,
+        acquirer,
+        registries,
+        reporter,
+    };
+    let vouched = check.run(&files);
+    reporter.send(Event::Done);
+    vouched
+}
 
 /// Returns each source's answer, and one error that names all that failed.
 pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Answer>, Option<Error>)> {

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::{
-    Pinned, Waivers,
+    Pinned, Terms, Waivers,
     facts::{native_wheel, wheels_of},
-    trial::{Trial, best_for_here, each_build, first_use},
+    signers::{changed_signers, vouch},
+    trial::{Trial, best_for_here, each_build, first_use, labelled},
 };
 use crate::{
     acquire::{accept_change, published, require_same_programs},
@@ -39,10 +40,10 @@ pub fn repin(
     context: &Context,
     pin: Pin,
     version: &Version,
-    waivers: Waivers,
-    format: u64,
+    terms: Terms,
     reporter: Reporter,
 ) -> Result<(Repin, Row<Pinned>)> {
+    let Terms { waivers, format, .. } = terms;
     let is_move = *version != pin.tool.version;
     let (items, dropped) = sort_out(context, pin, version, waivers, reporter)?;
     let mut repin = Repin::new(version, vec![Fate::Drop; pin.tool.artifacts.len()]);
@@ -63,7 +64,7 @@ pub fn repin(
         each_build(context, pin.name, &items, Item::target, |item @ Item { artifact, source, .. }, reporter| {
             let content = first_use(source, &claims[source], artifact.layout(pin.tool, version)?);
             let plan = Plan::with(pin, version, item.target(), content);
-            let trial = Trial::build(context, &plan, here == Some(item.target()), reporter)?;
+            let trial = Trial::build(context, terms, plan, here == Some(item.target()), reporter)?;
             if !is_move {
                 accept_change(source, artifact.sha256, trial.built.sha256, waivers.refresh, reporter)
                     .map_err(|error| advise_refresh(pin.name, error))?;
@@ -73,28 +74,47 @@ pub fn repin(
             let hash =
                 |(command, path): (&_, _)| Ok((Clone::clone(command), sys::hash_file(&trial.built.tree().join(path))?));
             let programs = trial.built.commands.iter().map(hash).collect::<Result<Vec<_>>>()?;
-            Ok((trial.checked(), programs, trial.check(&plan.probes)?))
+            trial.check_headers(&trial.plan.probes)?;
+            Ok((trial.checked(), programs, trial.hashed(), trial.is_for_here.then_some(trial)))
         })?;
     require_same_programs(&Vec::from_iter(
-        inspected.iter().map(|(it, programs, _)| (it.target, &it.source, programs)),
+        inspected.iter().map(|(it, programs, ..)| (it.target, &it.source, programs)),
     ))?;
 
+    let files = Vec::from_iter(inspected.iter().map(|(_, _, file, _)| file.clone()));
+    let signers = vouch(context, terms, pin.name, Some(pin), &files, reporter)?;
+    repin.signers = changed_signers(pin.tool.signers(), &signers);
+    let mut confined = None;
+    for trial in inspected.iter().filter_map(|(.., trial)| trial.as_ref()) {
+        if trial.check(&trial.plan.probes).map_err(|error| labelled(trial.plan.target, error))? {
+            confined = Some(terms.confinement(&trial.plan.probes));
+        }
+    }
+
     let (fates, mut artifacts) = (&mut repin.artifacts, Vec::new());
-    let probed = inspected.iter().any(|(.., probed)| *probed);
     for (Item { index, artifact, .. }, (mut found, ..)) in items.iter().zip(inspected) {
-        let is_same = found.sha256 == artifact.sha256 && artifact.size.is_none_or(|size| size == found.size);
-        fates[*index] = if is_same { Fate::Keep } else { Fate::Pin { sha256: found.sha256, size: found.size } };
-        found.previous_sha256 = Some(artifact.sha256);
+        let tree = (format > 1).then_some(found.tree);
+        let is_same = (found.sha256, tree) == (artifact.sha256, artifact.tree())
+            && artifact.size.is_none_or(|size| size == found.size);
+        fates[*index] = if is_same { Fate::Keep } else { Fate::Pin { sha256: found.sha256, size: found.size, tree } };
+        (found.previous_sha256, found.previous_size) = (Some(artifact.sha256), artifact.size);
         artifacts.push(found);
     }
-    let is_changed = is_move || !repin.sources.is_empty() || fates.iter().any(|fate| !matches!(fate, Fate::Keep));
-    let row =
-        Row { probed, ..Row::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current }) };
+    let is_changed = is_move
+        || repin.signers.is_some()
+        || !repin.sources.is_empty()
+        || fates.iter().any(|fate| !matches!(fate, Fate::Keep));
+    let row = Row {
+        probed: confined.is_some(),
+        ..Row::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current })
+    };
     let pinned = Pinned {
         previous_version: Some(pin.tool.version.clone()),
         artifacts: Some(artifacts),
         dropped: Some(dropped.into_iter().map(|item| Dropped { target: item.target(), source: item.source }).collect()),
-        lock: None,
+        signers,
+        confined,
+        ..Pinned::default()
     };
     Ok((repin, row.with(pinned)))
 }

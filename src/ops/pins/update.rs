@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Edited, Pinned, PolicyFlags, Waivers, advised, facts::Facts, finish_checked, named_or_all, newest, relock::relock,
-    repin::repin,
+    Edited, Pinned, PolicyFlags, Terms, Waivers, advised, facts::Facts, finish_checked, named_or_all, newest,
+    relock::relock, repin::repin,
 };
 use crate::{
     manifest::{
@@ -39,7 +39,8 @@ pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Resul
             Some(None) if options.waivers.refresh => Ok(Some(pin.tool.version.clone())),
             named => newer_version(context, pin, named.is_some(), &options.policy, reporter),
         };
-        let moved = version.and_then(|version| move_pin(context, &mut editor, pin, version, options.waivers, reporter));
+        let terms = Terms::new(&manifest, options.waivers);
+        let moved = version.and_then(|version| move_pin(context, &mut editor, pin, version, terms, reporter));
         rows.push(moved.unwrap_or_else(|error| Row::failed(pin, error)));
         reporter.send(Event::Done);
         if interrupt::check().is_err() {
@@ -54,35 +55,34 @@ fn move_pin(
     editor: &mut Editor,
     pin: Pin,
     version: Option<Version>,
-    waivers: Waivers,
+    terms: Terms,
     reporter: Reporter,
 ) -> Result<Row<Pinned>> {
     // A lock that is missing or stale is made again, even with no new release.
     let Some(version) = version.or_else(|| pin.lock()?.is_err().then(|| pin.tool.version.clone())) else {
         return Ok(Row::of_pin(pin, Status::Current));
     };
-    let (repin, lock, row) = moved(context, pin, &version, waivers, pin.manifest.format(), reporter)?;
+    let (repin, lock, row) = moved(context, pin, &version, terms, reporter)?;
     editor.push(Edit { tool: pin.name.clone(), change: Change::Repin(repin, text_of(pin)?), lock })?;
     Ok(row)
 }
 
-/// The pin at `version`, with the text of any lock. `format` is that of the manifest which is to hold it.
+/// The pin at `version`, with the text of any lock.
 pub(super) fn moved(
     context: &Context,
     pin: Pin,
     version: &Version,
-    waivers: Waivers,
-    format: u64,
+    terms: Terms,
     reporter: Reporter,
 ) -> Result<(Repin, Option<String>, Row<Pinned>)> {
     let is_move = *version != pin.tool.version;
-    let is_settled = !is_move && !waivers.refresh && pin.lock().is_none_or(|lock| lock.is_ok());
+    let is_settled = !is_move && !terms.waivers.refresh && pin.lock().is_none_or(|lock| lock.is_ok());
     let facts = if is_settled { Facts::default() } else { Facts::of_pin(context, pin, version, reporter)? };
     let outcome = match pin.lock() {
         Some(_) => {
-            relock(context, pin, version, &facts, waivers, reporter).map(|(repin, lock, row)| (repin, Some(lock), row))
+            relock(context, pin, version, &facts, terms, reporter).map(|(repin, lock, row)| (repin, Some(lock), row))
         }
-        None => repin(context, pin, version, waivers, format, reporter).map(|(repin, row)| (repin, None, row)),
+        None => repin(context, pin, version, terms, reporter).map(|(repin, row)| (repin, None, row)),
     };
     let (mut repin, lock, row) = outcome.map_err(|error| match error.code {
         Code::NoRelease | Code::NotInArchive | Code::ProbeFailed if is_move => advised(

@@ -99,6 +99,10 @@ impl<'a> Npm<'a> {
         }
     }
 
+    pub fn attestations(&self, package: &PackageName, version: &Version) -> Result<Request> {
+        self.at_registry(package, &format!("-/npm/v1/attestations/{}@{version}", package.as_str().replace('/', "%2f")))
+    }
+
     /// Has a run of npm in the throwaway directory `project` use the settings that hatpin reads.
     pub fn configure_npm(&self, npm: &mut Command, project: &Path) -> Result<()> {
         let Settings { of_project, cafile, .. } = self.settings()?;

@@ -95,12 +95,26 @@ impl<'a> Index<'a> {
         }))
     }
 
-    /// The files on the first index that has the project, which is where uv resolves it. One that
-    /// does not answer may have it, so a later one, where anyone may publish, is not asked instead.
     pub fn files(&self, project: &str, reporter: Reporter) -> Result<Vec<Listed>> {
+        Ok(self.first_listing(project, reporter)?.files)
+    }
+
+    /// The wheel's attestations, which an index keeps beside its `simple`.
+    pub fn provenance(&self, wheel: &WheelName, reporter: Reporter) -> Result<Request> {
+        let mut request = self.first_listing(&wheel.project(), reporter)?.asked;
+        if let Ok(mut path) = request.url.path_segments_mut() {
+            let file = ["integrity", &wheel.project(), wheel.version(), wheel.as_str(), "provenance"];
+            path.pop_if_empty().pop().pop().extend(file);
+        }
+        Ok(request)
+    }
+
+    /// On the first index that has the project, which is where uv resolves it. One that does not
+    /// answer may have it, so a later one, where anyone may publish, is not asked instead.
+    fn first_listing(&self, project: &str, reporter: Reporter) -> Result<Listing> {
         for index in self.settings()?.indexes() {
             if let Some(listing) = self.listing(index, project, reporter)? {
-                return Ok(listing.files);
+                return Ok(listing);
             }
         }
         Err(Code::NoRelease

@@ -9,4 +9,4 @@ mod policy;
 mod published;
 mod real;
 mod update;
-mod upstreams;
+pub mod upstreams;

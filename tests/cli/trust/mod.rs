@@ -1,3 +1,7 @@
 //! What stands behind a pin besides its download's digest.
 
+mod confined;
+mod mint;
+mod real;
+mod signers;
 mod tree;

@@ -19,7 +19,7 @@ pub struct Check {
     /// The tools, separated by spaces or commas. By default all
     #[arg(value_name = "TOOL", value_delimiter = ',')]
     names: Vec<ToolName>,
-    /// Also download from every source, and compare with the pins
+    /// Also download from every source, and compare with the pins and their signers
     #[arg(long)]
     remote: bool,
     /// Fail on warnings too
@@ -31,11 +31,19 @@ impl Check {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let options = Options { remote: self.remote, strict: self.strict };
         let rows = check(context, &read_manifest(context, output)?, &self.names, options)?;
-        output.each_done(&rows, |tool| match tool.detail.as_ref().and_then(|found| found.artifacts.as_ref()) {
-            Some(sources) => {
-                ("checked", format!("{} (sources that serve the pinned bytes: {})", named(tool), sources.len()))
+        output.each_done(&rows, |tool| {
+            match tool.detail.as_ref().and_then(|found| Some((found.artifacts.as_ref()?, &found.signers))) {
+                Some((sources, signers)) => {
+                    let line = format!("{} (sources that serve the pinned bytes: {})", named(tool), sources.len());
+                    (
+                        "checked",
+                        signers
+                            .iter()
+                            .fold(line, |lines, it| format!("{lines}\n  {}", super::signed(it, str::to_owned))),
+                    )
+                }
+                None => ("checked", named(tool)),
             }
-            None => ("checked", named(tool)),
         });
         Ok(())
     }

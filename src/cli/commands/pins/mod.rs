@@ -11,6 +11,7 @@ pub mod update;
 use std::path::PathBuf;
 
 use crate::{
+    acquire::{Standing, Vouched},
     cli::output::{Output, named},
     manifest::{FILE_NAME, edit::Editor},
     model::{Code, Result, Source, listed},
@@ -18,6 +19,7 @@ use crate::{
         Context, Row, Status,
         pins::{Edited, Pinned, manifest_to_edit},
     },
+    sys::confine::Confinement,
 };
 
 fn existing_manifest(context: &Context) -> Result<PathBuf> {
@@ -81,5 +83,32 @@ fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
         pinned.dropped.iter().flatten().map(|it| (it.target.to_string(), format!("{:12}  {}", "dropped", it.source)));
     let artifacts: Vec<_> = checked.chain(dropped).collect();
     let width = artifacts.iter().map(|(target, _)| target.len()).max().unwrap_or(0);
-    artifacts.iter().fold(lines, |lines, (target, text)| format!("{lines}\n  {target:width$}  {text}"))
+    let artifacts = artifacts.iter().map(|(target, text)| format!("{target:width$}  {text}"));
+    let signers = pinned.signers.iter().map(|vouched| signed(vouched, str::to_owned));
+    let rest = artifacts.chain(signers).chain(pinned.confined.map(|confined| probed(confined).to_owned()));
+    rest.fold(lines, |lines, line| format!("{lines}\n  {line}"))
+}
+
+/// A signer chooses its own names, which `quote` makes safe.
+fn signed(Vouched { publisher, status, signer, previous }: &Vouched, quote: fn(&str) -> String) -> String {
+    let [signer, previous] =
+        [signer, previous].map(|it| it.as_ref().map_or("nobody".to_owned(), |it| quote(&it.to_string())));
+    match status {
+        Standing::Same if signer == previous => format!("{publisher}: signed by {signer}, as before"),
+        Standing::Same => format!("{publisher}: signed by {signer}, which was {previous}"),
+        Standing::New => format!("{publisher}: signed by {signer}, for the first time"),
+        Standing::Accepted => format!("{publisher}: ACCEPTED as signed by {signer}, in place of {previous}"),
+        Standing::Unsigned => {
+            format!("{publisher}: no signer; it has no attestation that counts, or a mirror stripped it")
+        }
+        Standing::Unknown => format!("{publisher}: could not ask for a signer"),
+    }
+}
+
+fn probed(confined: Confinement) -> &'static str {
+    match confined {
+        Confinement::Full => "the probes ran confined",
+        Confinement::Files => "the probes ran confined to their files, but this kernel cannot close the network",
+        Confinement::None => "the probes ran unconfined",
+    }
 }

@@ -26,6 +26,12 @@ pub struct Update {
     /// Remove the artifacts that the upstream no longer has, or that --source rules out
     #[arg(long)]
     drop_missing: bool,
+    /// Take a release that another workflow signed, or that has lost its signature, and record that
+    #[arg(long, requires = "wanted")]
+    accept_signer: bool,
+    /// Run nothing. The probes stay in the manifest, for `install`
+    #[arg(long)]
+    no_probe: bool,
     #[command(flatten)]
     policy: PolicyFlags,
     /// Download and check, show the diff, and leave the manifest as it is
@@ -38,7 +44,12 @@ impl Update {
         let options = Options {
             wanted: self.wanted.clone(),
             policy: self.policy.clone(),
-            waivers: Waivers { refresh: self.refresh, drop_missing: self.drop_missing },
+            waivers: Waivers {
+                refresh: self.refresh,
+                drop_missing: self.drop_missing,
+                accept_signer: self.accept_signer,
+                no_probe: self.no_probe,
+            },
         };
         super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
             update(context, editor, &options)

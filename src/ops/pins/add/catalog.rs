@@ -7,10 +7,7 @@ use crate::{
         edit::{Fate, Repin, repinned, text_of, without_keys},
     },
     model::{Code, Result, SourceKind, ToolName},
-    ops::{
-        Row, Status,
-        pins::{Waivers, update::moved},
-    },
+    ops::{Row, Status, pins::update::moved},
 };
 
 /// Needs no network, unless `version` is not the catalog's.
@@ -41,8 +38,7 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
     let mut lock = pin.lock().map(|lock| lock?.to_text()).transpose()?;
     if let Some(version) = version.map(exact).transpose()?.filter(|version| *version != pin.tool.version) {
         let pin = copy.pin(name)?;
-        let outcome =
-            moved(adding.context, pin, &version, Waivers::default(), adding.manifest.format(), adding.reporter);
+        let outcome = moved(adding.context, pin, &version, adding.terms(), adding.reporter);
         let has_both =
             pin.artifacts(Some(SourceKind::Url)).next().and(pin.artifacts(Some(SourceKind::Npm)).next()).is_some();
         let (repin, new_lock, found) = outcome.map_err(|error| match error.code {

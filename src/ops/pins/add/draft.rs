@@ -7,14 +7,17 @@ use url::Url;
 
 use super::{Adding, Addition, WantedCommand, executables};
 use crate::{
-    acquire::published,
+    acquire::{Hashed, published},
     manifest::edit::{Address, NewArtifact, NewTool},
-    model::{Claim, Code, CommandName, Commands, Layout, Platform, Reporter, Result, Target, ToolName, Version},
+    model::{
+        Claim, Code, CommandName, Commands, Layout, Platform, Reporter, Result, Signers, Target, ToolName, Version,
+    },
     ops::{
         Row, Status,
         pins::{
             Pinned, advised,
-            trial::{Checked, Trial, best_for_here, each_build, first_use},
+            signers::{changed_signers, vouch},
+            trial::{Checked, Trial, best_for_here, each_build, first_use, labelled},
         },
     },
     plan::Plan,
@@ -41,11 +44,12 @@ pub struct Candidate {
     pub is_guess: bool,
 }
 
-struct Inspected {
+struct Inspected<'a> {
     artifact: NewArtifact,
     checked: Checked,
-    /// Those that passed, if the build was run.
-    probes: Option<Vec<Probe>>,
+    file: Hashed,
+    /// Kept if it is to be run.
+    trial: Option<Trial<'a>>,
 }
 
 pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
@@ -80,25 +84,32 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     };
     let inspected = each_build(adding.context, &draft.name, &draft.candidates, |candidate| candidate.target, attempt)?;
 
-    let (mut artifacts, mut rows, mut probes, mut seen) = (Vec::new(), Vec::new(), None, BTreeSet::new());
+    let (mut artifacts, mut rows, mut files, mut here) = (Vec::new(), Vec::new(), Vec::new(), None);
+    let mut seen = BTreeSet::new();
     // A build that turns out to need one libc may meet the build that is named for it.
     for found in inspected.into_iter().flatten().filter(|found| seen.insert(found.artifact.target)) {
         rows.push(found.checked);
         artifacts.push(found.artifact);
-        probes = probes.or(found.probes);
+        files.push(found.file);
+        here = here.or(found.trial);
     }
     if artifacts.is_empty() {
         return Err(Code::NoArtifact.because("no build is for a known target").hint("name the files with --url"));
     }
+    let signers = vouch(adding.context, adding.terms(), &draft.name, None, &files, adding.reporter)?;
+    let probes = here.map(|trial| passing_probes(&trial).map_err(|error| labelled(trial.plan.target, error)));
+    let probes = probes.transpose()?.flatten();
+    let confined = probes.as_ref().map(|probes| adding.terms().confinement(probes));
     let row = Row { probed: probes.is_some(), ..Row::new(&draft.name, Some(&draft.version), Status::Added) };
     let probes = if adding.options.no_probe { Some(Vec::new()) } else { probes };
     let found = draft.keys.into_iter().filter(|(key, _)| *key != "upstream" || adding.options.upstream.is_none());
     let keys = found.map(|(key, text)| (key, text.into())).chain(given_keys(adding)).collect();
-    let tool = NewTool { name: draft.name, version: draft.version, keys, probes, artifacts };
+    let recorded = changed_signers(Signers::new(), &signers).unwrap_or_default();
+    let tool = NewTool { name: draft.name, version: draft.version, keys, signers: recorded, probes, artifacts };
     Ok(Addition {
         tables: tool.to_string(),
         lock: None,
-        row: row.with(Pinned { artifacts: Some(rows), ..Pinned::default() }),
+        row: row.with(Pinned { artifacts: Some(rows), signers, confined, ..Pinned::default() }),
     })
 }
 
@@ -116,20 +127,20 @@ pub fn given_keys(adding: &Adding) -> Vec<(&'static str, Value)> {
 }
 
 /// `here` is the target that this machine would install.
-fn inspect(
-    adding: &Adding,
+fn inspect<'a>(
+    adding: &'a Adding,
     draft: &Draft,
     Candidate { target, address, .. }: &Candidate,
     claims: &[Claim],
     here: Option<Target>,
     reporter: Reporter,
-) -> Result<Inspected> {
+) -> Result<Inspected<'a>> {
     let no_commands_yet = Layout { bin: Some(Commands::new()), ..Layout::default() };
     let plan = Plan::bare(&draft.name, &draft.version, *target, first_use(&address.source, claims, no_commands_yet));
-    let mut trial = Trial::build(adding.context, &plan, here == Some(*target), reporter)?;
+    let mut trial = Trial::build(adding.context, adding.terms(), plan, here == Some(*target), reporter)?;
     let wanted = if adding.options.commands.is_empty() { &draft.commands } else { &adding.options.commands };
     trial.built.set_commands(executables::find(&trial.built, &draft.name, wanted)?)?;
-    let probes = if adding.options.no_probe { trial.check(&[]).map(|_| None)? } else { passing_probes(&trial)? };
+    trial.check_headers((!adding.options.no_probe).then(Probe::default).as_slice())?;
 
     let (built, mut checked) = (&trial.built, trial.checked());
     for path in built.commands.values() {
@@ -139,8 +150,10 @@ fn inspect(
     }
     let paths = built.commands.iter().map(|(name, path)| (name.clone(), templated(path.as_str(), &draft.version)));
     let bin = (!executables::is_default(built, &draft.name)).then(|| paths.collect());
-    let Checked { target, sha256, size, .. } = checked;
-    Ok(Inspected { artifact: NewArtifact { target, address: address.clone(), sha256, size, bin }, checked, probes })
+    let Checked { target, sha256, size, tree, .. } = checked;
+    let artifact = NewArtifact { target, address: address.clone(), sha256, size, tree, bin };
+    let is_to_run = trial.is_for_here && !adding.options.no_probe;
+    Ok(Inspected { artifact, checked, file: trial.hashed(), trial: is_to_run.then_some(trial) })
 }
 
 /// `--help`, and the first usual way that makes the tool print its version. `None` if it cannot run here.

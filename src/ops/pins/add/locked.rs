@@ -13,10 +13,15 @@ use crate::{
         self, Pin,
         edit::{NewTool, require_absent},
     },
-    model::{Code, CommandName, PackageName, Result, ToolName, Version, listed},
+    model::{Code, CommandName, PackageName, Result, Signers, ToolName, Version, listed},
     ops::{
         Row, Status,
-        pins::{facts::Facts, relock},
+        pins::{
+            Pinned,
+            facts::Facts,
+            relock,
+            signers::{changed_signers, own_files, vouch},
+        },
     },
     registry::npm::Package,
 };
@@ -46,7 +51,7 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     }
     keys.extend(given_keys(adding));
     let probes = adding.options.no_probe.then(Vec::new);
-    let mut tool = NewTool { name, version, keys, probes, artifacts: Vec::new() };
+    let mut tool = NewTool { name, version, keys, signers: Signers::new(), probes, artifacts: Vec::new() };
 
     let alone = manifest::parse(adding.manifest.origin.clone(), tool.to_string())?;
     let pin = Pin { manifest: adding.manifest, ..alone.pin(&tool.name)? };
@@ -55,11 +60,15 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     if let Some((narrowed, range)) = relock::narrowed_range(pin, &lock, reporter) {
         tool.keys.iter_mut().filter(|(key, _)| *key == narrowed).for_each(|(_, value)| *value = range.as_str().into());
     }
+    let terms = adding.terms();
+    let signers = vouch(context, terms, pin.name, None, &own_files(&lock), reporter)?;
+    tool.signers = changed_signers(Signers::new(), &signers).unwrap_or_default();
     if !adding.options.no_probe {
-        tool.probes = relock::try_out(context, pin, &lock, reporter, passing_probes)?.flatten();
+        tool.probes = relock::try_out(context, terms, pin, &lock, reporter, passing_probes)?.flatten();
     }
     let probed = tool.probes.as_ref().is_some_and(|probes| !probes.is_empty());
-    let row = Row { probed, ..Row::of_pin(pin, Status::Added) }.with(relock::summary(&lock));
+    let pinned = Pinned { signers, confined: probed.then(|| terms.confinement(&[])), ..relock::summary(&lock) };
+    let row = Row { probed, ..Row::of_pin(pin, Status::Added) }.with(pinned);
     Ok(Addition { tables: tool.to_string(), lock: Some(lock.to_text()?), row })
 }
 

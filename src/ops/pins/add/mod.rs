@@ -15,7 +15,7 @@ pub use executables::WantedCommand;
 pub use urls::UrlChoice;
 
 use self::{draft::Draft, locked::Described, pypi::Project};
-use super::{Edited, Pinned, PolicyFlags, finish_checked};
+use super::{Edited, Pinned, PolicyFlags, Terms, Waivers, finish_checked};
 use crate::{
     lock::{PythonRange, Requirement},
     manifest::{
@@ -103,6 +103,10 @@ pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Opti
 }
 
 impl Adding<'_> {
+    fn terms(&self) -> Terms<'_> {
+        Terms::new(self.manifest, Waivers::default())
+    }
+
     fn prepare(&self, spec: &Spec, name: &ToolName) -> Result<Addition> {
         let version = spec.version.as_deref().filter(|version| *version != "latest");
         let found = match &spec.place {

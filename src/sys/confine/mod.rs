@@ -1,0 +1,25 @@
+//! Keeps a child away from the network, and from all files but those that it is given.
+
+#[cfg_attr(target_os = "linux", path = "landlock.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
+mod kernel;
+
+use std::path::PathBuf;
+
+pub use kernel::{available, within};
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confinement {
+    None,
+    /// A kernel before 6.7 cannot close the network.
+    Files,
+    Full,
+}
+
+/// Files and directories, each with all that is below it.
+pub struct Walls {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+}
