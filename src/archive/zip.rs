@@ -1,9 +1,8 @@
 use std::{
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Read, Seek},
     path::Path,
 };
 
-use fs_err as fs;
 use zip::ZipArchive;
 
 use super::{
@@ -22,7 +21,11 @@ const REGULAR: u32 = 0o100_000;
 const SYMLINK: u32 = 0o120_000;
 
 pub fn unpack(path: &Path, writer: &mut TreeWriter) -> Result<()> {
-    let mut archive = ZipArchive::new(BufReader::new(fs::File::open(path)?)).map_err(unreadable)?;
+    files::parse(path, |file| unpack_from(file, writer))?
+}
+
+fn unpack_from(file: impl Read + Seek, writer: &mut TreeWriter) -> Result<()> {
+    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
     if archive.len() > limits::ENTRIES {
         return Err(too_large(format!("{} entries", limits::ENTRIES)));
     }

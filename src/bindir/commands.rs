@@ -52,12 +52,15 @@ pub fn in_the_way<'c>(slot: &Slot, commands: &'c [CommandName], rights: &Rights)
 }
 
 /// Before the switch: takes the names that are free, and saves the files that are in the way.
-pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: Reporter) -> Result<()> {
-    let commands = Vec::from_iter(next.receipt.commands.keys().cloned());
-    for command in &commands {
+/// Returns the commands that something else still holds.
+pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: Reporter) -> Result<Vec<CommandName>> {
+    let mut commands = Vec::new();
+    for command in next.receipt.commands.keys() {
         // Of two tools that want one name at once, only one can make the link.
         match os::link(&slot.link_target(command), &slot.bin.command(command)) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                commands.extend((!slot.is_linked(command)?).then(|| command.clone()));
+            }
             linked => linked?,
         }
     }
@@ -70,18 +73,13 @@ pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: R
         os::sync(&slot.dir.join(DISPLACED))?;
         reporter.step(format!("keeping {} as {}", path.display(), saved.display()));
     }
-    Ok(())
+    Ok(commands)
 }
 
 /// After the switch: replaces what `claim` had to leave working.
-pub(super) fn take_over(slot: &Slot, current: &Generation) -> Result<()> {
-    for command in current.receipt.commands.keys() {
-        if !slot.is_linked(command)? {
-            let path = slot.bin.command(command);
-            one_at_a_time(slot, || replace_link(slot, &path, &slot.link_target(command)))?;
-        }
-    }
-    Ok(())
+pub(super) fn take_over(slot: &Slot, commands: &[CommandName]) -> Result<()> {
+    let replace = |command| replace_link(slot, &slot.bin.command(command), &slot.link_target(command));
+    commands.iter().try_for_each(|command| one_at_a_time(slot, || replace(command)))
 }
 
 /// Gives up each of these names, and any displaced file's, unless the current version has it.

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     build::BIN,
-    model::{Error, Reporter, Result},
+    model::{CommandName, Error, Reporter, Result},
     store::{Generation, Users},
     sys::{
         FileLock,
@@ -59,7 +59,7 @@ impl<'a> HeldSlot<'a> {
 
     /// Makes a staged or the previous generation the current one. It must have been synced.
     pub fn switch_to(&self, mut next: Generation, rights: &Rights) -> Result<Generation> {
-        let switched = self.switch(&mut next, rights).and_then(|()| commands::take_over(self, &next));
+        let switched = self.switch(&mut next, rights).and_then(|held| commands::take_over(self, &held));
         if switched.is_ok()
             && let Err(error) = [&self.dir, &self.bin.store(), self.bin.path()].into_iter().try_for_each(os::sync)
         {
@@ -71,7 +71,8 @@ impl<'a> HeldSlot<'a> {
         switched.map(|()| next)
     }
 
-    fn switch(&self, next: &mut Generation, rights: &Rights) -> Result<()> {
+    /// Returns the commands that are yet to be taken over.
+    fn switch(&self, next: &mut Generation, rights: &Rights) -> Result<Vec<CommandName>> {
         let previous = match self.current()? {
             Some(current) if current.id != next.id => self.current_name()?,
             // A repair is no new version.
@@ -88,9 +89,10 @@ impl<'a> HeldSlot<'a> {
             previous.map_or_else(|| files::remove(&link), |previous| replace_link(self, &link, &previous))?;
             os::sync(&next.dir)?;
         }
-        commands::claim(self, next, rights, self.reporter)?;
+        let held = commands::claim(self, next, rights, self.reporter)?;
         os::sync(&self.dir)?;
-        Ok(replace_link(self, &self.dir.join(CURRENT), Path::new(name))?)
+        replace_link(self, &self.dir.join(CURRENT), Path::new(name))?;
+        Ok(held)
     }
 
     pub fn uninstall(&self) -> Result<()> {

@@ -13,7 +13,10 @@ pub struct Users(Vec<Process>);
 
 impl Users {
     pub fn now() -> io::Result<Self> {
-        processes().map(Self)
+        let mut all = processes()?;
+        // hatpin has its own lock open there.
+        all.iter_mut().filter(|process| process.id == std::process::id()).for_each(|own| own.holds.clear());
+        Ok(Self(all))
     }
 
     /// A process that runs from `dir`, has a file of it open, or has it among its arguments or on its PATH.

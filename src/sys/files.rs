@@ -2,7 +2,7 @@
 
 use std::{
     fs::Metadata,
-    io::{self, ErrorKind, Read},
+    io::{self, ErrorKind, Read, Seek},
     path::{Path, PathBuf},
 };
 
@@ -122,6 +122,34 @@ pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Option<Vec<u8>>> 
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() as u64 <= limit).then_some(bytes))
+}
+
+/// Gives a file to a parser that would take a failed read for a malformed file.
+pub fn parse<T>(path: &Path, parser: impl FnOnce(&mut Watched) -> T) -> io::Result<T> {
+    let mut watched = Watched { file: fs::File::open(path)?, failure: None };
+    let parsed = parser(&mut watched);
+    watched.failure.map_or(Ok(parsed), Err)
+}
+
+pub struct Watched {
+    file: fs::File,
+    failure: Option<io::Error>,
+}
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).map_err(|error| self.failure.insert(error).kind().into())
+    }
+}
+
+impl Seek for Watched {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        // A place before the start is the malformed file's fault.
+        self.file.seek(to).map_err(|error| match error.kind() {
+            ErrorKind::InvalidInput => error,
+            _ => self.failure.insert(error).kind().into(),
+        })
+    }
 }
 
 /// A directory that only its owner can enter, removed when dropped.

@@ -1,7 +1,7 @@
 //! What an executable's header says about the machine that it is for.
 
 use std::{
-    io::{self, Read, Seek},
+    io::{self, Read},
     path::Path,
 };
 
@@ -15,6 +15,7 @@ use object::{
     },
 };
 
+use super::files;
 use crate::model::{Arch, Code, CommandName, Libc, Os, Platform, Result, listed};
 
 #[derive(Debug)]
@@ -35,18 +36,14 @@ pub enum Header {
 impl Header {
     pub fn read(path: &Path) -> io::Result<Self> {
         let mut start = Vec::new();
-        let mut file = fs::File::open(path)?;
-        (&mut file).take(256).read_to_end(&mut start)?;
+        fs::File::open(path)?.take(256).read_to_end(&mut start)?;
         if let Some(rest) = start.strip_prefix(b"#!") {
             // A carriage return stays in: the kernel takes it as part of the name too.
             let text = String::from_utf8_lossy(rest);
             let words = text.split('\n').next().unwrap_or_default().split([' ', '\t']);
             return Ok(Self::Script { words: words.filter(|word| !word.is_empty()).map(str::to_owned).collect() });
         }
-        // The parser takes a failed read for a malformed file.
-        let cache = ReadCache::new(Watched { file, failure: None });
-        let header = native(&cache).unwrap_or(Self::Other);
-        cache.into_inner().failure.map_or(Ok(header), Err)
+        files::parse(path, |file| native(&ReadCache::new(file)).unwrap_or(Self::Other))
     }
 
     /// The program that the kernel starts in its place.
@@ -88,23 +85,6 @@ impl Header {
         Err(Code::WrongMachine
             .because(format!("`{command}` is built for {os} on {cpus}{loader}, not for {machine}"))
             .hint("pin the right file for this target"))
-    }
-}
-
-struct Watched {
-    file: fs::File,
-    failure: Option<io::Error>,
-}
-
-impl Read for Watched {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).map_err(|error| self.failure.insert(error).kind().into())
-    }
-}
-
-impl Seek for Watched {
-    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        self.file.seek(to).map_err(|error| self.failure.insert(error).kind().into())
     }
 }
 

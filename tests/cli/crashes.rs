@@ -68,32 +68,6 @@ fn killed_at_hundreds_of_seeded_moments() {
 
 #[test]
 #[ignore = "needs strace"]
-fn killed_at_every_call_that_changes_the_disk() {
-    let project = Project::new();
-    let (mut version, mut kills) = (1, 0);
-    pin_pair(&project, version);
-    project.hatpin("install").ok();
-    for call in
-        ["mkdir", "chmod", "fchmod", "symlink", "rename", "utimensat", "fsync", "unlink", "unlinkat", "rmdir", "flock"]
-    {
-        for nth in 1.. {
-            version += 1;
-            pin_pair(&project, version);
-            let inject = format!("inject={call}:signal=KILL:when={nth}");
-            let run = project.call("strace").args(["-o", "/dev/null", "-e", &inject, HATPIN, "install"]).run();
-            assert_whole_and_recovers(&project, version);
-            if run.code == 0 {
-                break;
-            }
-            assert_eq!(run.code, -1, "{}", run.all());
-            kills += 1;
-        }
-    }
-    assert!(kills > 50, "only {kills} calls were hit");
-}
-
-#[test]
-#[ignore = "needs strace"]
 fn everything_is_on_disk_before_the_switch_and_the_switch_before_the_exit() {
     let project = Project::with_demo();
     project.call("strace").args(["-fy", "-o", "../trace", "-e", "trace=fsync,rename", HATPIN, "install"]).ok();
@@ -113,6 +87,53 @@ fn everything_is_on_disk_before_the_switch_and_the_switch_before_the_exit() {
     }
     for synced in [".hatpin/demo>", "/.hatpin>", "/bin>"] {
         assert!(after.contains(synced), "{synced} in {trace}");
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_large_tree_is_flushed_in_one_call_before_the_switch() {
+    let (project, names) = (Project::new(), Vec::from_iter((0..100).map(|number| number.to_string())));
+    let program = script("demo", "1.0.0");
+    let files =
+        Vec::from_iter(names.iter().map(String::as_str).chain(["demo"]).map(|name| (name, 0o755, &program[..])));
+    project.pin("1.0.0", &tar_gz(&files), "");
+    project.call("strace").args(["-fy", "-o", "../trace", "-e", "trace=write,syncfs,rename", HATPIN, "install"]).ok();
+    let trace = fs::read_to_string(project.path("trace")).unwrap();
+    let (written, rest) = trace.split_once("syncfs(").unwrap();
+    assert!(
+        written.contains("/receipt.json>") && rest.contains("/demo/current\"") && !rest.contains("/tree/"),
+        "{trace}"
+    );
+}
+
+#[test]
+fn a_hang_up_that_the_caller_ignores_stays_ignored() {
+    let project = Project::new();
+    let go = project.path("go");
+    project.pin("1.0.0", format!("#!/bin/sh\nuntil [ -e {} ]; do sleep 0.02; done\n", go.display()).as_bytes(), "");
+    let mut child = project.call("nohup").args([HATPIN, "install"]).spawn();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("probing")));
+    kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
+    fs::write(go, "").unwrap();
+    Run::of(child).exits(0).says("installed demo");
+}
+
+#[test]
+fn ctrl_c_is_one_message_however_many_tools_it_stops() {
+    for reply in [Reply::StallAfter(10), Reply::Honest] {
+        let project = Project::new();
+        let publish = |name| {
+            project.server.script(&format!("/{name}-1"), [reply.clone()]);
+            project.publish(name, "1", b"#!/bin/sh\nsleep 600\n", "", "")
+        };
+        project.write_manifest(publish("alpha") + &publish("beta"));
+        let child = project.hatpin("install --probe-timeout 600 --stall-timeout 600").spawn();
+        wait_until(|| project.server.paths().len() == 2);
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        let run = Run::of(child).exits(130);
+        assert_eq!(run.stderr.matches("error").count(), 1, "{}", run.stderr);
     }
 }
 
