@@ -28,7 +28,7 @@ jobs:
           REV: ${{ vars.HATPIN_GIT_REV }}
       # Locking a Python tool needs uv. The runner has npm.
       - run: pipx install uv
-      - run: hatpin update --min-age 3d > "$RUNNER_TEMP/summary.txt"
+      - run: hatpin update --min-age 3d --summary "$RUNNER_TEMP/summary.md"
         env:
           GITHUB_TOKEN: ${{ github.token }}
       # One tool's failure turns the run red, but the others still get their pull request.
@@ -43,7 +43,7 @@ jobs:
           name: update
           path: |
             ${{ runner.temp }}/pins.patch
-            ${{ runner.temp }}/summary.txt
+            ${{ runner.temp }}/summary.md
 
   pull-request:
     needs: update
@@ -66,9 +66,9 @@ jobs:
           git -c user.name='github-actions[bot]' -c user.email='github-actions[bot]@users.noreply.github.com' \
             commit --message 'Update pinned tools'
           git push --force origin update-pins
-          body=$(sed 's/^/    /' "$RUNNER_TEMP/update/summary.txt")
+          body=$RUNNER_TEMP/update/summary.md
           if [ "$(gh pr list --head update-pins --json number --jq length)" = 0 ]; then
-            gh pr create --head update-pins --title 'Update pinned tools' --body "$body"
+            gh pr create --head update-pins --title 'Update pinned tools' --body-file "$body"
           else
-            gh pr edit update-pins --body "$body"
+            gh pr edit update-pins --body-file "$body"
           fi

@@ -54,6 +54,10 @@ pub struct Report {
 }
 
 impl Output {
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn new(json: bool, quiet: bool) -> Self {
         Self { json, quiet, ..Self::default() }
     }

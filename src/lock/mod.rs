@@ -34,6 +34,9 @@ pub struct Lock {
 pub struct Distribution {
     pub name: pep508_rs::PackageName,
     pub version: pep440_rs::Version,
+    /// Format 2.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
     #[serde(
         default,
         deserialize_with = "pep508::marker",
@@ -60,11 +63,11 @@ pub struct Module {
 }
 
 impl Lock {
-    const FORMAT: u64 = 1;
+    const NEWEST_FORMAT: u64 = 2;
 
     pub fn new(made_from: LockInputs) -> Self {
         let (targets, lacks, pypi, npm) = Default::default();
-        Self { format: Self::FORMAT, targets, lacks, made_from, pypi, npm }
+        Self { format: 1, targets, lacks, made_from, pypi, npm }
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self> {
@@ -74,13 +77,20 @@ impl Lock {
         }
 
         match toml::from_str::<Self>(text) {
-            Ok(lock) if lock.format == Self::FORMAT && !lock.targets.is_empty() => Ok(lock),
-            _ if toml::from_str(text).is_ok_and(|just: JustFormat| just.format > Self::FORMAT) => {
+            Ok(lock) if (1..=Self::NEWEST_FORMAT).contains(&lock.format) && !lock.targets.is_empty() => Ok(lock),
+            _ if toml::from_str(text).is_ok_and(|just: JustFormat| just.format > Self::NEWEST_FORMAT) => {
                 Err(Code::BadLock.because(format!("{file} was written by a newer hatpin")).hint("upgrade hatpin"))
             }
             Ok(_) => Err(Code::BadLock.because(format!("{file} has no usable `format` and `targets`"))),
             Err(error) => Err(Code::BadLock.because(error.message()).at(file, text, error.span().unwrap_or(0..0))),
         }
+    }
+
+    /// In the order of `pypi`. A lock without any stays open to an older hatpin.
+    pub fn set_licenses(&mut self, licenses: Vec<Option<String>>) {
+        self.format = if licenses.iter().any(Option::is_some) { 2 } else { 1 };
+        let mut licenses = licenses.into_iter();
+        self.pypi.iter_mut().for_each(|distribution| distribution.license = licenses.next().flatten());
     }
 
     pub fn to_text(&self) -> Result<String> {

@@ -97,6 +97,10 @@ fn component(Pin { name, tool, .. }: Pin, plan: &Plan) -> Value {
     if plan.overridden {
         properties.push(json!({ "name": "hatpin:pinned-version", "value": tool.version }));
     }
+    // Nobody has checked who signed an override.
+    for (publisher, signer) in tool.signers().into_iter().filter(|_| !plan.overridden) {
+        properties.push(json!({ "name": format!("hatpin:signer:{publisher}"), "value": signer.to_string() }));
+    }
     let mut component = json!({
         "type": "application",
         "bom-ref": reference(plan),

@@ -45,7 +45,7 @@ impl WheelSet {
             Ok(Package {
                 name: distribution.name.to_string(),
                 version: wheel.version().to_owned(),
-                license: None,
+                license: distribution.license.clone(),
                 download: Download { source: Source::Wheel(wheel), expected },
                 is_main: position == Some(0),
             })

@@ -14,7 +14,7 @@ use std::{fmt, str::FromStr, time::SystemTime};
 
 pub use policy::Policy;
 use url::Url;
-pub use versions::{Pattern, is_newer, templated};
+pub use versions::{Pattern, is_major_step, is_newer, templated};
 
 use self::{
     github::{Github, Repo},

@@ -55,6 +55,15 @@ pub fn compare(a: &Version, b: &Version) -> Ordering {
     key(a).cmp(&key(b))
 }
 
+/// As semver has it, where below 1.0 the second number counts.
+pub fn is_major_step(from: &Version, to: &Version) -> bool {
+    let series = |version| {
+        let numbers = parts(version).0;
+        (numbers.first().copied(), numbers.get(1).copied().filter(|_| numbers[0] == 0))
+    };
+    series(from) != series(to)
+}
+
 pub fn is_newer(candidate: &Version, than: &Version) -> bool {
     compare(candidate, than).is_gt()
 }

@@ -31,11 +31,12 @@ pub fn resolve(
     inputs: &LockInputs,
     name: &PackageName,
     targets: &[Platform],
+    before: Option<String>,
     acquirer: &Acquirer,
     reporter: Reporter,
 ) -> Result<Lock> {
     reporter.step("resolving with npm");
-    let mut resolution = Resolution::by_npm(inputs, name, acquirer.npm)?;
+    let mut resolution = Resolution::by_npm(inputs, name, before, acquirer.npm)?;
     resolution.add_libc(targets, acquirer.npm, reporter)?;
     let mut lock = Lock::new(inputs.clone());
     let mut users = BTreeMap::<&str, BTreeSet<Platform>>::new();
@@ -90,7 +91,7 @@ pub fn resolve(
 }
 
 impl Resolution {
-    fn by_npm(inputs: &LockInputs, name: &PackageName, registry: &Npm) -> Result<Self> {
+    fn by_npm(inputs: &LockInputs, name: &PackageName, before: Option<String>, registry: &Npm) -> Result<Self> {
         let npm = program::on_path("npm", registry.http.env).next().ok_or_else(|| {
             Code::NoRuntime.because("locking a Node tool needs npm, which is not on PATH").hint("install Node with npm")
         })?;
@@ -114,6 +115,7 @@ impl Resolution {
             "--no-update-notifier",
             "--loglevel=error",
         ]);
+        command.args(before.map(|time| format!("--before={time}")));
         program::run("npm", &mut command, "check the package and its version, and npm's `registry` setting")?;
         serde_json::from_slice(&fs::read(project.path().join("package-lock.json"))?).map_err(|error| {
             Code::PackageManagerFailed

@@ -46,6 +46,7 @@ pub fn resolve(
     inputs: &LockInputs,
     (range, requirements): (&PythonRange, &[Requirement]),
     targets: &[Platform],
+    before: Option<String>,
     acquirer: &Acquirer,
     reporter: Reporter,
 ) -> Result<Lock> {
@@ -65,7 +66,7 @@ pub fn resolve(
     reporter.step("resolving with uv");
     let lowest =
         (0..30).map(|patch| pep440_rs::Version::new([3, oldest.0.into(), patch])).find(|each| range.0.contains(each));
-    let resolution = compile(&input, &lowest.unwrap_or_else(|| release(oldest)), acquirer.index)?;
+    let resolution = compile(&input, &lowest.unwrap_or_else(|| release(oldest)), before, acquirer.index)?;
 
     let mut lock = Lock::new(inputs.clone());
     let unknown = Digest::of([]);
@@ -76,7 +77,7 @@ pub fn resolve(
             let sha256 = wheel.hashes.get("sha256").and_then(|hex| hex.parse().ok()).unwrap_or(unknown);
             Some((wheel.name.unwrap_or_else(|| file_name(&wheel.url)).parse().ok()?, sha256))
         });
-        lock.pypi.push(Distribution { name, version, marker, wheels: wheels.collect() });
+        lock.pypi.push(Distribution { name, version, license: None, marker, wheels: wheels.collect() });
     }
     lock.pypi.sort_by(|a, b| (&a.name, &a.version).cmp(&(&b.name, &b.version)));
 
@@ -111,7 +112,12 @@ fn below(version: Option<&pep440_rs::Version>) -> Bound<&pep440_rs::Version> {
     version.map_or(Bound::Unbounded, Bound::Excluded)
 }
 
-fn compile(requirements: &str, oldest: &pep440_rs::Version, index: &Index) -> Result<Resolution> {
+fn compile(
+    requirements: &str,
+    oldest: &pep440_rs::Version,
+    before: Option<String>,
+    index: &Index,
+) -> Result<Resolution> {
     let env = index.http.env;
     let uv = program::on_path("uv", env).next().ok_or_else(|| {
         Code::NoRuntime
@@ -126,6 +132,7 @@ fn compile(requirements: &str, oldest: &pep440_rs::Version, index: &Index) -> Re
     // A project's overrides and constraints are not the tool's, so uv gets the indexes and no more.
     command.args(["pip", "compile", "--no-config", "--universal", "--only-binary=:all:", "--format=pylock.toml"]);
     command.args(["--no-python-downloads", "--python-version", &oldest.to_string()]).arg(input);
+    command.args(before.map(|time| format!("--exclude-newer={time}")));
     index.configure_uv(command.env_remove("UV_CONSTRAINT").env_remove("UV_OVERRIDE"))?;
 
     let answer =

@@ -12,7 +12,7 @@ use pep508_rs::{VersionOrUrl, pep440_rs};
 use super::scripts::scripts_in;
 use crate::{
     lock::{pep508, wheels::markers},
-    model::{Code, Result, Series, limits},
+    model::{Code, Result, Series, limits, shortened},
     plan::WheelSet,
     sys::files,
 };
@@ -59,6 +59,16 @@ impl Metadata {
 
     pub fn field(&self, name: &str) -> Option<&str> {
         self.fields(name).next()
+    }
+
+    /// An SPDX expression if it has one, and else a name. Some put the licence's whole text in `License`.
+    pub fn license(&self) -> Option<String> {
+        let free = self.field("License").filter(|text| (1..=60).contains(&text.len()) && *text != "UNKNOWN");
+        let expression = self.field("License-Expression").or(free.filter(|text| spdx::Expression::parse(text).is_ok()));
+        let classes =
+            self.fields("Classifier").filter_map(|class| class.strip_prefix("License :: ")?.rsplit(" :: ").next());
+        let classes = Vec::from_iter(classes.filter(|name| *name != "OSI Approved")).join(", ");
+        expression.or(Some(classes.as_str()).filter(|names| !names.is_empty())).or(free).map(shortened)
     }
 
     pub fn commands(&self) -> impl Iterator<Item = &str> {

@@ -1,18 +1,22 @@
 //! What a package says about itself, and how the manifest's copy of that follows a new version.
 
-use std::io::Cursor;
+use std::{
+    io::{self, Cursor},
+    time::SystemTime,
+};
 
 use pep508_rs::pep440_rs;
 
-use super::newest::upstreams_of;
+use super::newest::{self, upstreams_of};
 use crate::{
+    acquire::acquire_all,
     build::wheels::Metadata,
-    lock::{NodeRange, PythonRange},
+    lock::{Lock, NodeRange, PythonRange},
     manifest::Pin,
-    model::{Code, Download, Platform, Reporter, Result, Source, Version, WheelName, shortened},
+    model::{Code, Download, Expected, Platform, Reporter, Result, Source, Version, WheelName, shortened},
     ops::Context,
     registry::{
-        Upstream,
+        Policy, Upstream,
         npm::{Detail, Listing, Package},
     },
 };
@@ -107,6 +111,39 @@ fn written(Pin { tool, .. }: Pin<'_>) -> impl Iterator<Item = (&'static str, &st
     keys.into_iter().filter_map(|(key, text)| Some((key, text.as_deref()?)))
 }
 
+/// `None` if no upstream gives it a date.
+pub fn published_at(context: &Context, pin: Pin, version: &Version, reporter: Reporter) -> Result<Option<SystemTime>> {
+    let upstreams = upstreams_of(context, pin)?;
+    if upstreams.is_empty() {
+        return Ok(None);
+    }
+    let (_, releases) = newest::ask(&context.registries, &upstreams, pin, &Policy::default(), reporter)?;
+    Ok(releases.iter().find(|release| release.version == *version).and_then(|release| release.published))
+}
+
+/// That of each Python package in the lock. An index does not state them, so one wheel of each is read.
+pub fn licenses(context: &Context, lock: &Lock, reporter: Reporter) -> Result<Vec<Option<String>>> {
+    let (mut licenses, mut places, mut downloads) = (vec![None; lock.pypi.len()], Vec::new(), Vec::new());
+    for (place, distribution) in lock.pypi.iter().enumerate() {
+        // The trial needs a pure wheel anyway.
+        if let Some((wheel, sha256)) =
+            distribution.wheels.iter().min_by_key(|(it, _)| !it.as_str().ends_with("-any.whl"))
+        {
+            let expected = Expected::Pin { sha256: *sha256, size: None };
+            downloads.push(Download { source: Source::Wheel(wheel.clone()), expected });
+            places.push(place);
+        }
+    }
+    let files = Vec::from_iter(downloads.iter().map(|download| vec![download]));
+    let read = acquire_all(&context.acquirer, &files, reporter, |_, _, mut bytes| {
+        let mut wheel = tempfile::tempfile()?;
+        io::copy(&mut bytes, &mut wheel)?;
+        Ok(Metadata::of_wheel(wheel)?.license())
+    })?;
+    places.into_iter().zip(read).for_each(|(place, file)| licenses[place] = file.value);
+    Ok(licenses)
+}
+
 /// Never empty. Those for Windows come last, since they name their programs with `.exe`.
 pub fn wheels_of(
     context: &Context,
@@ -137,7 +174,7 @@ pub fn read_metadata(context: &Context, wheel: &WheelName, reporter: Reporter) -
     let download = Download::first_use(Source::Wheel(wheel.clone()), []);
     let mut read = |_, mut bytes| {
         let mut whole = Vec::new();
-        std::io::copy(&mut bytes, &mut whole)?;
+        io::copy(&mut bytes, &mut whole)?;
         Metadata::of_wheel(Cursor::new(whole))
     };
     Ok(context.acquirer.acquire(&[&download], reporter, &mut read)?.value)

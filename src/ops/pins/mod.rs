@@ -8,13 +8,18 @@ pub mod outdated;
 mod relock;
 mod remote;
 mod repin;
+mod review;
 mod signers;
 mod trial;
 pub mod update;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub use newest::PolicyFlags;
+pub use review::{Dependency, Review, Stated};
 use serde::Serialize;
 
 use self::{relock::LockSummary, repin::Dropped, trial::Checked};
@@ -56,6 +61,8 @@ pub struct Pinned {
     /// If any probe ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confined: Option<Confinement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
 }
 
 /// What the user has allowed beyond the usual.
@@ -63,6 +70,8 @@ pub struct Pinned {
 pub struct Waivers {
     /// To pin other bytes under the version that is written.
     pub refresh: bool,
+    /// To resolve a lock anew although its version stays.
+    pub dependencies: bool,
     /// To drop the artifacts that the upstream lacks, or that `--source` rules out.
     pub drop_missing: bool,
     /// To take a release from another signer, or from none.
@@ -78,16 +87,17 @@ struct Terms<'a> {
     format: u64,
     /// That manifest's directory.
     project: &'a Path,
+    min_age: Duration,
     waivers: Waivers,
 }
 
 impl<'a> Terms<'a> {
-    fn new(manifest: &'a Manifest, waivers: Waivers) -> Self {
+    fn new(manifest: &'a Manifest, min_age: Duration, waivers: Waivers) -> Self {
         let project = match &manifest.origin {
             Origin::File(path) => path.parent(),
             Origin::Catalog => None,
         };
-        Self { format: manifest.format(), project: project.unwrap_or(Path::new(".")), waivers }
+        Self { format: manifest.format(), project: project.unwrap_or(Path::new(".")), min_age, waivers }
     }
 
     /// That of the least confined of `probes`. Under format 1, none could opt out.

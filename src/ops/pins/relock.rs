@@ -1,12 +1,15 @@
 //! Makes a Python or Node tool's lock anew, and tries it before it is written.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    time::{Duration, SystemTime},
+};
 
 use serde::Serialize;
 
 use super::{
-    Pinned, Terms, Waivers,
-    facts::Facts,
+    Pinned, Terms, Waivers, advised,
+    facts::{Facts, licenses, published_at},
     signers::{changed_signers, own_files, vouch},
     trial::{Trial, best_for_here},
 };
@@ -43,13 +46,15 @@ pub fn relock(
         repin.signers = changed_signers(pin.tool.signers(), &signers);
         Result::<_>::Ok(signers)
     };
-    if let Some(old) = old.filter(|_| *version == pin.tool.version && !terms.waivers.refresh) {
+    if let Some(old) =
+        old.filter(|_| *version == pin.tool.version && !terms.waivers.refresh && !terms.waivers.dependencies)
+    {
         let signers = check_signers(old)?;
         let mut row = Row::of_pin(pin, if repin.signers.is_some() { Status::Updated } else { Status::Current });
         row.detail = (!signers.is_empty()).then(|| Pinned { signers, ..Pinned::default() });
         return Ok((repin, old.to_text()?, row));
     }
-    let lock = lock_for(context, pin, version, facts, reporter)?;
+    let lock = lock_for(context, terms, pin, version, facts, reporter)?;
     old.map_or(Ok(()), |old| allow_losses(pin, old, &lock, terms.waivers, reporter))?;
     let signers = check_signers(&lock)?;
     repin.keys.extend(narrowed_range(pin, &lock, reporter).map(|(key, range)| (key, Some(range))));
@@ -64,12 +69,64 @@ pub fn relock(
     Ok((repin, text, row.with(Pinned { previous_version, signers, confined, ..summary(&lock) })))
 }
 
+pub fn lock_for(
+    context: &Context,
+    terms: Terms,
+    pin: Pin,
+    version: &Version,
+    facts: &Facts,
+    reporter: Reporter,
+) -> Result<Lock> {
+    let before = cutoff(context, terms.min_age, pin, version, reporter)?;
+    let mut lock =
+        resolved(context, pin, version, facts, before, reporter).map_err(|error| match (error.code, before) {
+            (Code::PackageManagerFailed, Some(_)) => {
+                advised(error, "`min_age` hides younger packages, unless --min-age is 0s")
+            }
+            _ => error,
+        })?;
+    if terms.format > 1 {
+        lock.set_licenses(licenses(context, &lock, reporter)?);
+    }
+    Ok(lock)
+}
+
+/// The time after which no package is taken. A version that was named may be younger, and brings what it was released with.
+fn cutoff(
+    context: &Context,
+    min_age: Duration,
+    pin: Pin,
+    version: &Version,
+    reporter: Reporter,
+) -> Result<Option<SystemTime>> {
+    const ONE_RELEASE: Duration = Duration::from_secs(3600);
+    if min_age.is_zero() {
+        return Ok(None);
+    }
+    let Some(published) = published_at(context, pin, version, reporter)? else {
+        reporter.warn(format!("{version} has no date, so `min_age` is not applied to its dependencies"));
+        return Ok(None);
+    };
+    let of_age = SystemTime::now().checked_sub(min_age).filter(|of_age| published <= *of_age);
+    if of_age.is_none() {
+        reporter.warn(format!("{version} is younger than `min_age`, and its dependencies may be as young"));
+    }
+    Ok(of_age.or(Some(published + ONE_RELEASE)))
+}
+
 /// Its range of runtimes is the pin's, less those that the packages do not run on.
-pub fn lock_for(context: &Context, pin: Pin, version: &Version, facts: &Facts, reporter: Reporter) -> Result<Lock> {
+fn resolved(
+    context: &Context,
+    pin: Pin,
+    version: &Version,
+    facts: &Facts,
+    before: Option<SystemTime>,
+    reporter: Reporter,
+) -> Result<Lock> {
     let inputs = pin.tool.lock_inputs().ok_or_else(|| Code::Usage.because(format!("`{}` needs no lock", pin.name)))?;
     let attempt = |ecosystem| {
         let inputs = LockInputs { version: version.clone(), ecosystem, targets: inputs.targets.clone() };
-        resolve(&inputs, pin.manifest.served(), &context.acquirer, reporter)
+        resolve(&inputs, pin.manifest.served(), before, &context.acquirer, reporter)
     };
     match inputs.ecosystem.clone() {
         Ecosystem::Node { node, package } => {

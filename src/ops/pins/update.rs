@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{
     Edited, Pinned, PolicyFlags, Terms, Waivers, advised, facts::Facts, finish_checked, named_or_all, newest,
-    relock::relock, repin::repin,
+    relock::relock, repin::repin, review::review,
 };
 use crate::{
+    lock::Lock,
     manifest::{
         self, Pin,
         edit::{Change, Edit, Editor, Repin, text_of},
@@ -22,6 +23,8 @@ pub struct Options {
     pub wanted: Vec<(ToolName, Option<Version>)>,
     pub policy: PolicyFlags,
     pub waivers: Waivers,
+    /// To ask what a reviewer would, which costs more requests.
+    pub review: bool,
 }
 
 pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Result<Edited> {
@@ -36,11 +39,12 @@ pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Resul
         let reporter = context.reporter.about(pin.name.as_str());
         let version = match wanted.get(pin.name) {
             Some(Some(version)) => Ok(Some(version.clone())),
-            Some(None) if options.waivers.refresh => Ok(Some(pin.tool.version.clone())),
+            Some(None) if options.waivers.refresh || options.waivers.dependencies => Ok(Some(pin.tool.version.clone())),
             named => newer_version(context, pin, named.is_some(), &options.policy, reporter),
         };
-        let terms = Terms::new(&manifest, options.waivers);
-        let moved = version.and_then(|version| move_pin(context, &mut editor, pin, version, terms, reporter));
+        let terms = Terms::new(&manifest, options.policy.policy(&manifest, Some(pin)).min_age, options.waivers);
+        let moved =
+            version.and_then(|version| move_pin(context, &mut editor, pin, version, terms, options.review, reporter));
         rows.push(moved.unwrap_or_else(|error| Row::failed(pin, error)));
         reporter.send(Event::Done);
         if interrupt::check().is_err() {
@@ -56,13 +60,19 @@ fn move_pin(
     pin: Pin,
     version: Option<Version>,
     terms: Terms,
+    wants_review: bool,
     reporter: Reporter,
 ) -> Result<Row<Pinned>> {
     // A lock that is missing or stale is made again, even with no new release.
     let Some(version) = version.or_else(|| pin.lock()?.is_err().then(|| pin.tool.version.clone())) else {
         return Ok(Row::of_pin(pin, Status::Current));
     };
-    let (repin, lock, row) = moved(context, pin, &version, terms, reporter)?;
+    let (repin, lock, mut row) = moved(context, pin, &version, terms, reporter)?;
+    if let Some(pinned) = row.detail.as_mut().filter(|_| wants_review && row.status == Status::Updated) {
+        let lock = lock.as_ref().map(|text| Lock::parse("the new lock", text)).transpose()?;
+        let found = (pinned.artifacts.as_deref().unwrap_or_default(), lock.as_ref());
+        pinned.review = Some(review(context, pin, &version, found, reporter)?);
+    }
     editor.push(Edit { tool: pin.name.clone(), change: Change::Repin(repin, text_of(pin)?), lock })?;
     Ok(row)
 }

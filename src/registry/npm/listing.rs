@@ -28,6 +28,9 @@ pub struct Package {
     bin: Value,
     optional_dependencies: Value,
     deprecated: Value,
+    /// In the short form, in place of `scripts`.
+    has_install_script: Value,
+    scripts: Value,
     dist: Value,
 }
 
@@ -81,6 +84,15 @@ impl Package {
             Value::Bool(true) => Some("its publisher gives no reason".to_owned()),
             reason => reason.as_str().filter(|reason| !reason.is_empty()).map(shortened),
         }
+    }
+
+    pub fn has_install_script(&self) -> bool {
+        self.has_install_script == true
+            || ["preinstall", "install", "postinstall"].iter().any(|it| self.scripts[it].is_string())
+    }
+
+    pub fn unpacked_size(&self) -> Option<u64> {
+        self.dist["unpackedSize"].as_u64()
     }
 
     /// Packages from before 2017 have none.

@@ -49,6 +49,8 @@ pub struct Listed {
     yanked: Value,
     /// Only JSON pages have it.
     pub upload_time: Option<String>,
+    #[serde(default)]
+    pub size: Value,
 }
 
 impl Listed {
@@ -56,8 +58,9 @@ impl Listed {
         self.hashes["sha256"].as_str().or(self.url.split_once("#sha256=").map(|(_, hex)| hex))?.parse().ok()
     }
 
-    pub fn is_yanked(&self) -> bool {
-        !matches!(self.yanked, Value::Null | Value::Bool(false))
+    /// The reason, which is empty if none is given.
+    pub fn yanking(&self) -> Option<&str> {
+        self.yanked.as_str().or((self.yanked == true).then_some(""))
     }
 }
 
@@ -187,7 +190,14 @@ fn files_on(page: &Page) -> Result<Vec<Listed>, Failure> {
     let listed = |anchor: &tl::HTMLTag| {
         let url = html_escape::decode_html_entities(&anchor.attributes().get("href")??.as_utf8_str()).into_owned();
         let yanked = anchor.attributes().contains("data-yanked").into();
-        Some(Listed { filename: file_name(&url), url, hashes: Value::Null, yanked, upload_time: None })
+        Some(Listed {
+            filename: file_name(&url),
+            url,
+            hashes: Value::Null,
+            yanked,
+            upload_time: None,
+            size: Value::Null,
+        })
     };
     Ok(anchors.filter(|tag| tag.name().as_bytes().eq_ignore_ascii_case(b"a")).filter_map(listed).collect())
 }

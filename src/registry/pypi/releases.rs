@@ -15,7 +15,7 @@ pub fn releases(files: &[Listed]) -> Vec<Release> {
         let published = file.upload_time.as_ref().and_then(|time| humantime::parse_rfc3339(time).ok());
         Some(Release { version: wheel.version().parse().ok()?, prerelease, published })
     };
-    let mut all: Vec<_> = files.iter().filter(|file| !file.is_yanked()).filter_map(release).collect();
+    let mut all: Vec<_> = files.iter().filter(|file| file.yanking().is_none()).filter_map(release).collect();
     all.sort_by_key(|release| release.published);
     let mut first = BTreeMap::new();
     for release in all {

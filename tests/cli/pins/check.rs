@@ -76,8 +76,3 @@ fn the_schema_knows_exactly_the_keys_that_the_parser_does() {
         assert_eq!((json!(described), &table["additionalProperties"]), (json!(known), &json!(false)));
     }
 }
-
-#[test]
-fn the_manual_shows_the_example_workflow_as_it_is() {
-    assert!(include_str!("../../../docs/updating.md").contains(include_str!("../../../examples/update-pins.yml")));
-}

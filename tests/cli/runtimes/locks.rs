@@ -110,7 +110,7 @@ fn a_lock_is_read_as_editors_save_it_and_refused_when_damaged() {
     assert_ne!(key().ok().stdout, clean);
     for (text, cause) in [
         (format!("<<<<<<< HEAD\n{lock}"), "locks/demo.toml:1"),
-        (lock.replace("format = 1", "format = 2\nnew = 1"), "upgrade hatpin"),
+        (lock.replace("format = 1", "format = 3\nnew = 1"), "upgrade hatpin"),
         (lock.replace("'demo-1.0", "'../demo-1.0"), "not the name of a wheel"),
     ] {
         project.write("work/locks/demo.toml", text);

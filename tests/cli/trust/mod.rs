@@ -3,5 +3,6 @@
 mod confined;
 mod mint;
 mod real;
+mod review;
 mod signers;
 mod tree;

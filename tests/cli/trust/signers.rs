@@ -162,6 +162,10 @@ fn the_same_signer_passes_under_a_new_name_and_among_others() {
         assert_eq!(report["tools"][0]["signers"][0]["status"], "same");
         assert_eq!(world.signer(), json!({ "repository": "acme/renamed", "id": 42, "workflow": "release.yml" }));
 
+        let properties = world.hatpin("sbom").ok().json()["components"][0]["properties"].clone();
+        let name = format!("hatpin:signer:{}", world.name());
+        assert_eq!(properties[2], json!({ "name": name, "value": "release.yml of acme/renamed (id 42)" }));
+
         let asked = world.project.server.paths().len();
         world.project.hatpin("install --offline").ok();
         assert_eq!(

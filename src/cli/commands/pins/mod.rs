@@ -6,6 +6,7 @@ pub mod init;
 pub mod outdated;
 pub mod remove;
 pub mod schema;
+mod summary;
 pub mod update;
 
 use std::path::PathBuf;
@@ -71,10 +72,7 @@ fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
         lines += &format!("\n  locks/{}.toml: {count} package{plural} for {}", tool.name, listed(&lock.targets));
     }
     let checked = pinned.artifacts.iter().flatten().map(|artifact| {
-        let witnesses = match &artifact.checked_against[..] {
-            [] => "no published digest to compare with".to_owned(),
-            witnesses => format!("matches {}", listed(witnesses)),
-        };
+        let witnesses = witnesses(&artifact.checked_against);
         let source = artifact.source.to_string();
         let file = source.rsplit('/').next().filter(|_| matches!(artifact.source, Source::Url(_))).unwrap_or(&source);
         (artifact.target.to_string(), format!("{:.12}  {file}: {witnesses}", artifact.sha256.to_string()))
@@ -87,6 +85,13 @@ fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
     let signers = pinned.signers.iter().map(|vouched| signed(vouched, str::to_owned));
     let rest = artifacts.chain(signers).chain(pinned.confined.map(|confined| probed(confined).to_owned()));
     rest.fold(lines, |lines, line| format!("{lines}\n  {line}"))
+}
+
+fn witnesses(checked_against: &[&str]) -> String {
+    match checked_against {
+        [] => "no published digest to compare with".to_owned(),
+        witnesses => format!("matches {}", listed(witnesses)),
+    }
 }
 
 /// A signer chooses its own names, which `quote` makes safe.

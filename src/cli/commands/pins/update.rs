@@ -1,3 +1,6 @@
+use std::{io::Write, path::PathBuf};
+
+use super::summary::summary;
 use crate::{
     cli::output::Output,
     model::{Result, ToolName, Version},
@@ -13,7 +16,7 @@ use crate::{
 /// Move pins to the newest release or a named version, downloading and checking every target
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  hatpin update --min-age 3d
+  hatpin update --min-age 3d --summary pull-request.md
   hatpin update goose@1.52.0 --dry-run
   hatpin update --refresh goose          After editing only `version`")]
 pub struct Update {
@@ -23,6 +26,9 @@ pub struct Update {
     /// Pin what the version now written serves, and show the old and new digests. Resolves a lock anew
     #[arg(long, requires = "wanted")]
     refresh: bool,
+    /// Keep the version, and move a lock's dependencies to the newest that fit. Changed bytes are still refused
+    #[arg(long, requires = "wanted")]
+    dependencies: bool,
     /// Remove the artifacts that the upstream no longer has, or that --source rules out
     #[arg(long)]
     drop_missing: bool,
@@ -34,6 +40,9 @@ pub struct Update {
     no_probe: bool,
     #[command(flatten)]
     policy: PolicyFlags,
+    /// Write what a reviewer needs to know to this file, in Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
     /// Download and check, show the diff, and leave the manifest as it is
     #[arg(long)]
     dry_run: bool,
@@ -44,15 +53,22 @@ impl Update {
         let options = Options {
             wanted: self.wanted.clone(),
             policy: self.policy.clone(),
+            review: self.summary.is_some() || output.is_json(),
             waivers: Waivers {
                 refresh: self.refresh,
+                dependencies: self.dependencies,
                 drop_missing: self.drop_missing,
                 accept_signer: self.accept_signer,
                 no_probe: self.no_probe,
             },
         };
-        super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
-            update(context, editor, &options)
+        let manifest = super::existing_manifest(context)?;
+        // Made first, so that a wrong path costs no update.
+        let file = self.summary.as_ref().map(fs_err::File::create).transpose()?;
+        super::edit(context, output, manifest, self.dry_run, |editor| {
+            let edited = update(context, editor, &options)?;
+            file.map_or(Ok(()), |mut file| file.write_all(summary(&edited.rows).as_bytes()))?;
+            Ok(edited)
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Adding, Addition, exact};
 use crate::{
+    lock::Lock,
     manifest::{
         self, Artifact, Origin,
         edit::{Fate, Repin, repinned, text_of, without_keys},
@@ -54,6 +55,11 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
         (copy, lock) = (parse(repinned(pin, &repin)?)?, new_lock);
         row = Row { status: Status::Added, ..found };
         row.detail.iter_mut().for_each(|pinned| pinned.previous_version = None);
+    }
+    if let Some(text) = lock.as_mut().filter(|_| adding.manifest.format() == 1) {
+        let mut older = Lock::parse("the built-in lock", text)?;
+        older.set_licenses(Vec::new());
+        *text = older.to_text()?;
     }
     Ok(Addition { tables: text_of(copy.pin(name)?)?, lock, row })
 }

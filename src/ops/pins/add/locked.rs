@@ -56,11 +56,11 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     let alone = manifest::parse(adding.manifest.origin.clone(), tool.to_string())?;
     let pin = Pin { manifest: adding.manifest, ..alone.pin(&tool.name)? };
     let Adding { context, reporter, .. } = *adding;
-    let lock = relock::lock_for(context, pin, &tool.version, &Facts::default(), reporter)?;
+    let terms = adding.terms();
+    let lock = relock::lock_for(context, terms, pin, &tool.version, &Facts::default(), reporter)?;
     if let Some((narrowed, range)) = relock::narrowed_range(pin, &lock, reporter) {
         tool.keys.iter_mut().filter(|(key, _)| *key == narrowed).for_each(|(_, value)| *value = range.as_str().into());
     }
-    let terms = adding.terms();
     let signers = vouch(context, terms, pin.name, None, &own_files(&lock), reporter)?;
     tool.signers = changed_signers(Signers::new(), &signers).unwrap_or_default();
     if !adding.options.no_probe {

@@ -104,7 +104,7 @@ pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Opti
 
 impl Adding<'_> {
     fn terms(&self) -> Terms<'_> {
-        Terms::new(self.manifest, Waivers::default())
+        Terms::new(self.manifest, self.policy.min_age, Waivers::default())
     }
 
     fn prepare(&self, spec: &Spec, name: &ToolName) -> Result<Addition> {
