@@ -6,6 +6,7 @@ for package in \
   @aaif/goose-binary-linux-x64@1.50.0 \
   @aaif/goose-binary-linux-x64@1.52.0 \
   @anthropic-ai/claude-code-linux-x64@2.1.280 \
+  @openai/codex@0.154.0-linux-arm64 \
   @openai/codex@0.154.0-linux-x64 \
   opencode-linux-x64@1.18.33; do
   file=$(tr -- '/@' '--' <<<"${package#@}").tgz
