@@ -20,39 +20,43 @@ jobs:
           - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
           - { target: x86_64-apple-darwin, runner: macos-15-intel }
           - { target: aarch64-apple-darwin, runner: macos-15 }
+          - { target: x86_64-pc-windows-msvc, runner: windows-2025, suffix: .exe }
     runs-on: ${{ matrix.runner }}
     env:
+      RUSTUP_TOOLCHAIN: "1.95"
       TARGET: ${{ matrix.target }}
-      CC_x86_64_unknown_linux_musl: musl-gcc
-      CC_aarch64_unknown_linux_musl: musl-gcc
+      EXECUTABLE: dist/hatpin-${{ matrix.target }}${{ matrix.suffix }}
+    permissions:
+      contents: read
+      id-token: write
+      attestations: write
     steps:
+      # Scripts and locks are compiled in, so their line ends must not change.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Install musl's C compiler
-        if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
       - name: Build
         run: |
-          rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-          cargo +1.95 build --release --locked --target "$TARGET"
-          cp "target/$TARGET/release/hatpin" "hatpin-$TARGET"
-      - name: Check that it runs, and has the tag's version
-        run: test "$("./hatpin-$TARGET" --version)" = "hatpin ${GITHUB_REF_NAME#v}"
-      - name: Check that it is static
-        if: runner.os == 'Linux'
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
+          python -m pip install --requirement scripts/release-requirements.txt
+          scripts/build-release dist "$TARGET"
+      - name: Check that the executable and the wheel run, and have the tag's version
         run: |
-          readelf --program-headers --dynamic "hatpin-$TARGET" >headers
-          if grep -E 'INTERP|NEEDED' headers; then exit 1; fi
-      - name: Check that it loads only the system's libraries
-        if: runner.os == 'macOS'
-        run: |
-          otool -L "hatpin-$TARGET" | tail -n +2 >libraries
-          if grep -Ev '^[[:space:]]+(/usr/lib|/System/Library)/' libraries; then exit 1; fi
+          python -m pip install --no-index --find-links dist hatpin
+          for hatpin in "$EXECUTABLE" hatpin; do
+            test "$("$hatpin" --version)" = "hatpin ${GITHUB_REF_NAME#v}"
+          done
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: dist/hatpin-*
       - uses: actions/upload-artifact@v5
         with:
           name: hatpin-${{ matrix.target }}
-          path: hatpin-${{ matrix.target }}
+          path: dist/hatpin-*
           if-no-files-found: error
 
   publish:
@@ -60,6 +64,8 @@ jobs:
     runs-on: ubuntu-24.04
     permissions:
       contents: write
+      id-token: write
+      attestations: write
     steps:
       - uses: actions/checkout@v5
         with:
@@ -69,12 +75,15 @@ jobs:
           path: dist
           merge-multiple: true
       - name: Write the checksums, and try the bootstrap against them
-        working-directory: dist
         run: |
-          cp ../scripts/install-hatpin.sh .
-          sha256sum hatpin-* install-hatpin.sh >SHA256SUMS
-          digests=$(awk '$2 ~ /^hatpin-/ { print $1 }' SHA256SUMS | paste -s -d ,)
-          sh install-hatpin.sh "file://$PWD/hatpin-{target}" "$digests" "$RUNNER_TEMP/bin"
+          scripts/build-release dist
+          digests=$(cut -c -64 dist/SHA256SUMS | paste -s -d ,)
+          sh dist/install-hatpin.sh "file://$PWD/dist/hatpin-{target}" "$digests" "$RUNNER_TEMP/bin"
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: |
+            dist/install-hatpin.sh
+            dist/SHA256SUMS
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
