@@ -1,8 +1,5 @@
 //! hatpin installs pinned binaries reproducibly. Its interface is the command line: see the README.
 
-#[cfg(not(unix))]
-compile_error!("hatpin runs on Linux and macOS; Windows targets can be pinned and fetched from there");
-
 mod acquire;
 mod archive;
 mod bindir;

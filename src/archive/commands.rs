@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use fs_err as fs;
-
 use crate::{
     model::{Code, Commands, Entry, InnerPath, Result, ToolName, Tree, listed},
-    sys::{files, os},
+    sys::os,
 };
 
 /// The default command: the one regular file named as the tool.
@@ -24,14 +22,25 @@ pub fn named_as(tool: &ToolName, tree: &Tree) -> Result<Commands> {
     Err(Code::NotInArchive.because(problem).hint(format!("choose one with bin = {{ {tool} = \"PATH\" }}")))
 }
 
+/// Where `path` leads by way of the tree's links, which on Windows the system does not follow.
+pub fn resolve(tree: &Tree, path: &InnerPath) -> Option<InnerPath> {
+    let (mut real, mut rest) = (InnerPath::default(), Vec::from_iter(path.as_str().rsplit('/')));
+    let mut links = 0;
+    while let Some(name) = rest.pop() {
+        real = if name == ".." { real.parent() } else { real.join(&name.parse().ok()?) };
+        if let Some(Entry::Link(target)) = tree.get(&real) {
+            rest.extend(target.rsplit('/'));
+            (real, links) = (real.parent(), Some(links + 1).filter(|links| *links < 40)?);
+        }
+    }
+    Some(real)
+}
+
 pub fn make_executable(commands: &Commands, dir: &Path, tree: &mut Tree) -> Result<()> {
-    let dir = fs::canonicalize(dir)?;
     for (command, path) in commands {
         // A command may be a link, and then the file behind it needs the mode.
-        let real = files::if_present(fs::canonicalize(dir.join(path)))?;
-        let inner = real.as_ref().and_then(|real| real.strip_prefix(&dir).ok()?.to_str()?.parse::<InnerPath>().ok());
-        match (real, inner.and_then(|inner| tree.get_mut(&inner))) {
-            (Some(real), Some(Entry::File { executable, .. })) => {
+        match resolve(tree, path).and_then(|real| Some((dir.join(&real), tree.get_mut(&real)?))) {
+            Some((real, Entry::File { executable, .. })) => {
                 *executable = true;
                 os::set_mode(&real, Entry::mode(true))?;
             }

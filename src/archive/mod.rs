@@ -15,7 +15,7 @@ use std::{
 };
 
 pub use adopt::adopt;
-pub use commands::make_executable;
+pub use commands::{make_executable, resolve};
 
 use self::tree_writer::{Member, TreeWriter};
 use crate::{

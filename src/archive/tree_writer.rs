@@ -13,7 +13,7 @@ use fs_err as fs;
 
 use super::{too_large, unreadable, unsafe_archive, writeback::Writeback};
 use crate::{
-    model::{Code, Entry, InnerPath, Result, Tree, limits, listed},
+    model::{Code, Entry, Error, InnerPath, Result, Tree, limits, listed},
     sys::{files, interrupt, os},
 };
 
@@ -104,7 +104,7 @@ impl TreeWriter {
             })
         };
         for (path, target) in links() {
-            os::link(Path::new(target), &self.dir.join(path))?;
+            os::link(Path::new(target), &self.dir.join(path)).map_err(|error| self.clash(path, error))?;
         }
         // A link whose text stays inside can still leave by way of other links.
         let confined = Dir::open_ambient_dir(&self.dir, ambient_authority())?;
@@ -126,7 +126,7 @@ impl TreeWriter {
             None if path.is_top() => Ok(()),
             None => {
                 self.ensure_dir(&path.parent())?;
-                files::create_dir(&self.dir.join(path))?;
+                files::create_dir(&self.dir.join(path)).map_err(|error| self.clash(path, error))?;
                 self.record(path.clone(), Entry::Dir)
             }
         }
@@ -143,7 +143,7 @@ impl TreeWriter {
 
     fn write_file(&mut self, path: &InnerPath, executable: bool, body: &mut dyn BufRead) -> Result<u64> {
         self.make_way(path)?;
-        let mut file = fs::File::create_new(self.dir.join(path))?;
+        let mut file = fs::File::create_new(self.dir.join(path)).map_err(|error| self.clash(path, error))?;
         os::set_file_mode(&file, Entry::mode(executable))?;
         let (mut hasher, mut writeback) = (blake3::Hasher::new(), Writeback::default());
         loop {
@@ -198,6 +198,22 @@ impl TreeWriter {
         }
     }
 
+    /// Most filesystems of macOS and Windows take names that differ only in case for one.
+    fn clash(&self, path: &InnerPath, error: io::Error) -> Error {
+        let is_twin =
+            |other: &&InnerPath| *other != path && other.as_str().to_lowercase() == path.as_str().to_lowercase();
+        match self.tree.keys().find(is_twin).filter(|_| error.kind() == io::ErrorKind::AlreadyExists) {
+            Some(twin) => Code::Io
+                .because(format!(
+                    "the archive has both {:?} and {:?}, which are one name here",
+                    twin.as_str(),
+                    path.as_str()
+                ))
+                .hint("choose a `root` that leaves one out, or a filesystem that tells letter case apart"),
+            None => error.into(),
+        }
+    }
+
     fn record(&mut self, path: InnerPath, entry: Entry) -> Result<()> {
         self.path_bytes += path.as_str().len() as u64;
         if self.path_bytes > limits::ALL_PATH_BYTES {
@@ -224,10 +240,10 @@ fn inner_path(name: &[u8]) -> Result<InnerPath> {
     text(name)?.parse().map_err(unsafe_archive)
 }
 
-fn leaves_tree(path: &InnerPath, target: &str) -> crate::model::Error {
+fn leaves_tree(path: &InnerPath, target: &str) -> Error {
     unsafe_archive(format!("the link {:?} leads out of the tree, to {target:?}", path.as_str()))
 }
 
-fn both_kinds(path: &InnerPath) -> crate::model::Error {
+fn both_kinds(path: &InnerPath) -> Error {
     unreadable(format!("{:?} is both a directory and something else", path.as_str()))
 }

@@ -1,10 +1,14 @@
 //! The commands in the bin directory, and other people's files of the same names.
 
-use std::{collections::BTreeSet, io, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    io,
+    path::{Path, PathBuf},
+};
 
 use fs_err as fs;
 
-use super::{STORE, Slot, slot::DISPLACED, switch::replace_link};
+use super::{STORE, Slot, slot::DISPLACED, switch::replace};
 use crate::{
     model::{Code, CommandName, Reporter, Result, ToolName},
     store::Generation,
@@ -57,7 +61,7 @@ pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: R
     let mut commands = Vec::new();
     for command in next.receipt.commands.keys() {
         // Of two tools that want one name at once, only one can make the link.
-        match os::link(&slot.link_target(command), &slot.bin.command(command)) {
+        match os::link_command(&slot.link_target(command), &slot.bin.command(command)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 commands.extend((!slot.is_linked(command)?).then(|| command.clone()));
             }
@@ -78,8 +82,13 @@ pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: R
 
 /// After the switch: replaces what `claim` had to leave working.
 pub(super) fn take_over(slot: &Slot, commands: &[CommandName]) -> Result<()> {
-    let replace = |command| replace_link(slot, &slot.bin.command(command), &slot.link_target(command));
-    commands.iter().try_for_each(|command| one_at_a_time(slot, || replace(command)))
+    let take = |command| {
+        let path = slot.bin.command(command);
+        let link =
+            files::create_unique(slot.dir.join(".link"), |link| os::link_command(&slot.link_target(command), link))?;
+        replace(&link, &path).or_else(|_| move_aside(slot, &path).and_then(|()| os::rename(&link, &path)))
+    };
+    commands.iter().try_for_each(|command| one_at_a_time(slot, || take(command)))
 }
 
 /// Gives up each of these names, and any displaced file's, unless the current version has it.
@@ -93,11 +102,23 @@ pub(super) fn release(slot: &Slot, mut names: Vec<CommandName>, reporter: Report
     for command in &BTreeSet::from_iter(names) - &BTreeSet::from_iter(kept.unwrap_or_default()) {
         let path = slot.bin.command(&command);
         if slot.is_linked(&command)? {
-            one_at_a_time(slot, || if slot.is_linked(&command)? { files::remove(&path) } else { Ok(()) })?;
+            one_at_a_time(slot, || {
+                if slot.is_linked(&command)? {
+                    files::remove(&path).or_else(|_| move_aside(slot, &path))
+                } else {
+                    Ok(())
+                }
+            })?;
         }
         put_back(slot, &command, reporter)?;
     }
     Ok(())
+}
+
+/// Windows lets a running program be renamed, but neither replaced nor removed.
+fn move_aside(slot: &Slot, command: &Path) -> io::Result<()> {
+    let aside = files::create_unique(slot.dir.join("running"), |dir| fs::create_dir(dir))?;
+    fs::rename(command, aside.join("command"))
 }
 
 /// One tool may be giving up a name while another takes it over.
@@ -116,10 +137,10 @@ fn displaced(slot: &Slot, command: &CommandName) -> PathBuf {
 /// Returns a displaced file to its place, or beside it if another file has taken that.
 fn put_back(slot: &Slot, command: &CommandName, reporter: Reporter) -> Result<()> {
     let (saved, mut place) = (displaced(slot, command), slot.bin.command(command));
-    let Some(kept) = files::find(&saved)? else {
+    if !files::is_present(&saved)? {
         return Ok(());
-    };
-    if files::find(&place)?.is_some_and(|found| os::is_same_file(&found, &kept)) {
+    }
+    if os::is_same_entry(&place, &saved)? {
         // A run was cut short before its switch, so the file never left.
         return Ok(fs::remove_file(saved)?);
     }

@@ -29,14 +29,20 @@ fn choose(named: Option<&Path>, env: &Env, is_usable: fn(&Path) -> bool) -> Resu
     let on_path: Vec<_> = env.path_dirs().into_iter().filter(|dir| dir.is_absolute()).collect();
     let in_use = || on_path.iter().find(|dir| is_dir(&dir.join(STORE)) && is_usable(dir)).cloned();
     let usual = || usual_dir(env).filter(|usual| on_path.iter().any(|dir| is_same(dir, usual)) && is_creatable(usual));
-    let any_other = || on_path.iter().find(|dir| is_writable(dir) && is_for_programs(dir)).cloned();
-    in_use().or_else(usual).or_else(any_other).map(BinDir::at).ok_or_else(|| {
-        let hint = match env.home() {
-            Some(_) => r#"run `export PATH="$HOME/.local/bin:$PATH"`, or pass --bin-dir DIR"#,
-            None => "pass --bin-dir DIR, or set HATPIN_BIN_DIR",
-        };
-        Code::NoBinDir.because("no directory on PATH is writable and meant for programs").hint(hint)
-    })
+    let any_other = || on_path.iter().find(|dir| cfg!(unix) && is_writable(dir) && is_for_programs(dir)).cloned();
+    // On Windows no directory on PATH is meant for other programs, so hatpin takes its own even where it is not.
+    in_use()
+        .or_else(|| Some(env.windows_place()?.join("bin")))
+        .or_else(usual)
+        .or_else(any_other)
+        .map(BinDir::at)
+        .ok_or_else(|| {
+            let hint = match env.home() {
+                Some(_) => r#"run `export PATH="$HOME/.local/bin:$PATH"`, or pass --bin-dir DIR"#,
+                None => "pass --bin-dir DIR, or set HATPIN_BIN_DIR",
+            };
+            Code::NoBinDir.because("no directory on PATH is writable and meant for programs").hint(hint)
+        })
 }
 
 fn usual_dir(env: &Env) -> Option<PathBuf> {

@@ -69,7 +69,7 @@ impl BinDir {
     }
 
     pub fn command(&self, command: &CommandName) -> PathBuf {
-        self.path.join(command.as_str())
+        self.path.join(command.file_name())
     }
 
     pub fn is_on_path(&self, env: &Env) -> bool {
@@ -78,8 +78,9 @@ impl BinDir {
 
     /// The other copy that a shell would run in place of ours.
     pub fn shadow_of(&self, command: &CommandName, env: &Env) -> Option<PathBuf> {
-        let mut copies = env.path_dirs().into_iter().map(|dir| env.cwd.join(dir).join(command.as_str()));
-        copies.find(|copy| program::is_runnable(copy)).filter(|first| !is_same(first, &self.command(command)))
+        let copies =
+            env.path_dirs().into_iter().flat_map(|dir| program::in_dir(&env.cwd.join(dir), command.as_str(), env));
+        copies.take(1).find(|first| !is_same(first, &self.command(command)))
     }
 
     fn store(&self) -> PathBuf {

@@ -1,7 +1,7 @@
 //! Changes to a slot. One rename decides each: a failure before it is undone, and what follows it is
 //! only tidying, which any later run can finish.
 
-use std::{io, ops::Deref, path::Path, sync::atomic::Ordering, time::Duration};
+use std::{env::consts::EXE_SUFFIX, io, ops::Deref, path::Path, sync::atomic::Ordering, time::Duration};
 
 use fs_err as fs;
 
@@ -80,7 +80,7 @@ impl<'a> HeldSlot<'a> {
         };
         if next.dir.parent() != Some(&self.dir) {
             // A twin that has drifted or is in use keeps its name: overlayfs cannot rename it anyway.
-            next.dir = files::create_unique(self.dir.join(next.name()), |dir| fs::rename(&next.dir, dir))?;
+            next.dir = files::create_unique(self.dir.join(next.name()), |dir| os::rename(&next.dir, dir))?;
         }
         let name = next.dir.file_name().unwrap_or_default();
         let previous = previous.filter(|previous| name != previous.as_str()).map(|it| Path::new("..").join(it));
@@ -99,7 +99,10 @@ impl<'a> HeldSlot<'a> {
         // Only where the versions cannot tell is every name looked at, so that removing many tools is not quadratic.
         let names = match self.current()? {
             Some(current) => current.receipt.commands.into_keys().collect(),
-            None => files::names_in(self.bin.path())?.iter().filter_map(|name| name.parse().ok()).collect(),
+            None => files::names_in(self.bin.path())?
+                .iter()
+                .filter_map(|name| name.trim_end_matches(EXE_SUFFIX).parse().ok())
+                .collect(),
         };
         // Every command stops working at this one step.
         files::remove(&self.dir.join(CURRENT))?;
@@ -197,12 +200,15 @@ impl Drop for HeldSlot<'_> {
 }
 
 /// Creates or replaces a link in one step.
-pub(super) fn replace_link(slot: &Slot, path: &Path, target: &Path) -> io::Result<()> {
-    let link = files::create_unique(slot.dir.join(".link"), |link| os::link(target, link))?;
+fn replace_link(slot: &Slot, path: &Path, target: &Path) -> io::Result<()> {
+    replace(&files::create_unique(slot.dir.join(".link"), |link| os::link(target, link))?, path)
+}
+
+pub(super) fn replace(link: &Path, path: &Path) -> io::Result<()> {
     if files::find(path)?.is_some_and(|found| found.is_dir()) {
         files::remove(path)?;
     }
-    fs::rename(link, path)
+    os::rename(link, path)
 }
 
 fn is_a_day_old(path: &Path) -> io::Result<bool> {

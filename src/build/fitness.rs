@@ -41,18 +41,18 @@ impl Fitness<'_> {
         built: &Built,
         probes: &[Probe],
     ) -> Result<bool> {
-        let (host, mut not_a_program) = (sys::host()?, None);
+        let (host, mut not_a_program) = (sys::host()?.emulating(plan.target), None);
         let mut runs_here = self.may_run
             && match plan.locked() {
                 Some(_) => runtime::is_for_host(plan)?,
                 None => has_cpu_for(host, plan.target, self.machine.unwrap_or(host)),
             };
         for (command, path) in &built.commands {
-            let header = Header::read(&built.tree().join(path))?;
-            self.machine.map_or(Ok(()), |machine| header.require(command, machine))?;
+            let header = Header::read(&built.file(path))?;
+            self.machine.map_or(Ok(()), |machine| header.require(command, machine.emulating(plan.target)))?;
             runs_here &= header.suits(host);
             // A batch file has no header.
-            if matches!(header, Header::Other) && self.machine.is_none_or(|machine| machine.os != Os::Windows) {
+            if matches!(header, Header::Other) && self.machine.unwrap_or(host).os != Os::Windows {
                 not_a_program = Some(command);
             }
         }

@@ -4,7 +4,10 @@
 
 use std::{collections::BTreeMap, io, path::Path};
 
-use super::{BIN, TREE};
+use super::{
+    BIN, TREE,
+    windows::{Launcher, Program},
+};
 use crate::{
     model::{CommandName, Commands, Entry, InnerPath, Tree, Variables, shell_quoted},
     sys::{files, os},
@@ -74,7 +77,11 @@ fn scripts(commands: &Commands, env: &Variables) -> BTreeMap<InnerPath, String> 
         |(name, value): (_, &String)| format!("[ \"${{{name}+set}}\" ] || export {name}={}\n", shell_quoted(value));
     let exports: String = env.iter().map(export).collect();
     let script = |command: &CommandName| {
-        let text = format!("#!/bin/sh\n{RESOLVE}\n{exports}exec {} \"$@\"\n", beside(&format!("../{LINKS}/{command}")));
+        let link = format!("../{LINKS}/{command}");
+        let text = match cfg!(windows) {
+            true => Launcher { env: env.clone(), ..Launcher::new(Program::Beside(link), []) }.line(),
+            false => format!("#!/bin/sh\n{RESOLVE}\n{exports}exec {} \"$@\"\n", beside(&link)),
+        };
         (InnerPath::fixed(BIN).join(&command.into()), text)
     };
     commands.keys().map(script).collect()

@@ -74,9 +74,16 @@ pub(super) fn lay_out(
     }
 
     let layout = &plan.choices()[0].layout;
-    let commands = layout.bin.clone().unwrap_or_default();
-    for path in commands.values() {
-        if !files::is_file(&tree.join(path))? {
+    let mut commands = layout.bin.clone().unwrap_or_default();
+    for path in commands.values_mut() {
+        // A wheel for Windows has its programs under their full names.
+        if let Ok(program) = format!("{path}.exe").parse()
+            && !files::is_file(&tree.join(&*path))?
+            && files::is_file(&tree.join(&program))?
+        {
+            *path = program;
+        }
+        if !files::is_file(&tree.join(&*path))? {
             let offered = files::names_in(&tree.join(BIN))?.into_iter().filter(|name| name != locked.set.runtime().0);
             return Err(Code::NotInArchive
                 .because(format!("the packages have no command `{}`; they have: {}", path.file_name(), listed(offered)))

@@ -11,6 +11,7 @@ mod locked;
 pub mod modules;
 pub mod runtime;
 pub mod wheels;
+pub mod windows;
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,7 @@ pub use fitness::Fitness;
 use crate::{
     acquire::{Acquirer, require_tree},
     archive,
-    model::{CommandName, Commands, Digest, Layout, Reporter, Result, Runtime, Tree, Variables},
+    model::{CommandName, Commands, Digest, InnerPath, Layout, Reporter, Result, Runtime, Tree, Variables},
     plan::{Choice, Content, Plan},
     sys::files,
 };
@@ -89,6 +90,11 @@ impl Built {
 
     pub fn tree(&self) -> PathBuf {
         self.dir.join(TREE)
+    }
+
+    /// The file behind any links.
+    pub fn file(&self, path: &InnerPath) -> PathBuf {
+        self.tree().join(archive::resolve(&self.files, path).as_ref().unwrap_or(path))
     }
 
     pub fn program(&self, command: &CommandName) -> PathBuf {

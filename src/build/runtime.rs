@@ -12,6 +12,7 @@ use super::{
     wheels::{self, PYTHON},
 };
 use crate::{
+    lock::NodeRange,
     model::{Arch, Code, Env, Error, Result, Runtime, Series, listed},
     plan::{Locked, Packages, Plan},
     sys::{self, program},
@@ -47,6 +48,8 @@ const PYTHON_QUERY: &str = "import os, sys, sysconfig
 assert sys.implementation.name == 'cpython' and 't' not in getattr(sys, 'abiflags', '')
 cpu = os.uname().machine if hasattr(os, 'uname') else sysconfig.get_platform()
 print('%d.%d.%d/' % sys.version_info[:3] + cpu, sys.executable)";
+
+const FINDING: &str = "HATPIN_FINDING_PYTHON";
 
 /// The newest series to suggest: a range with no end holds some that do not exist yet.
 const COMMON: Series = Series(13);
@@ -114,20 +117,29 @@ pub fn is_for_host(plan: &Plan) -> Result<bool> {
 
 /// Looks where the commands of a tree that was built from `plan` would look.
 pub fn whereabouts(plan: &Plan, runtime: Option<&Runtime>, env: &Env) -> Result<Whereabouts> {
-    let (name, found) = match (runtime, plan.locked().map(|locked| &locked.set)) {
-        (Some(Runtime::Python { series, pinned: None }), set) if is_for_host(plan)? => {
-            let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
-            let fits =
-                |it: &Found| it.version.starts_with(&format!("{series}.")) && set.is_none_or(|set| it.loads(set));
-            (names[0].clone(), first_on_path(&names, env, fits)?)
+    match runtime.filter(|runtime| runtime.pinned().is_none()) {
+        Some(runtime) if is_for_host(plan)? => Ok(on_path(runtime, plan.locked().map(|locked| &locked.set), env)?
+            .map_or_else(Whereabouts::Lost, Whereabouts::At)),
+        _ => Ok(Whereabouts::Irrelevant),
+    }
+}
+
+/// The first that fits and can load `set`, or else its name.
+pub(super) fn on_path(wanted: &Runtime, set: Option<&Packages>, env: &Env) -> Result<Result<PathBuf, String>> {
+    let (name, names) = match wanted {
+        Runtime::Python { series, .. } => {
+            (format!("python{series}"), vec![format!("python{series}"), "python3".into(), PYTHON.into()])
         }
-        (Some(Runtime::Node { range, pinned: None }), Some(set @ Packages::Modules(modules))) if is_for_host(plan)? => {
-            let fits = |it: &Found| modules.range.allows(&it.version) && it.loads(set);
-            (format!("node {range}"), first_on_path(&["node".to_owned()], env, fits)?)
-        }
-        _ => return Ok(Whereabouts::Irrelevant),
+        Runtime::Node { range, .. } => (format!("node {range}"), vec!["node".to_owned()]),
     };
-    Ok(found.map_or(Whereabouts::Lost(name), |found| Whereabouts::At(found.path)))
+    let has_version = |version: &str| match wanted {
+        Runtime::Python { series, .. } => version.starts_with(&format!("{series}.")),
+        Runtime::Node { range, .. } => range.parse().is_ok_and(|range: NodeRange| range.allows(version)),
+    };
+    let fits = |it: &Found| has_version(&it.version) && set.is_none_or(|set| it.loads(set));
+    // A tool's own Python may be on PATH, and when it is asked must not ask back.
+    let found = if env.var(FINDING).is_some() { None } else { first_on_path(&names, env, fits)? };
+    Ok(found.map(|found| found.path).ok_or(name))
 }
 
 fn first_on_path(names: &[String], env: &Env, mut fits: impl FnMut(&Found) -> bool) -> Result<Option<Found>> {
@@ -153,7 +165,7 @@ fn ask(program: &Path, is_node: bool) -> Result<Option<Found>> {
         true => command
             .args(["-p", "process.version + '/' + process.arch + ' ' + process.execPath"])
             .env_remove("NODE_OPTIONS"),
-        false => command.args(["-I", "-S", "-c", PYTHON_QUERY]),
+        false => command.args(["-I", "-S", "-c", PYTHON_QUERY]).env(FINDING, "1"),
     };
     let found = program::ask(&mut command)?.and_then(|answer| {
         let (version, path) = answer.trim_end_matches(['\r', '\n']).split_once(' ')?;

@@ -18,12 +18,13 @@ use self::{
 };
 use crate::{
     acquire::{Acquirer, Caching},
+    build,
     http::Http,
-    model::{Code, Env, Reporter, Result},
+    model::{Code, Env, Error, Reporter, Result},
     ops::{self, Context},
     registry::npm::Npm,
     registry::{Registries, pypi::Index},
-    sys::interrupt,
+    sys::{interrupt, os},
 };
 
 /// Installs pinned binaries reproducibly: verified, probed, and checked for drift.
@@ -46,6 +47,13 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     // A working directory that is gone matters only to relative paths, which then fail by name.
     let mut env = Env { vars: std::env::vars_os().collect(), cwd: std::env::current_dir().unwrap_or_default() };
     let args: Vec<_> = args.into_iter().collect();
+    if cfg!(windows)
+        && let Err(error) = act_as_command(&args, &env)
+    {
+        let mut output = Output::default();
+        output.report.error = Some(error);
+        return output.print();
+    }
     let cli = match parse(&args, &env, Cli::command()) {
         Ok(cli) => cli,
         Err(error) => return refuse_usage(&error, &args, &env),
@@ -62,6 +70,17 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     progress.clear();
     output.report.error = outcome.err();
     output.print()
+}
+
+/// On Windows an installed command is a copy of hatpin. Returns `Ok` only if this is no such copy.
+fn act_as_command(args: &[OsString], env: &Env) -> Result<()> {
+    let own = std::env::current_exe()?;
+    if os::read_link(&own)?.is_none() {
+        return Ok(());
+    }
+    let started = build::windows::command(&own, env).map(|mut it| os::become_command(it.args(args.iter().skip(1))));
+    let error = started.map_or_else(|error| error, Error::from);
+    Err(if error.hint.is_some() { error } else { error.hint("run `hatpin install` to repair this command") })
 }
 
 fn parse(args: &[OsString], env: &Env, command: clap::Command) -> Result<Cli, clap::Error> {

@@ -99,7 +99,12 @@ impl Options {
         // Root could create a home such as /nonexistent, and must not.
         let has_place = env.home().is_some() || env.var_os("XDG_CACHE_HOME").is_some();
         let usual = || Some(directories::BaseDirs::new().filter(|_| has_place)?.cache_dir().join("hatpin"));
-        let dir = self.cache_dir.as_ref().map(|dir| env.cwd.join(dir)).or_else(usual);
+        let dir = self
+            .cache_dir
+            .as_ref()
+            .map(|dir| env.cwd.join(dir))
+            .or_else(|| Some(env.windows_place()?.join("cache")))
+            .or_else(usual);
         dir.map(Cache::new).ok_or("there is no home directory, and --cache-dir is not set")
     }
 }

@@ -14,7 +14,8 @@ pub struct Env {
 impl Env {
     /// Empty counts as unset, which is how Docker's `ARG` leaves a variable.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
-        let value = self.vars.get(OsStr::new(name))?;
+        let in_any_case = || self.vars.iter().find(|(other, _)| cfg!(windows) && other.eq_ignore_ascii_case(name));
+        let value = self.vars.get(OsStr::new(name)).or_else(|| Some(in_any_case()?.1))?;
         (!value.is_empty()).then_some(value.as_os_str())
     }
 
@@ -29,12 +30,18 @@ impl Env {
 
     /// The home directory, if there really is one.
     pub fn home(&self) -> Option<&Path> {
-        let home = Path::new(self.var_os("HOME")?);
+        let home = Path::new(self.var_os(if cfg!(windows) { "USERPROFILE" } else { "HOME" })?);
         (home.is_absolute() && home.metadata().is_ok_and(|found| found.is_dir())).then_some(home)
     }
 
     pub fn temporary_dir(&self) -> PathBuf {
-        self.cwd.join(self.var_os("TMPDIR").unwrap_or("/tmp".as_ref()))
+        let (variable, usual) = if cfg!(windows) { ("TEMP", "/Windows/Temp") } else { ("TMPDIR", "/tmp") };
+        self.cwd.join(self.var_os(variable).unwrap_or(usual.as_ref()))
+    }
+
+    /// On Windows, the one directory for all that hatpin keeps.
+    pub fn windows_place(&self) -> Option<PathBuf> {
+        Some(Path::new(self.var_os("LOCALAPPDATA").filter(|_| cfg!(windows))?).join("hatpin"))
     }
 
     pub fn path_dirs(&self) -> Vec<PathBuf> {

@@ -69,7 +69,8 @@ impl FromStr for InnerPath {
         if text.starts_with('/') || text.contains('\0') || parts.contains(&"..") {
             return Err(format!("the path {text:?} does not stay inside the archive"));
         }
-        Ok(Self(parts.join("/")))
+        let path = parts.join("/");
+        super::windows::require_plain(&path).map(|()| Self(path))
     }
 }
 

@@ -16,6 +16,7 @@ mod target;
 mod tree;
 mod tree_digest;
 mod wheel;
+pub mod windows;
 
 pub use claim::{Algorithm, Claim, Witness};
 pub use digest::Digest;

@@ -52,7 +52,7 @@ impl FromStr for ToolName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         if is_word(text, "-") && !text.contains(|c: char| c.is_ascii_uppercase()) {
-            Ok(Self(text.to_owned()))
+            super::windows::require_plain(text).map(|()| Self(text.to_owned()))
         } else {
             Err(format!("{text:?} is not a tool name: use lower-case letters, digits and `-`"))
         }
@@ -67,8 +67,20 @@ impl FromStr for CommandName {
         if text.is_empty() || text.len() > MAX_LENGTH || steers {
             Err(format!("{text:?} is not a command name: use one file name with no leading dot"))
         } else {
-            Ok(Self(text.to_owned()))
+            super::windows::require_plain(text).map(|()| Self(text.to_owned()))
         }
+    }
+}
+
+impl CommandName {
+    /// Its name in a bin directory of this system.
+    pub fn file_name(&self) -> String {
+        if cfg!(windows) { format!("{}.exe", super::windows::without_exe(&self.0)) } else { self.0.clone() }
+    }
+
+    /// Whether this system would start it for what the user typed.
+    pub fn answers_to(&self, typed: &Self) -> bool {
+        self == typed || (cfg!(windows) && self.file_name().eq_ignore_ascii_case(&typed.file_name()))
     }
 }
 

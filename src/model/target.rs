@@ -44,6 +44,9 @@ impl Target {
         let Self::Only(build) = self else {
             return Some((2, false));
         };
+        if machine.emulating(self) != machine {
+            return Some((3, build.baseline));
+        }
         let libc = match (build.libc, machine.libc) {
             (offered, wanted) if offered == wanted => 0,
             // A `--target` that names no libc most likely means the usual one.
@@ -55,6 +58,12 @@ impl Target {
 }
 
 impl Platform {
+    /// What this machine acts as to run `build`: on Arm, macOS and Windows also run builds for x86_64.
+    pub fn emulating(self, build: Target) -> Self {
+        let is_intel = matches!(build, Target::Only(build) if (build.os, build.arch) == (self.os, Arch::X86_64));
+        Self { arch: if is_intel && self.os != Os::Linux { Arch::X86_64 } else { self.arch }, ..self }
+    }
+
     /// As packages tell machines apart: Linux always has a libc, and CPU features do not count.
     pub fn exact(self) -> Self {
         Self { libc: self.libc.or((self.os == Os::Linux).then_some(Libc::Gnu)), baseline: false, ..self }
@@ -158,5 +167,21 @@ impl fmt::Display for Target {
             Self::Only(platform) => platform.fmt(f),
             Self::Any => f.write_str("any"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_intel_build_is_the_last_choice_on_arm_where_the_system_can_run_it() {
+        let rank = |build: &str, machine: &str| build.parse::<Target>().unwrap().rank(machine.parse().unwrap());
+        for os in ["macos", "windows"] {
+            let [arm, intel] = ["aarch64", "x86_64"].map(|arch| format!("{os}-{arch}"));
+            assert!(rank(&arm, &arm).unwrap() < rank("any", &arm).unwrap() && rank("any", &arm) < rank(&intel, &arm));
+            assert_eq!((rank(&arm, &intel), rank("linux-x86_64", &arm)), (None, None));
+        }
+        assert_eq!(rank("linux-x86_64", "linux-aarch64"), None);
     }
 }

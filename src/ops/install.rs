@@ -17,10 +17,10 @@ use crate::{
         runtime::{self, Whereabouts},
     },
     manifest::{Manifest, Pin},
-    model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, listed},
+    model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, listed, windows},
     plan::{Choice, Plan, Planned},
     store::{Depth, Generation},
-    sys::{self, interrupt},
+    sys::{self, interrupt, os},
 };
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,13 @@ pub fn install(
         // This machine's PATH says nothing about the other one's.
         rows.iter_mut().for_each(|row| (row.shadowed, row.shadowed_by) = (false, Vec::new()));
     } else if rows.iter().any(|row| row.status == Status::Installed) && !bin.is_on_path(context.env) {
-        context.reporter.step(format!("{} is not on PATH", bin.path().display()));
+        let advice = cfg!(windows).then(|| {
+            format!(
+                "; to add it, run this in PowerShell and open a new terminal:\n  {}",
+                windows::path_command(bin.path())
+            )
+        });
+        context.reporter.step(format!("{} is not on PATH{}", bin.path().display(), advice.unwrap_or_default()));
     }
     Ok(rows)
 }
@@ -81,10 +87,10 @@ pub(super) fn note_terms(pin: Pin, row: &Row<Intended>, reporter: Reporter) {
 }
 
 fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force: bool) -> Result<()> {
-    if machine.os == Os::Windows {
+    if (machine.os == Os::Windows) != cfg!(windows) {
         return Err(Code::Usage
-            .because("Windows targets cannot be installed yet")
-            .hint("`hatpin fetch` can download them"));
+            .because("Windows's commands are made only on Windows, and no others there")
+            .hint("run `hatpin fetch` for that target here, and `hatpin install --offline` there"));
     }
     if context.bin_dir.is_none() {
         return Err(Code::Usage
@@ -193,8 +199,10 @@ impl Installer<'_> {
             }
         };
         let fitness = fitness(self.context, plan, staging.path(), reporter)?;
-        // The sync mostly waits for the disk, so it goes beside the probe.
-        let (synced, probed) = sys::both(|| next.sync(), || fitness.check(plan, &next.built(), &plan.probes))?;
+        // The sync mostly waits for the disk, so it goes beside the probe where it can.
+        let check = || fitness.check(plan, &next.built(), &plan.probes);
+        let (synced, probed) =
+            if os::CAN_SYNC_WHAT_RUNS { sys::both(|| next.sync(), check)? } else { (next.sync(), check()) };
         let probed = probed?;
         synced?;
         if probed {

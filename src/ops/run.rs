@@ -16,7 +16,7 @@ use crate::{
     manifest::{Manifest, Pin, Selection},
     model::{Code, CommandName, Digest, Env, Reporter, Result, Version, listed},
     plan::{Locked, Plan, Planned, override_names},
-    sys,
+    sys::{self, program},
 };
 
 /// Tools that are ready to be started.
@@ -34,10 +34,7 @@ pub fn prepare(context: &Context, manifest: &Manifest, command: &OsStr) -> Resul
     let (name, version) = text.split_once('@').map_or((&*text, None), |(name, version)| (name, Some(version)));
     let owner = name.parse().ok().and_then(|name| Some((manifest.pins().find(|pin| has_command(*pin, &name))?, name)));
     let Some((pin, name)) = owner else {
-        return Ok((
-            ready(context, &context.plan(manifest, &manifest.select(&Selection::default())?)?)?,
-            command.into(),
-        ));
+        return any_other(context, manifest, command);
     };
     let mut env = context.env.clone();
     if let Some(version) = version {
@@ -51,9 +48,19 @@ pub fn prepare(context: &Context, manifest: &Manifest, command: &OsStr) -> Resul
     Ok((ready, program))
 }
 
+fn any_other(context: &Context, manifest: &Manifest, command: &OsStr) -> Result<(Ready, PathBuf)> {
+    let ready = ready(context, &context.plan(manifest, &manifest.select(&Selection::default())?)?)?;
+    // Left to itself, Windows would look beside hatpin first, and only for an `.exe`.
+    let name = command.to_str().filter(|name| cfg!(windows) && !name.contains(['/', '\\']));
+    let mut dirs = std::env::split_paths(&ready.path).filter(|dir| dir.is_absolute());
+    let found = name.and_then(|name| dirs.find_map(|dir| program::in_dir(&dir, name, context.env).into_iter().next()));
+    Ok((ready, found.unwrap_or_else(|| command.into())))
+}
+
 fn has_command(Pin { name, tool, .. }: Pin, command: &CommandName) -> bool {
     let has = |bin: Option<&BTreeMap<_, _>>| {
-        bin.or(tool.bin.as_ref()).map_or(name.as_str() == command.as_str(), |bin| bin.contains_key(command))
+        bin.or(tool.bin.as_ref())
+            .map_or(CommandName::from(name).answers_to(command), |bin| bin.keys().any(|it| it.answers_to(command)))
     };
     match &tool.artifacts[..] {
         [] => has(None),

@@ -14,12 +14,17 @@ use crate::{
     sys::{
         confine::{self, Walls},
         files::{self, Private},
+        os,
         process::{self, Bounds, Ending, Stderr},
     },
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
-const INHERITED: [&str; 3] = ["PATH", "LANG", "LD_LIBRARY_PATH"];
+const INHERITED: &[&str] = if cfg!(windows) {
+    &["PATH", "PATHEXT", "SystemRoot", "SystemDrive", "windir", "ComSpec"]
+} else {
+    &["PATH", "LANG", "LD_LIBRARY_PATH"]
+};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -79,8 +84,17 @@ impl Prober<'_> {
         let [home, tmp, cwd] = ["home", "tmp", "cwd"].map(|dir| throwaway.path().join(dir));
         [&home, &tmp, &cwd].into_iter().try_for_each(|dir| files::create_dir(dir))?;
 
-        let mut command = Command::new(program);
-        command.args(&probe.args).current_dir(cwd).env_clear().env("HOME", &home).env("TMPDIR", tmp);
+        // On Windows only a copy of hatpin can follow the link.
+        let copy = cfg!(windows).then(|| throwaway.path().join(name.file_name()));
+        copy.iter().try_for_each(|copy| os::link_command(program, copy))?;
+        let mut command = Command::new(copy.as_deref().unwrap_or(program));
+        command.args(&probe.args).current_dir(cwd).env_clear().env("HOME", &home).env("TMPDIR", &tmp);
+        if cfg!(windows) {
+            command
+                .envs(["USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, &home)))
+                .env("TEMP", &tmp)
+                .env("TMP", &tmp);
+        }
         command.envs(INHERITED.iter().filter_map(|name| Some((name, self.env.var_os(name)?))));
         command.envs(probe.env.iter().map(|(name, value)| (name, value.replace("{home}", &home.to_string_lossy()))));
 

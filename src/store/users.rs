@@ -7,7 +7,10 @@ use std::{
 
 use fs_err as fs;
 
-use crate::sys::running::{Process, processes};
+use crate::sys::{
+    os,
+    running::{Process, processes},
+};
 
 pub struct Users(Vec<Process>);
 
@@ -21,7 +24,7 @@ impl Users {
 
     /// A process that runs from `dir`, has a file of it open, or has it among its arguments or on its PATH.
     pub fn inside(&self, dir: &Path) -> io::Result<Option<u32>> {
-        let spellings = [dir.to_owned(), fs::canonicalize(dir)?];
+        let spellings = [dir, &fs::canonicalize(dir)?].map(os::comparable);
         let is_inside = |path: &PathBuf| spellings.iter().any(|dir| path.starts_with(dir));
         let uses = |it: &&Process| {
             it.executable.iter().chain(&it.holds).chain(&it.arguments).chain(&it.path_dirs).any(is_inside)
@@ -32,7 +35,8 @@ impl Users {
     /// An interpreter that was given one of `links` as its script. The link may have been switched since,
     /// and the script closed, so nothing tells which version it runs. A program within `home` is no interpreter.
     pub fn started_through(&self, links: &[PathBuf], home: &Path) -> io::Result<Option<u32>> {
-        let home = fs::canonicalize(home)?;
+        let home = os::comparable(&fs::canonicalize(home)?);
+        let links = Vec::from_iter(links.iter().map(|link| os::comparable(link)));
         // Other people's arguments may name anything, so what cannot be resolved is no link of ours.
         let real_parent = |path: &Path| path.parent()?.canonicalize().ok();
         let is_link = |path: &PathBuf| {

@@ -14,7 +14,7 @@ fn detect() -> Result<Platform> {
     let unsupported = || {
         Code::NoArtifact
             .because(format!("hatpin has no targets for {} on {}", consts::OS, consts::ARCH))
-            .hint("it installs for Linux and macOS, on x86_64 and aarch64")
+            .hint("it installs for Linux, macOS and Windows, on x86_64 and aarch64")
     };
     let mut host: Platform = format!("{}-{}", consts::OS, consts::ARCH).parse().map_err(|_| unsupported())?;
     match host.os {

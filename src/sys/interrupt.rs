@@ -12,6 +12,8 @@ use crate::model::{Code, Result};
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
+static IS_HANDED_OVER: AtomicBool = AtomicBool::new(false);
+
 pub fn listen() {
     for signal in super::os::stop_signals() {
         // If this fails, the signal ends the process at once, which is safe too: the next run sweeps up.
@@ -19,8 +21,14 @@ pub fn listen() {
     }
 }
 
+/// From now on a signal is another process's to act on.
+#[cfg(windows)]
+pub(super) fn hand_over() {
+    IS_HANDED_OVER.store(true, Ordering::Relaxed);
+}
+
 pub fn check() -> Result<()> {
-    if REQUESTED.load(Ordering::Relaxed) {
+    if REQUESTED.load(Ordering::Relaxed) && !IS_HANDED_OVER.load(Ordering::Relaxed) {
         return Err(Code::Interrupted.because("interrupted").hint("run the command again to finish"));
     }
     Ok(())

@@ -33,7 +33,7 @@ impl FileLock {
         // The last holder may be removing the directory while we make it.
         let mut vanishings = 0;
         loop {
-            let file = match open(path) {
+            let file = match os::patiently(|| open(path)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound && vanishings < 16 => {
                     vanishings += 1;
                     continue;
@@ -45,8 +45,7 @@ impl FileLock {
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(_)) => false,
             };
-            let locked = file.metadata()?;
-            if files::if_present(fs::metadata(path))?.is_some_and(|named| os::is_same_file(&named, &locked)) {
+            if os::is_open_at(&file, path)? {
                 return Ok(Some(Self { file, exclusive }));
             }
         }

@@ -6,8 +6,11 @@ mod hash;
 mod header;
 mod host;
 pub mod interrupt;
+#[cfg(any(windows, test))]
+mod link_file;
 mod lock;
 #[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 pub mod os;
 mod parallel;
 pub mod pipe;

@@ -10,16 +10,19 @@ use super::{
     os,
     process::{self, Bounds, Ending, Stderr},
 };
-use crate::model::{Code, Env, Result, limits};
+use crate::model::{Code, Env, Result, limits, windows};
 
 const QUESTION: Bounds = Bounds { time: Duration::from_secs(8), bytes: limits::PROBE_OUTPUT_BYTES };
 const RESOLUTION: Bounds = Bounds { time: Duration::from_secs(900), bytes: limits::DOCUMENT_BYTES };
 
 /// Every program of this name on PATH. A relative entry would let the working directory choose.
-pub fn on_path(name: &str, env: &Env) -> impl Iterator<Item = PathBuf> + use<> {
-    let name = name.to_owned();
-    let dirs = env.path_dirs().into_iter().filter(|dir| dir.is_absolute());
-    dirs.map(move |dir| dir.join(&name)).filter(|path| is_runnable(path))
+pub fn on_path(name: &str, env: &Env) -> impl Iterator<Item = PathBuf> {
+    env.path_dirs().into_iter().filter(|dir| dir.is_absolute()).flat_map(move |dir| in_dir(&dir, name, env))
+}
+
+pub fn in_dir(dir: &Path, name: &str, env: &Env) -> Vec<PathBuf> {
+    let names = if cfg!(windows) { windows::spellings(name, env.var("PATHEXT")) } else { vec![name.to_owned()] };
+    names.iter().map(|name| dir.join(name)).filter(|path| is_runnable(path)).collect()
 }
 
 /// As a shell does, this passes over what it cannot look at.

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::os::comparable;
+
 pub struct Process {
     pub id: u32,
     pub executable: Option<PathBuf>,
@@ -23,10 +25,10 @@ impl Process {
         let path = path.filter(|(name, _)| name.eq_ignore_ascii_case("PATH"));
         Self {
             id,
-            executable,
-            arguments: paths.map(|path| cwd.as_deref().unwrap_or(Path::new("")).join(path)).collect(),
-            holds: Vec::from_iter(cwd),
-            path_dirs: path.flat_map(|(_, dirs)| std::env::split_paths(dirs)).collect(),
+            executable: executable.as_deref().map(comparable),
+            arguments: paths.map(|path| comparable(&cwd.as_deref().unwrap_or(Path::new("")).join(path))).collect(),
+            holds: Vec::from_iter(cwd.as_deref().map(comparable)),
+            path_dirs: path.flat_map(|(_, dirs)| std::env::split_paths(dirs)).map(|dir| comparable(&dir)).collect(),
         }
     }
 }

@@ -19,7 +19,7 @@ use rustix::{
     process::{Pid, Resource, Signal, geteuid, getrlimit, kill_process_group},
 };
 
-use super::files::if_present;
+use super::files::{find, if_present};
 
 /// The permission bits, where the system has them.
 pub fn mode(found: &Metadata) -> Option<u32> {
@@ -52,6 +52,11 @@ pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     fs::os::unix::fs::symlink(target, path)
 }
 
+/// A link that can be run.
+pub fn link_command(target: &Path, path: &Path) -> io::Result<()> {
+    link(target, path)
+}
+
 /// `None` for anything but a link.
 pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
     match fs::read_link(path) {
@@ -65,9 +70,36 @@ pub fn is_link_loop(error: &io::Error) -> bool {
     Errno::from_io_error(error) == Some(Errno::LOOP)
 }
 
-pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
-    (a.dev(), a.ino()) == (b.dev(), b.ino())
+/// Replaces a file, but no directory that holds anything.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
 }
+
+/// Tries again while another program is in the way, which here none can be.
+pub fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    attempt()
+}
+
+/// Whether `path` still names this file.
+pub fn is_open_at(file: &fs::File, path: &Path) -> io::Result<bool> {
+    Ok(if_present(fs::metadata(path))?.map(identity) == Some(identity(file.metadata()?)))
+}
+
+/// Whether two paths are hard links of each other. Neither is followed.
+pub fn is_same_entry(a: &Path, b: &Path) -> io::Result<bool> {
+    Ok(find(a)?.zip(find(b)?).is_some_and(|(a, b)| identity(a) == identity(b)))
+}
+
+fn identity(found: Metadata) -> (u64, u64) {
+    (found.dev(), found.ino())
+}
+
+/// The one spelling that is compared with other paths.
+pub fn comparable(path: &Path) -> PathBuf {
+    path.to_owned()
+}
+
+pub const CAN_SYNC_WHAT_RUNS: bool = true;
 
 /// Makes a file's content, or a directory's list of names, survive a power cut.
 pub fn sync(path: &Path) -> io::Result<()> {

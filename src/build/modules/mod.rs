@@ -14,8 +14,6 @@ use self::{
     platform::is_named_for,
 };
 use super::{
-    BIN,
-    launchers::write_script,
     locked::{LaidOut, Site, own_download},
     runtime::command_of,
 };
@@ -43,14 +41,9 @@ pub(super) fn lay_out(set: &ModuleSet, site: &Site, pinned: Option<PinnedRuntime
         place(&dir(number), &file.value.finish(&whole, &site.plan.tool)?.tree, &site.tree.join(path))?;
     }
     let known = scripts::write_commands(site.tree, &set.main, site.private_runtime.is_some())?;
-    let node = site.tree.join(BIN).join("node");
-    match site.private_runtime {
-        Some(private) => fs::rename(fs::canonicalize(private.tree().join(command_of(private, "node")?))?, node)?,
-        // Asking takes as long as starting Node, and only macOS is likely to have one for another CPU.
-        None => {
-            write_script(&node, &scripts::finder(&set.range, needed_cpu(set).filter(|_| set.machine.os == Os::Macos)))?
-        }
-    }
+    let private = site.private_runtime.map(|node| command_of(node, "node").map(|path| node.file(path))).transpose()?;
+    // Asking takes as long as starting Node, and only macOS is likely to have one for another CPU.
+    scripts::write_node(site.tree, private, &set.range, needed_cpu(set).filter(|_| set.machine.os == Os::Macos))?;
     let unmet = if site.plan.overridden { unmet(site.tree, set, site.runtime_version)? } else { [].into() };
     Ok(LaidOut { own, runtime: Runtime::Node { range: set.range.to_string(), pinned }, known, unmet })
 }

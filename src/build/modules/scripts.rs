@@ -1,6 +1,9 @@
 //! The commands of a Node tool. They start `bin/node`, which is the pinned Node or a script that finds one.
 
-use std::path::Path;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use nodejs_semver::Version;
 
@@ -9,9 +12,10 @@ use crate::{
     build::{
         BIN,
         launchers::{beside, start, start_found, write_script},
+        windows::{Argument, Launcher, Program},
     },
     lock::NodeRange,
-    model::{Arch, CommandName, Entry, InnerPath, Result, Tree, shell_quoted},
+    model::{Arch, CommandName, Entry, InnerPath, Result, Runtime, Tree, shell_quoted},
     sys::{Header, files, os},
 };
 
@@ -24,6 +28,11 @@ pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool) -> Resu
             continue;
         };
         os::set_mode(&tree.join(&script), Entry::mode(true))?;
+        if cfg!(windows) {
+            let launcher = launcher(&Header::read(&tree.join(&script))?, &script);
+            files::write(&tree.join(BIN).join(name.as_str()), launcher.line(), Entry::mode(true))?;
+            continue;
+        }
         // As under npm, it starts through a link and so sees the name that it was called by.
         let (link, target) = (dir.join(&(&name).into()), format!("../../{script}"));
         files::create_dirs(&tree.join(&dir))?;
@@ -33,6 +42,32 @@ pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool) -> Resu
         links.insert(link, Entry::Link(target));
     }
     Ok(links)
+}
+
+/// Windows reads no first line, so whatever is not a program is given to Node, with that line's flags.
+fn launcher(header: &Header, script: &InnerPath) -> Launcher {
+    let words = match header {
+        Header::Native { .. } => return Launcher::new(Program::Beside(format!("../{script}")), []),
+        Header::Script { words } => &words[..],
+        Header::Other => &[],
+    };
+    let flags = words.iter().map(|word| word.trim_end()).skip_while(|word| !word.ends_with("node")).skip(1);
+    let flags = flags.filter(|flag| !flag.is_empty()).map(|flag| Argument::Text(flag.to_owned()));
+    Launcher::new(Program::Beside("node".to_owned()), flags.chain([Argument::Beside(format!("../{script}"))]))
+}
+
+/// Writes `bin/node`, or moves the pinned Node there.
+pub fn write_node(tree: &Path, private: Option<PathBuf>, wanted: &NodeRange, cpu: Option<Arch>) -> io::Result<()> {
+    let (node, mode) = (tree.join(BIN).join("node"), Entry::mode(true));
+    let program = match private {
+        Some(private) if cfg!(windows) => {
+            fs_err::rename(private, node.with_extension("exe")).map(|()| Program::Beside("node.exe".into()))?
+        }
+        Some(private) => return fs_err::rename(private, node),
+        None if cfg!(windows) => Program::Runtime(Runtime::Node { range: wanted.to_string(), pinned: None }),
+        None => return write_script(&node, &finder(wanted, cpu)),
+    };
+    files::write(&node, Launcher::new(program, []).line(), mode)
 }
 
 /// The tool's Node with the variables and flags of the script's first line, unless that names another program.
@@ -63,7 +98,7 @@ fn runner(header: &Header, script: &InnerPath, has_own_node: bool) -> String {
 }
 
 /// A script that stands in for `node`, and starts the first on PATH that fits.
-pub fn finder(wanted: &NodeRange, cpu: Option<Arch>) -> String {
+fn finder(wanted: &NodeRange, cpu: Option<Arch>) -> String {
     // Written out, a range is alternatives that each have up to two plain bounds.
     let bound = |bound: &str| {
         let (relation, version) = bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));

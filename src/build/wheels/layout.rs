@@ -19,7 +19,7 @@ use crate::{
 /// Makes the environment at `tree`. Each wheel is unpacked beside its file first, and used up.
 /// Returns site-packages, and the files that are as their wheels had them.
 pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<(PathBuf, Tree)> {
-    let site = format!("lib/python{series}/site-packages");
+    let site = if cfg!(windows) { "lib/site-packages".to_owned() } else { format!("lib/python{series}/site-packages") };
     files::create_dirs(&tree.join(&site))?;
     // The largest go first, so that none is left running alone at the end.
     let mut queue: Vec<_> = wheels.iter().collect();
@@ -104,7 +104,7 @@ fn correct_record(record: &Path, places: &[(String, String)], site: &str) -> io:
     let corrected = |line: &str| match destination(line, places) {
         Some(place) => match place.strip_prefix(&format!("{site}/")) {
             Some(inside) => format!("{inside}\n"),
-            None => format!("../../../{}\n", place.trim_start_matches("./")),
+            None => format!("{}{}\n", "../".repeat(site.split('/').count()), place.trim_start_matches("./")),
         },
         None => format!("{line}\n"),
     };

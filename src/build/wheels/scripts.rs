@@ -9,8 +9,9 @@ use crate::{
     build::{
         BIN,
         launchers::{beside, start, start_found, write_script},
+        windows::{Argument, Launcher, Program},
     },
-    model::{Arch, CommandName, Entry, InnerPath, Result, Series},
+    model::{Arch, CommandName, Entry, InnerPath, Result, Runtime, Series},
     sys::{files, os},
 };
 
@@ -35,17 +36,26 @@ pub fn write(
         }
     }
     let [settings, starter] = ["pyvenv.cfg", "lib/start.py"];
-    let options = format!("-S {}", beside(&format!("../{starter}")));
-    let python = match private {
-        Some(python) => start(&format!("{} {options}", beside(&format!("../{python}")))),
-        None => {
-            let finder = include_str!("python.sh").trim_start_matches("#!/bin/sh\n");
-            let cpu = cpu.map_or("", |cpu| if cpu == Arch::Aarch64 { "arm64" } else { "x86_64" });
-            finder.replace("@SERIES@", &series.to_string()).replace("@CPU@", cpu)
-                + &start_found("find_python", &options)
-        }
-    };
-    write_script(&bin.join(PYTHON), &python)?;
+    let (private, starter_path) = (private.map(|python| format!("../{python}")), format!("../{starter}"));
+    if cfg!(windows) {
+        let program = private.map_or(Program::Runtime(Runtime::Python { series, pinned: None }), Program::Beside);
+        let launcher = Launcher::new(program, [Argument::Text("-S".to_owned()), Argument::Beside(starter_path)]);
+        files::write(&bin.join(PYTHON), launcher.line(), Entry::mode(true))?;
+        // This is `sys.executable`, which the tool may start.
+        os::link_command(Path::new(PYTHON), &bin.join("python.exe"))?;
+    } else {
+        let options = format!("-S {}", beside(&starter_path));
+        let cpu = cpu.map_or("", |cpu| if cpu == Arch::Aarch64 { "arm64" } else { "x86_64" });
+        let finder = include_str!("python.sh").trim_start_matches("#!/bin/sh\n");
+        let python = match private {
+            Some(python) => start(&format!("{} {options}", beside(&python))),
+            None => {
+                finder.replace("@SERIES@", &series.to_string()).replace("@CPU@", cpu)
+                    + &start_found("find_python", &options)
+            }
+        };
+        write_script(&bin.join(PYTHON), &python)?;
+    }
     files::write(&tree.join(settings), "include-system-site-packages = false\n", Entry::mode(false))?;
     files::write(&tree.join(starter), include_str!("start.py"), Entry::mode(false))?;
     Ok([settings, starter])
@@ -70,7 +80,11 @@ fn write_python(path: &Path, body: &[u8]) -> Result<()> {
     let line = start(&format!("{} \"$0\"", beside(PYTHON)));
     // A comment that names the encoding counts only on the first two lines.
     let separator = if body.starts_with(b"#") { ' ' } else { '\n' };
-    let header = format!("#!/bin/sh\n\x0c#/ 2>/dev/null; {line}{separator}");
+    let itself = Argument::Beside(path.file_name().unwrap_or_default().to_string_lossy().into_owned());
+    let header = match cfg!(windows) {
+        true => Launcher::new(Program::Beside(PYTHON.to_owned()), [itself]).line() + "\n",
+        false => format!("#!/bin/sh\n\x0c#/ 2>/dev/null; {line}{separator}"),
+    };
     Ok(files::write(path, [header.as_bytes(), body].concat(), Entry::mode(true))?)
 }
 

@@ -27,7 +27,11 @@ def restart_with_options(args: list[str]) -> None:
         else:
             options.append(option)
     if options:
-        os.execv(sys.executable, [sys.executable, *options, "-S", __file__, *args])
+        command = [sys.executable, *options, "-S", __file__, *args]
+        # On Windows, exec would return to the caller at once.
+        if os.name == "nt":
+            sys.exit(__import__("subprocess").call(command))
+        os.execv(sys.executable, command)
 
 
 def enter(root: str) -> None:
@@ -36,7 +40,8 @@ def enter(root: str) -> None:
     added = set(map(os.path.abspath, named.split(os.pathsep))) if named else set()
     last = [path for path in sys.path if path in added]
     sys.path[:] = [path for path in sys.path if path not in added]
-    sys.executable = os.path.join(root, "bin", "python")
+    name = "python.exe" if os.name == "nt" else "python"
+    sys.executable = os.path.join(root, "bin", name)
     sys.prefix = sys.exec_prefix = root
     # From Python 3.14 on, site.main() leaves these as the system had them.
     site.PREFIXES[:] = [root]

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::Tools;
 use crate::{
     cli::output::Output,
-    model::Result,
+    model::{Result, windows::powershell_quoted},
     ops::{self, Context},
 };
 
@@ -53,7 +53,7 @@ impl Shell {
             Self::Sh => ("export PATH='", &[("'", r"'\''")]),
             // fish splits it at the colons by itself.
             Self::Fish => ("set -gx PATH '", &[("\\", r"\\"), ("'", r"\'")]),
-            Self::Powershell => ("$env:PATH = '", &[("'", "''"), ("‘", "‘‘"), ("’", "’’"), ("‚", "‚‚"), ("‛", "‛‛")]),
+            Self::Powershell => return format!("$env:PATH = {}\n", powershell_quoted(&path.to_string_lossy())).into(),
         };
         let mut line = Vec::from(start);
         for chunk in path.as_encoded_bytes().utf8_chunks() {

@@ -145,7 +145,7 @@ fn inspect<'a>(
     let (built, mut checked) = (&trial.built, trial.checked());
     for path in built.commands.values() {
         if let Target::Only(Platform { libc: libc @ None, .. }) = &mut checked.target {
-            *libc = Header::read(&built.tree().join(path))?.libc();
+            *libc = Header::read(&built.file(path))?.libc();
         }
     }
     let paths = built.commands.iter().map(|(name, path)| (name.clone(), templated(path.as_str(), &draft.version)));

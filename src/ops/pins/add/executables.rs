@@ -76,7 +76,7 @@ fn ends_with(path: &InnerPath, file: &str) -> bool {
 
 fn is_program(built: &Built, path: &InnerPath) -> Result<bool> {
     let is_library = path.file_name().split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "dll" | "node"));
-    Ok(match Header::read(&built.tree().join(path))? {
+    Ok(match Header::read(&built.file(path))? {
         Header::Native { .. } => !is_library,
         Header::Script { .. } => matches!(built.files[path], Entry::File { executable: true, .. }),
         Header::Other => false,

@@ -1,0 +1,211 @@
+//! The calls that are particular to Windows. None needs an administrator, Developer Mode, a symlink or a junction.
+//!
+//! Windows has no modes or user ids here, and whatever is documented in `unix.rs` is not documented again.
+
+use std::{
+    fs::{File, Metadata},
+    io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
+    os::windows::{fs::OpenOptionsExt, io::AsRawHandle},
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus},
+    thread,
+    time::{Duration, SystemTime},
+};
+
+use fs_err as fs;
+use same_file::Handle;
+use signal_hook::consts::{SIGBREAK, SIGINT};
+use win32job::{ExtendedLimitInfo, Job};
+
+use super::{files, link_file};
+
+const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+/// Lets a directory be opened.
+const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+const ERROR_SHARING_VIOLATION: i32 = 32;
+
+pub fn mode(_: &Metadata) -> Option<u32> {
+    None
+}
+
+pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn set_file_mode(_: &fs::File, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn set_time(path: &Path, seconds: i64) -> io::Result<()> {
+    let file =
+        File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)?;
+    file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs()))
+}
+
+pub fn touched(found: &Metadata) -> SystemTime {
+    found.created().unwrap_or_else(|_| SystemTime::now())
+}
+
+pub fn link(target: &Path, path: &Path) -> io::Result<()> {
+    let mut file = fs::File::create_new(path)?;
+    file.write_all(&link_file::ending(target))?;
+    file.sync_all()
+}
+
+/// A copy of hatpin that ends as a link does. Started, it sees that, and runs what the link leads to.
+pub fn link_command(target: &Path, path: &Path) -> io::Result<()> {
+    if files::is_present(path)? {
+        return Err(ErrorKind::AlreadyExists.into());
+    }
+    let mut file = tempfile::NamedTempFile::with_prefix_in(".hatpin-", path.parent().unwrap_or(path))?;
+    io::copy(&mut fs::File::open(std::env::current_exe()?)?, &mut file)?;
+    file.write_all(&link_file::ending(target))?;
+    file.as_file().sync_all()?;
+    Ok(file.into_temp_path().persist_noclobber(path)?)
+}
+
+pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
+    if !files::is_file(path)? {
+        return Ok(None);
+    }
+    let Some(mut file) = files::if_present(patiently(|| File::open(path)))? else {
+        return Ok(None);
+    };
+    let mut ending = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(link_file::LONGEST_ENDING)))?;
+    file.read_to_end(&mut ending)?;
+    Ok(link_file::target(&ending))
+}
+
+pub fn is_link_loop(_: &io::Error) -> bool {
+    false
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    if files::is_dir(to)? {
+        return Err(ErrorKind::AlreadyExists.into());
+    }
+    patiently(|| std::fs::rename(from, to)).or_else(|_| fs::rename(from, to))
+}
+
+/// A virus scanner, or a command that is just starting, may have the file open for a moment.
+pub fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    let is_busy = |error: &io::Error| {
+        error.kind() == ErrorKind::PermissionDenied || error.raw_os_error() == Some(ERROR_SHARING_VIOLATION)
+    };
+    for wait in 0..10 {
+        match attempt() {
+            Err(error) if is_busy(&error) => thread::sleep(Duration::from_millis(1 << wait)),
+            outcome => return outcome,
+        }
+    }
+    attempt()
+}
+
+pub fn is_open_at(file: &fs::File, path: &Path) -> io::Result<bool> {
+    let named = files::if_present(patiently(|| Handle::from_path(path)))?;
+    Ok(named == Some(Handle::from_file(file.file().try_clone()?)?))
+}
+
+pub fn is_same_entry(a: &Path, b: &Path) -> io::Result<bool> {
+    Ok(!files::is_dir(a)? && files::if_present(same_file::is_same_file(a, b))? == Some(true))
+}
+
+/// Without the `\\?\` that only some calls put first, and in one letter case.
+pub fn comparable(path: &Path) -> PathBuf {
+    path.to_string_lossy().trim_start_matches(r"\\?\").to_lowercase().into()
+}
+
+/// NTFS journals the names in a directory by itself.
+pub fn sync(path: &Path) -> io::Result<()> {
+    if files::is_dir(path)? { Ok(()) } else { patiently(|| File::options().write(true).open(path))?.sync_all() }
+}
+
+pub fn sync_all(_: &Path, paths: &[PathBuf]) -> io::Result<()> {
+    paths.iter().try_for_each(|path| sync(path))
+}
+
+/// A running program cannot be opened for its sync.
+pub const CAN_SYNC_WHAT_RUNS: bool = false;
+
+pub fn may_write(path: &Path) -> bool {
+    path.metadata().is_ok()
+}
+
+pub fn may_execute(_: &Path) -> bool {
+    true
+}
+
+pub const ROOT: u32 = 0;
+
+pub fn user() -> u32 {
+    1
+}
+
+pub fn owner(_: &Metadata) -> u32 {
+    user()
+}
+
+pub fn try_to_give_away(_: &Path, _: &Metadata) {}
+
+pub fn limits() -> [Option<u64>; 2] {
+    [None, None]
+}
+
+pub fn stop_signals() -> Vec<i32> {
+    vec![SIGINT, SIGBREAK]
+}
+
+pub fn died_of_unknown_instruction(status: ExitStatus) -> bool {
+    const STATUS_ILLEGAL_INSTRUCTION: u32 = 0xC000_001D;
+    status.code() == Some(STATUS_ILLEGAL_INSTRUCTION.cast_signed())
+}
+
+pub fn is_not_a_program(error: &io::Error) -> bool {
+    const ERROR_BAD_EXE_FORMAT: i32 = 193;
+    error.raw_os_error() == Some(ERROR_BAD_EXE_FORMAT)
+}
+
+pub fn is_at_limit(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::OutOfMemory
+}
+
+/// Windows cannot hand a process over, so this one waits and ends as the command did. The console tells both
+/// of Ctrl-C, which is for the command to act on. If this one is killed, so is the command.
+#[expect(clippy::exit, reason = "an ExitCode holds only 8 of the status's 32 bits")]
+pub fn become_command(command: &mut Command) -> io::Error {
+    let mut run = || -> io::Result<ExitStatus> {
+        for signal in stop_signals() {
+            signal_hook::flag::register(signal, Default::default())?;
+        }
+        let family = Family::spawn(command)?;
+        let (mut child, job) = (family.0, family.1);
+        let status = child.wait()?;
+        // What it has left running on purpose stays.
+        job.set_extended_limit_info(&ExtendedLimitInfo::new())?;
+        Ok(status)
+    };
+    super::interrupt::hand_over();
+    match run() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    }
+}
+
+/// Closing the job ends every process in it.
+pub struct Family(pub Child, Job);
+
+impl Family {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        let mut child = command.spawn()?;
+        // One that has ended already can join no job.
+        if let Err(error) = job.assign_process(child.as_raw_handle() as isize)
+            && child.try_wait()?.is_none()
+        {
+            child.kill()?;
+            return Err(error.into());
+        }
+        Ok(Self(child, job))
+    }
+}
