@@ -95,10 +95,6 @@ fn a_rebuilt_layer_keeps_its_digest() {
     let first = layers("first");
     assert_eq!(first.len(), 2);
     assert_eq!(layers("second"), first);
-
-    // Unlike Buildah, BuildKit copies this time too.
-    builder.run("docker build --target tools -t staged .").ok();
-    assert_eq!(builder.output_in("staged", "stat -c %y /out"), builder.output_in("first", "stat -c %y /usr/local/bin"));
 }
 
 #[test]
@@ -113,6 +109,8 @@ fn the_first_stage_serves_another_platform_without_emulation() {
         builder.output_in("staged", "cat /out/bin/.hatpin/beta/current/tree/target"),
         format!("linux-{OTHER_ARCH}")
     );
+    // Unlike Buildah, BuildKit copies the time of /out into the next stage.
+    assert_eq!(builder.output_in("staged", "stat -c %y /out /out/bin | uniq | wc -l"), "1\n");
 }
 
 #[test]
