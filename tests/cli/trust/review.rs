@@ -187,3 +187,17 @@ fn the_sbom_has_a_python_dependencys_licence_and_lets_osv_scanner_find_its_advis
     project.with_uv("update --dependencies demo --min-age 0s").ok();
     assert!(project.lock().contains("format = 1\n") && !project.lock().contains("license"));
 }
+
+#[test]
+fn the_catalogs_licences_reach_the_sbom_and_stay_out_of_a_format_1_lock() {
+    let project = Project::new();
+    let components = project.hatpin("sbom hermes --target linux/amd64").ok().json()["components"].clone();
+    let libraries = Vec::from_iter(components.as_array().unwrap().iter().filter(|it| it["type"] == "library"));
+    assert_eq!(libraries.iter().find(|it| it["name"] == "boto3").unwrap()["licenses"][0]["expression"], "Apache-2.0");
+
+    project.write_manifest("format = 1\n");
+    project.hatpin("add hermes goose").ok();
+    let lock = fs::read_to_string(project.path("work/locks/hermes.toml")).unwrap();
+    assert!(lock.contains("format = 1\n") && !lock.contains("license") && !project.manifest().contains("tree"));
+    project.hatpin("check").ok();
+}
