@@ -192,7 +192,7 @@ fn a_stray_comma_is_no_error_and_a_version_gets_the_next_step() {
     let project = Project::with_demo();
     project.hatpin("install demo@2.0.0").fails(2, "`hatpin digest demo@2.0.0`");
     project.hatpin("install ,").fails(2, "names no tool");
-    for command in ["install", "list", "verify", "uninstall", "remove"] {
+    for command in ["install", "list", "verify", "check", "update --refresh", "uninstall", "remove"] {
         project.hatpin(command).arg("demo, ").ok();
     }
     project.hatpin("add goose,,codex,").ok();

@@ -1,6 +1,6 @@
 use crate::{
     cli::{
-        commands::read_manifest,
+        commands::{commas::Commas, read_manifest},
         output::{Output, named},
     },
     model::{Result, ToolName},
@@ -17,8 +17,8 @@ use crate::{
   hatpin check --remote")]
 pub struct Check {
     /// The tools, separated by spaces or commas. By default all
-    #[arg(value_name = "TOOL", value_delimiter = ',')]
-    names: Vec<ToolName>,
+    #[arg(value_name = "TOOL")]
+    names: Vec<Commas<ToolName>>,
     /// Also download from every source, and compare with the pins and their signers
     #[arg(long)]
     remote: bool,
@@ -30,7 +30,7 @@ pub struct Check {
 impl Check {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let options = Options { remote: self.remote, strict: self.strict };
-        let rows = check(context, &read_manifest(context, output)?, &self.names, options)?;
+        let rows = check(context, &read_manifest(context, output)?, &self.names.concat(), options)?;
         output.each_done(&rows, |tool| {
             match tool.detail.as_ref().and_then(|found| Some((found.artifacts.as_ref()?, &found.signers))) {
                 Some((sources, signers)) => {

@@ -2,7 +2,7 @@ use std::{io::Write, path::PathBuf};
 
 use super::summary::summary;
 use crate::{
-    cli::output::Output,
+    cli::{commands::commas::Commas, output::Output},
     model::{Result, ToolName, Version},
     ops::{
         Context,
@@ -21,8 +21,8 @@ use crate::{
   hatpin update --refresh goose          After editing only `version`")]
 pub struct Update {
     /// The tools, separated by spaces or commas. By default all
-    #[arg(value_name = "TOOL[@VERSION]", value_delimiter = ',', value_parser = tool_and_version)]
-    wanted: Vec<(ToolName, Option<Version>)>,
+    #[arg(value_name = "TOOL[@VERSION]", value_parser = |text: &str| Commas::parse(text, tool_and_version))]
+    wanted: Vec<Commas<(ToolName, Option<Version>)>>,
     /// Pin what the version now written serves, and show the old and new digests. Resolves a lock anew
     #[arg(long, requires = "wanted")]
     refresh: bool,
@@ -51,7 +51,7 @@ pub struct Update {
 impl Update {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let options = Options {
-            wanted: self.wanted.clone(),
+            wanted: self.wanted.concat(),
             policy: self.policy.clone(),
             review: self.summary.is_some() || output.is_json(),
             waivers: Waivers {
