@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::{Acquired, Acquirer};
 use crate::{
-    model::{Code, Digest, Download, Error, Event, Reporter, Result},
+    model::{Code, Download, Error, Event, Reporter, Result},
     sys::{self, pipe::Outlet},
 };
 
@@ -52,10 +52,10 @@ pub fn acquire_all<T: Send>(
     absent.into_iter().reduce(with_missing_file).map_or(Ok(acquired), Err)
 }
 
-/// The digest of each download, on its first use.
-pub fn hash_all(acquirer: &Acquirer, downloads: &[Download], reporter: Reporter) -> Result<Vec<Digest>> {
+/// The digest and size of each download, on its first use.
+pub fn hash_all(acquirer: &Acquirer, downloads: &[Download], reporter: Reporter) -> Result<Vec<Acquired<()>>> {
     let files: Vec<_> = downloads.iter().map(|download| vec![download]).collect();
-    Ok(acquire_all(acquirer, &files, reporter, |_, _, _| Ok(()))?.iter().map(|file| file.sha256).collect())
+    acquire_all(acquirer, &files, reporter, |_, _, _| Ok(()))
 }
 
 /// A listener that shows each file's own steps only with `--verbose`.

@@ -13,7 +13,7 @@ pub use batch::{acquire_all, hash_all};
 pub use published::published;
 pub use shared::SharedCache;
 pub use signers::{Hashed, SignerCheck, Standing, Vouched};
-pub use verdict::{accept_change, require_same_programs, require_tree};
+pub use verdict::{accept_change, require_locked, require_same_programs, require_tree};
 
 use self::{attempt::Attempt, verdict::Miss};
 use crate::{

@@ -20,7 +20,8 @@ impl<'a> Acquirer<'a> {
         let plain = match source {
             Source::Url(url) => self.http.request(url)?,
             Source::Npm { package, version } => self.npm.usual_tarball(package, version)?,
-            Source::Wheel(wheel) => return open(self.index.locate(wheel, reporter)?),
+            Source::Wheel(wheel) => return open(self.index.locate(&wheel.project(), wheel.as_str(), reporter)?),
+            Source::Sdist { project, file, .. } => return open(self.index.locate(project, file, reporter)?),
         };
         let asked = plain.url.clone();
         let not_found = match open(plain) {
@@ -32,7 +33,7 @@ impl<'a> Acquirer<'a> {
         let detour = match source {
             Source::Url(url) => self.http.private_asset(url, reporter)?,
             Source::Npm { package, version } => Some(self.npm.listed_tarball(package, version, reporter)?),
-            Source::Wheel(_) => None,
+            Source::Wheel(_) | Source::Sdist { .. } => None,
         };
         detour.filter(|request| request.url != asked).map_or(Err(not_found), open)
     }

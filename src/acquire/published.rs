@@ -23,7 +23,7 @@ pub fn published<'s>(
     format: u64,
     reporter: Reporter,
 ) -> Result<BTreeMap<Source, Vec<Claim>>> {
-    let Registries { http, npm, index, github } = registries;
+    let Registries { http, npm, index, github, .. } = registries;
     let gaps = Gaps { are_fatal: format > 1, reporter };
     let list = checksums.map(|url| Ok((url, checksums::text_of(&http.page(&http.request(url)?, reporter)?.body))));
     let list = list.map(|list| gaps.or_without(list, "the checksum file")).transpose()?.flatten();
@@ -33,6 +33,7 @@ pub fn published<'s>(
         let claims = published.entry(source.clone()).or_default();
         let url = match source {
             Source::Url(url) => url,
+            Source::Sdist { .. } => continue,
             Source::Wheel(wheel) => {
                 let files = match projects.entry(wheel.project()) {
                     Entry::Occupied(known) => known.into_mut(),

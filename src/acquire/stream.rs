@@ -57,10 +57,11 @@ impl Stream<'_> {
         let (mut hasher, mut size, mut start) = (Context::new(&SHA256), 0, Vec::new());
         let other_hasher = |claim: &Claim| match claim.algorithm {
             Algorithm::Sha1 => Some(Context::new(&SHA1_FOR_LEGACY_USE_ONLY)),
-            Algorithm::Sha256 => None,
+            Algorithm::Sha256 | Algorithm::Blake3 => None,
             Algorithm::Sha512 => Some(Context::new(&SHA512)),
         };
         let mut others: Vec<_> = self.claims.iter().map(other_hasher).collect();
+        let mut blake3 = self.claims.iter().any(|claim| claim.algorithm == Algorithm::Blake3).then(blake3::Hasher::new);
         while size <= self.limit && !pointless.load(Ordering::Relaxed) {
             interrupt::check()?;
             let bytes = inlet.fill_from(self.source)?;
@@ -68,14 +69,18 @@ impl Stream<'_> {
                 break;
             }
             others.iter_mut().flatten().chain([&mut hasher]).for_each(|hasher| hasher.update(bytes));
+            blake3.as_mut().map(|hasher| hasher.update(bytes));
             (self.copy)(size, bytes);
             start.extend(bytes.iter().take(1024 - start.len()));
             size += bytes.len() as u64;
             self.reporter.send(Event::Bytes { done: size, total: self.total });
         }
         let sha256 = hasher.finish();
-        let for_claims =
-            others.into_iter().map(|other| other.map_or(sha256, Context::finish).as_ref().into()).collect();
+        let for_claim = |(claim, other): (&Claim, Option<Context>)| match &blake3 {
+            Some(blake3) if claim.algorithm == Algorithm::Blake3 => blake3.finalize().as_bytes().into(),
+            _ => other.map_or(sha256, Context::finish).as_ref().into(),
+        };
+        let for_claims = self.claims.iter().zip(others).map(for_claim).collect();
         Ok(Seen { sha256: sha256.into(), for_claims, size, is_html: is_html(&start), overflowed: size > self.limit })
     }
 }

@@ -5,6 +5,7 @@ use std::{fmt::Display, io};
 use super::stream::Seen;
 use crate::{
     http::Failure,
+    lock::Lock,
     model::{
         Claim, Code, Digest, Error, Expected, Reporter, Result, Source, Target, Tree, TreeDigest, Witness, limits,
         listed,
@@ -46,10 +47,26 @@ pub fn confirm(source: &Source, claims: &[Claim], seen: &Seen) -> Result<()> {
     let (ours, theirs) = (hex::encode(ours), listed(claim.digests.iter().map(hex::encode)));
     Err(match claim.witness {
         Witness::Pin => changed(source, theirs, ours),
+        Witness::MiseLock | Witness::Given => Code::DigestMismatch
+            .because(format!(
+                "{source} has {ours}, but {} says {theirs}",
+                if claim.witness == Witness::Given { "--sha256" } else { "mise's lock" }
+            ))
+            .hint("the file is not the one that was reviewed, so do not trust it"),
         witness => Code::DigestMismatch
             .because(format!("{source} has {ours}, but its published {} is {theirs}", witness.name()))
             .hint("the download is not what its publisher describes: check any mirror or proxy, or tell them"),
     })
+}
+
+/// A file that is read twice on its way into a lock must be the same both times.
+pub fn require_locked(source: &Source, read: Digest, lock: &Lock) -> Result<()> {
+    match lock.files().values().any(|locked| *locked == read) {
+        true => Ok(()),
+        false => Err(Code::DigestMismatch
+            .because(format!("{source} changed while it was being locked"))
+            .hint("do not trust it")),
+    }
 }
 
 /// A published file must never change. Where the user has waived that, it is a warning.

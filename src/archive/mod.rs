@@ -109,6 +109,10 @@ pub fn copy(from: &Path, files: &Tree, dir: &Path) -> Result<Tree> {
 }
 
 impl Pending {
+    pub fn is_one_file(&self) -> bool {
+        matches!(self.content, Content::OneFile(_))
+    }
+
     pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
         if let Content::Zip(spool) = &self.content {
             zip::unpack(spool, &mut self.writer)?;

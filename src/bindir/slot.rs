@@ -28,6 +28,10 @@ impl<'a> Slot<'a> {
         Self { bin, tool, dir: bin.store().join(tool.as_str()) }
     }
 
+    pub fn current_tree(&self) -> PathBuf {
+        self.dir.join(CURRENT).join(crate::build::TREE)
+    }
+
     /// `None` if nothing is installed, or its receipt is damaged: see `damage`.
     pub fn current(&self) -> Result<Option<Generation>> {
         self.current_name()?.map_or(Ok(None), |name| Generation::open(&self.dir, &name))

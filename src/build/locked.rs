@@ -23,6 +23,7 @@ pub(super) struct Site<'a> {
     /// For the packages on their way into the tree.
     pub scratch: &'a Path,
     pub runtime_version: Option<&'a str>,
+    pub runtime_on_path: Option<&'a Path>,
     /// The pinned runtime's own tree, to take from.
     pub private_runtime: Option<&'a Built>,
     pub reporter: Reporter<'a>,
@@ -58,7 +59,17 @@ pub(super) fn lay_out(
         _ => (None, None),
     };
     let (runtime_version, private_runtime) = (chosen.version(), private.as_ref());
-    let site = Site { plan, acquirer, tree: &tree, scratch: &scratch, runtime_version, private_runtime, reporter };
+    let runtime_on_path = if let Chosen::OnPath(found) = &chosen { Some(found.path.as_path()) } else { None };
+    let site = Site {
+        plan,
+        acquirer,
+        tree: &tree,
+        scratch: &scratch,
+        runtime_version,
+        runtime_on_path,
+        private_runtime,
+        reporter,
+    };
     let LaidOut { own: (sha256, size), runtime, known, unmet } = match &locked.set {
         Packages::Wheels(set) => wheels::lay_out(set, &site, pinned)?,
         Packages::Modules(set) => modules::lay_out(set, &site, pinned)?,

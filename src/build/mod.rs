@@ -9,6 +9,7 @@ mod fitness;
 pub mod launchers;
 mod locked;
 pub mod modules;
+mod parts;
 pub mod runtime;
 pub mod wheels;
 pub mod windows;
@@ -48,6 +49,7 @@ pub fn build(plan: &Plan, acquirer: &Acquirer, dir: &Path, reporter: Reporter) -
         Content::Archive(choices) => unpack(plan, choices, acquirer, dir, reporter)?,
         Content::Locked(locked) => locked::lay_out(plan, locked, acquirer, dir, reporter)?,
     };
+    parts::lay_in(plan, &mut built, acquirer, reporter)?;
     built.launchers = launchers::write(dir, &built.commands, &plan.env)?;
     Ok((built, size))
 }

@@ -12,7 +12,7 @@ use super::{
     wheels::{self, PYTHON},
 };
 use crate::{
-    lock::NodeRange,
+    lock::{NodeRange, PythonRange},
     model::{Arch, Code, Env, Error, Result, Runtime, Series, listed},
     plan::{Locked, Packages, Plan},
     sys::{self, program},
@@ -87,6 +87,19 @@ pub fn choose<'p>(plan: &Plan, locked: &'p Locked, env: &Env) -> Result<Chosen<'
             .hint("pin one with `hatpin add python`; or run `hatpin fetch` for that target here, and `hatpin install --offline` there")),
         (None, set) => Err(none_fits(plan, set, &listed(others))),
     }
+}
+
+/// A Python to build a source archive with, before there is a lock.
+pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, Series)> {
+    for series in range.series() {
+        let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
+        if let Some(found) = first_on_path(&names, env, |it| it.version.starts_with(&format!("{series}.")))? {
+            return Ok((found.path, series));
+        }
+    }
+    Err(Code::NoRuntime
+        .because(format!("locking a tool with `build` needs Python {range}, which is not on PATH"))
+        .hint("put one there"))
 }
 
 fn none_fits(plan: &Plan, set: &Packages, others: &str) -> Error {

@@ -1,6 +1,7 @@
 //! The command line. Only this layer reads the process's environment or prints.
 
 mod commands;
+mod events;
 mod help;
 mod options;
 mod output;
@@ -14,7 +15,7 @@ use self::{
     commands::Command,
     options::Options,
     output::{Output, printable},
-    progress::Progress,
+    progress::{Form, Progress},
 };
 use crate::{
     acquire::{Acquirer, Caching},
@@ -63,9 +64,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     }
     // Under `run`, stdout is the command's.
     let json = cli.options.json && !matches!(cli.command, Command::Run(_));
-    let progress = Arc::new(Progress::new(cli.options.verbosity()));
-    watch(progress.clone());
-    let mut output = Output::new(json, cli.options.quiet);
+    let progress = Arc::new(Progress::new(cli.options.verbosity(), cli.options.progress));
+    watch(progress.clone(), cli.options.progress);
+    let mut output = Output::new(json, cli.options.quiet, cli.options.progress);
     let outcome = execute(&cli, &env, Reporter::new(&|subject, event| progress.show(subject, event)), &mut output);
     progress.clear();
     output.report.error = outcome.err();
@@ -112,7 +113,10 @@ fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
         parse(args, env, Cli::command().styles(Styles::plain())).err().map(|error| error.render().ansi().to_string());
     let message = printable(plain.unwrap_or_default().trim_start_matches("error: ").trim_end());
     let wants_json = args.iter().any(|arg| arg == "--json") || matches!(env.var("HATPIN_JSON"), Some("1" | "true"));
-    let mut output = Output::new(wants_json, false);
+    let wants_events = args.iter().any(|arg| arg == "--progress=json")
+        || args.windows(2).any(|pair| pair == ["--progress", "json"])
+        || env.var("HATPIN_PROGRESS") == Some("json");
+    let mut output = Output::new(wants_json, false, if wants_events { Form::Json } else { Form::Text });
     output.report.error = Some(Code::Usage.because(message));
     output.print()
 }
@@ -142,7 +146,7 @@ fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Res
 
 /// Keeps the bars moving, and ends a run that has not unwound two seconds after a signal.
 #[expect(clippy::exit, reason = "a read that is blocked on the network cannot see the flag")]
-fn watch(progress: Arc<Progress>) {
+fn watch(progress: Arc<Progress>, form: Form) {
     let watch = move || {
         while interrupt::check().is_ok() {
             thread::sleep(Duration::from_millis(100));
@@ -150,7 +154,7 @@ fn watch(progress: Arc<Progress>) {
         }
         thread::sleep(Duration::from_secs(2));
         progress.clear();
-        Output::default().print();
+        Output::new(false, false, form).print();
         std::process::exit(Code::Interrupted.exit_status().into());
     };
     // Without the thread, a signal ends the process at once, which is safe too: the next run sweeps up.

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use clap::{Args, builder::BoolishValueParser};
 
-use super::progress::Verbosity;
+use super::progress::{Form, Verbosity};
 use crate::{
     acquire::SharedCache,
     cache::Cache,
@@ -62,6 +62,9 @@ pub struct Options {
     /// Print the result as one JSON document
     #[arg(long, global = true, env = "HATPIN_JSON", value_parser = BoolishValueParser::new())]
     pub json: bool,
+    /// With `json`, stderr is one JSON event a line
+    #[arg(long, global = true, env = "HATPIN_PROGRESS", value_name = "FORM", default_value = "text")]
+    pub progress: Form,
     /// Print only warnings, errors and what was asked for
     #[arg(long, short, global = true, env = "HATPIN_QUIET", value_parser = BoolishValueParser::new())]
     pub quiet: bool,

@@ -11,6 +11,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::{events, progress::Form};
 use crate::{
     model::{Code, Error, listed},
     ops::{Row, Status},
@@ -27,6 +28,7 @@ pub struct Output {
     pub report: Report,
     json: bool,
     quiet: bool,
+    form: Form,
     text: String,
     /// For a shell to read, so never escaped. `--json` takes its place.
     script: Option<Vec<u8>>,
@@ -54,12 +56,12 @@ pub struct Report {
 }
 
 impl Output {
-    pub fn is_json(&self) -> bool {
-        self.json
+    pub fn new(json: bool, quiet: bool, form: Form) -> Self {
+        Self { json, quiet, form, ..Self::default() }
     }
 
-    pub fn new(json: bool, quiet: bool) -> Self {
-        Self { json, quiet, ..Self::default() }
+    pub fn is_json(&self) -> bool {
+        self.json
     }
 
     /// Adds the fields of a result to the top of the JSON.
@@ -72,7 +74,7 @@ impl Output {
     /// Adds the rows to the JSON, and their problems to stderr.
     pub fn tools<Detail: Serialize>(&mut self, rows: &[Row<Detail>]) {
         self.report.tools.extend(rows.iter().filter(|_| self.json).map(|row| serde_json::json!(row)));
-        self.problems.extend(rows.iter().map(problems_of));
+        self.problems.extend(rows.iter().map(if self.form == Form::Json { events_of } else { problems_of }));
         self.first_failure = self.first_failure.or(rows.iter().find_map(|row| Some(row.error.as_ref()?.code)));
     }
 
@@ -149,7 +151,8 @@ impl Output {
         // A reader that has gone, such as `head`, is no failure of ours.
         let unwritten = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map(Error::from);
 
-        self.problems.extend(self.report.error.iter().chain(&unwritten).map(|error| render("", error, "")));
+        let show = |error| if self.form == Form::Json { events::error_line("", error) } else { render("", error, "") };
+        self.problems.extend(self.report.error.iter().chain(&unwritten).map(show));
         let _ = write(anstream::stderr(), self.problems.as_bytes());
         let code =
             self.report.error.map(|error| error.code).or(self.first_failure).or(unwritten.map(|error| error.code));
@@ -159,6 +162,10 @@ impl Output {
 
 fn write(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
     to.write_all(bytes).and_then(|()| to.flush())
+}
+
+fn events_of<Detail>(tool: &Row<Detail>) -> String {
+    tool.error.iter().map(|error| events::error_line(tool.name.as_str(), error)).collect()
 }
 
 fn problems_of<Detail>(tool: &Row<Detail>) -> String {
@@ -206,7 +213,15 @@ pub fn printable(text: &str) -> String {
 
 /// JSON itself asks only for the lowest control characters to be escaped.
 pub fn json_text(value: &Value) -> String {
-    escaped(&format!("{value:#}\n"), |c| format!("\\u{:04x}", u32::from(c)))
+    escaped(&format!("{value:#}\n"), json_escape)
+}
+
+pub fn json_line(value: &Value) -> String {
+    escaped(&format!("{value}\n"), json_escape)
+}
+
+fn json_escape(c: char) -> String {
+    format!("\\u{:04x}", u32::from(c))
 }
 
 fn escaped(text: &str, escape: fn(char) -> String) -> String {

@@ -8,7 +8,10 @@ use std::{
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::output::{WARNING, printable};
+use super::{
+    events::Events,
+    output::{WARNING, printable},
+};
 use crate::model::Event;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +21,15 @@ pub enum Verbosity {
     Verbose,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Form {
+    #[default]
+    Text,
+    Json,
+}
+
 pub struct Progress {
+    events: Option<Events>,
     verbosity: Verbosity,
     /// Hidden when stderr is no terminal.
     screen: MultiProgress,
@@ -35,11 +46,22 @@ const BYTES: &str = "{spinner:.cyan} {prefix:10.bold} {wide_bar:.cyan/dim} {deci
 const BYTES_WITHOUT_END: &str = "{spinner:.cyan} {prefix:10.bold} {decimal_bytes:>9} {decimal_bytes_per_sec:>11}";
 
 impl Progress {
-    pub fn new(verbosity: Verbosity) -> Self {
-        Self { verbosity, screen: MultiProgress::new(), bars: Mutex::default() }
+    pub fn new(verbosity: Verbosity, form: Form) -> Self {
+        Self {
+            events: (form == Form::Json).then(Events::default),
+            verbosity,
+            screen: MultiProgress::new(),
+            bars: Mutex::default(),
+        }
     }
 
     pub fn show(&self, subject: &str, event: Event) {
+        if let Some(events) = &self.events {
+            if self.verbosity == Verbosity::Verbose || !matches!(event, Event::Detail(_)) {
+                events.show(subject, event);
+            }
+            return;
+        }
         let has_bar = self.verbosity > Verbosity::Quiet && !subject.is_empty() && !self.screen.is_hidden();
         match event {
             Event::Warning(text) => self.line(&format!("{WARNING}warning{WARNING:#}: "), subject, &text),

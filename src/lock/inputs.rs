@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr};
 
 use pep508_rs::pep440_rs::{self, VersionSpecifiers};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::model::{PackageName, Platform, Series, Version, stored_as_text};
 
@@ -15,6 +16,13 @@ pub struct LockInputs {
     /// The targets that must be served. When empty, as many as can be.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<Platform>,
+    /// Where the tool's own package is, if in no registry. It may hold `{version}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<Companion>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub build: Vec<Buildable>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,9 +53,29 @@ pub struct NodeRange {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Requirement(String);
 
-stored_as_text!(PythonRange, NodeRange, Requirement);
+/// An npm package that is installed beside a Node tool, as `NAME[@RANGE]`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Companion {
+    pub package: PackageName,
+    pub range: Option<String>,
+}
+
+/// A release of a Python dependency that may be built from its source archive, as `NAME==VERSION`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Buildable {
+    pub name: pep508_rs::PackageName,
+    pub version: pep440_rs::Version,
+}
+
+stored_as_text!(PythonRange, NodeRange, Requirement, Companion, Buildable);
 
 impl LockInputs {
+    /// The source of the tool's own package at `version`, unless a registry has it.
+    pub fn own_url(&self, version: &Version) -> Result<Option<Url>, String> {
+        let parse = |url: &String| Url::parse(&version.fill(url)).map_err(|error| format!("`url` is no URL: {error}"));
+        self.url.as_ref().map(parse).transpose()
+    }
+
     /// The targets to try when locking. `served` are the machines that the whole project serves.
     pub fn candidates(&self, served: &[Platform]) -> Vec<Platform> {
         const USUAL: [&str; 7] = [
@@ -167,6 +195,48 @@ impl FromStr for Requirement {
         let requirement = Self(text.trim().to_owned());
         requirement.fill(&"1.0".parse()?)?;
         Ok(requirement)
+    }
+}
+
+impl FromStr for Companion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let (package, range) = match text.rsplit_once('@') {
+            Some((package, range)) if !package.is_empty() => (package, Some(range)),
+            _ => (text, None),
+        };
+        // npm would take other text for a path, a URL or a repository.
+        let is_range = |range: &str| !range.contains(['/', ':']) && range.parse::<nodejs_semver::Range>().is_ok();
+        let package = package.parse().ok().filter(|_| range.is_none_or(is_range));
+        let package = package.ok_or_else(|| format!("{text:?} is not an npm package, as NAME or NAME@RANGE"))?;
+        Ok(Self { package, range: range.map(str::to_owned) })
+    }
+}
+
+impl FromStr for Buildable {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = |(name, version): (&str, &str)| {
+            Some(Self { name: name.trim().parse().ok()?, version: version.trim().parse().ok()? })
+        };
+        let buildable = text.split_once("==").and_then(parse);
+        buildable.ok_or_else(|| format!("{text:?} is not NAME==VERSION: a build runs code, so it names one release"))
+    }
+}
+
+impl fmt::Display for Companion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.package)?;
+        self.range.iter().try_for_each(|range| write!(f, "@{range}"))
+    }
+}
+
+impl fmt::Display for Buildable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}=={}", self.name, self.version)
     }
 }
 

@@ -6,7 +6,7 @@ pub mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use inputs::{Ecosystem, LockInputs, NodeRange, PythonRange, Requirement};
+pub use inputs::{Buildable, Companion, Ecosystem, LockInputs, NodeRange, PythonRange, Requirement};
 use pep508_rs::{MarkerTree, pep440_rs};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,9 @@ pub struct Lock {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub lacks: BTreeSet<String>,
     pub made_from: LockInputs,
+    /// The bytes that an install downloads, where they are known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub size: BTreeMap<Platform, u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pypi: Vec<Distribution>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -45,6 +48,29 @@ pub struct Distribution {
     )]
     pub marker: MarkerTree,
     pub wheels: BTreeMap<WheelName, Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sdist: Option<Sdist>,
+}
+
+/// The source archive that a pure wheel is built from, and the wheels that build it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sdist {
+    pub file: String,
+    pub sha256: Digest,
+    pub tools: Vec<Distribution>,
+}
+
+impl Distribution {
+    pub fn source_of(&self, sdist: &Sdist) -> Source {
+        Source::Sdist { project: self.name.to_string(), version: self.version.to_string(), file: sdist.file.clone() }
+    }
+
+    fn files(&self) -> Vec<(Source, Digest)> {
+        let wheels = self.wheels.iter().map(|(wheel, sha256)| (Source::Wheel(wheel.clone()), *sha256));
+        let tools = self.sdist.iter().flat_map(|sdist| &sdist.tools).flat_map(Self::files);
+        wheels.chain(self.sdist.iter().map(|sdist| (self.source_of(sdist), sdist.sha256))).chain(tools).collect()
+    }
 }
 
 /// One npm package at its place in `node_modules`.
@@ -66,8 +92,17 @@ impl Lock {
     const NEWEST_FORMAT: u64 = 2;
 
     pub fn new(made_from: LockInputs) -> Self {
-        let (targets, lacks, pypi, npm) = Default::default();
-        Self { format: 1, targets, lacks, made_from, pypi, npm }
+        let (targets, lacks, size, pypi, npm) = Default::default();
+        Self { format: Self::NEWEST_FORMAT, targets, lacks, made_from, size, pypi, npm }
+    }
+
+    /// Without what a manifest of this format has no room for.
+    pub fn for_format(mut self, format: u64) -> Self {
+        if format == 1 {
+            (self.format, self.size) = (1, BTreeMap::new());
+            self.set_licenses(Vec::new());
+        }
+        self
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self> {
@@ -86,9 +121,8 @@ impl Lock {
         }
     }
 
-    /// In the order of `pypi`. A lock without any stays open to an older hatpin.
+    /// In the order of `pypi`.
     pub fn set_licenses(&mut self, licenses: Vec<Option<String>>) {
-        self.format = if licenses.iter().any(Option::is_some) { 2 } else { 1 };
         let mut licenses = licenses.into_iter();
         self.pypi.iter_mut().for_each(|distribution| distribution.license = licenses.next().flatten());
     }
@@ -98,10 +132,18 @@ impl Lock {
         Ok(format!("# Written by hatpin. Commit it, and change it only with `hatpin update`.\n{body}"))
     }
 
+    /// The tool's own wheel may be at a URL.
+    pub fn source_of(&self, distribution: &Distribution, wheel: &WheelName) -> Source {
+        let LockInputs { version, ecosystem, .. } = &self.made_from;
+        let is_own = matches!(ecosystem, Ecosystem::Python { requirements, .. }
+            if requirements.first().is_some_and(|own| own.fill(version).is_ok_and(|own| own.name == distribution.name)));
+        let url = self.made_from.own_url(version).ok().flatten().filter(|_| is_own);
+        url.map_or_else(|| Source::Wheel(wheel.clone()), Source::Url)
+    }
+
     /// Every file, for any target.
     pub fn files(&self) -> BTreeMap<Source, Digest> {
-        let wheels = self.pypi.iter().flat_map(|distribution| &distribution.wheels);
-        let wheels = wheels.map(|(wheel, sha256)| (Source::Wheel(wheel.clone()), *sha256));
+        let wheels = self.pypi.iter().flat_map(Distribution::files);
         let tarball = |it: &Module| (Source::Npm { package: it.name.clone(), version: it.version.clone() }, it.sha256);
         wheels.chain(self.npm.iter().map(tarball)).collect()
     }

@@ -8,11 +8,12 @@ use super::Distribution;
 use crate::model::{Arch, Os, Platform, Series, WheelName, listed};
 
 /// The best wheel of each package that this Python needs, or else the packages that have none.
+/// One that is built from source comes without a wheel.
 pub fn choose(
     distributions: &[Distribution],
     machine: Platform,
     series: Series,
-) -> Result<Vec<(&Distribution, &WheelName)>, String> {
+) -> Result<Vec<(&Distribution, Option<&WheelName>)>, String> {
     // One tree serves the whole series, so it also holds what only the early patch releases need.
     let ends = [markers(machine, series, 99)?, markers(machine, series, 0)?];
     let needed = ends.iter().flat_map(|end| distributions.iter().filter(|each| each.marker.evaluate(end, &[])));
@@ -20,7 +21,8 @@ pub fn choose(
     let (mut chosen, mut missing) = (Vec::new(), Vec::new());
     for distribution in needed.filter(|distribution| seen.insert(&distribution.name)) {
         match distribution.wheels.keys().filter_map(|wheel| Some((wheel.rank(machine, series)?, wheel))).min() {
-            Some((_, wheel)) => chosen.push((distribution, wheel)),
+            Some((_, wheel)) => chosen.push((distribution, Some(wheel))),
+            None if distribution.sdist.is_some() => chosen.push((distribution, None)),
             None => missing.push(format!("{} {}", distribution.name, distribution.version)),
         }
     }

@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::template::{NpmTemplate, PathTemplate, UrlTemplate, WheelTemplate};
 use crate::{
-    lock::{Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
+    lock::{Buildable, Companion, Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
     model::{
         Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Signer, Signers, Source, SourceKind,
         Target, ToolName, TreeDigest, Variables, Version,
@@ -19,7 +19,7 @@ use crate::{
 
 pub const FORMAT: u64 = 2;
 /// A tool's keys that came with format 2.
-pub const TOOL_KEYS_OF_FORMAT_2: [&str; 3] = ["env", "runtime", "signer"];
+pub const TOOL_KEYS_OF_FORMAT_2: [&str; 4] = ["acp", "env", "runtime", "signer"];
 
 /// Pinned tools for hatpin.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -63,17 +63,20 @@ pub struct Tool {
     #[serde(default)]
     pub optional: bool,
     /// Each command, and its path under `root`. When absent, the one file named as the tool.
-    /// For a Python or Node tool, the value is the name that its package gives the command.
+    /// For a Python or Node tool, the value is the name that its package gives the command. `{}` is a tree with none.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub bin: Option<Bin>,
     /// Variables that its commands get, however they are started, unless the caller has set them.
     #[schemars(with = "Option<Variables>")]
     pub env: Option<Spanned<Variables>>,
+    /// The arguments that start its Agent Client Protocol server. They are reported, and never run.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub acp: Option<Spanned<Vec<String>>>,
     /// What must pass before a version is switched in. `--help` when absent.
     #[serde(default = "help_probe")]
     #[schemars(with = "Vec<Probe>", !default)]
     pub probes: Vec<Spanned<Probe>>,
-    /// Where `update` finds versions: `github:OWNER/REPO`, `npm:PACKAGE`, `pypi:NAME` or a URL that returns one.
+    /// Where `update` finds versions: `github:OWNER/REPO`, `npm:PACKAGE`, `pypi:NAME`, `acp:ID` or a URL that returns one.
     #[schemars(with = "Option<String>")]
     pub upstream: Option<Spanned<String>>,
     /// The URL of a checksum file that `update` compares its own digests with.
@@ -95,6 +98,10 @@ pub struct Tool {
     #[serde(default)]
     #[schemars(with = "Vec<Artifact>")]
     pub artifacts: Vec<Spanned<Artifact>>,
+    /// Further downloads. Each that fits the machine is laid into the tool's tree.
+    #[serde(default)]
+    #[schemars(with = "Vec<Artifact>", !default)]
+    pub parts: Vec<Spanned<Artifact>>,
     /// For a Python tool, the versions of Python that it runs on, such as `>=3.11,<3.14`.
     #[schemars(with = "Option<String>")]
     pub python: Option<PythonRange>,
@@ -108,6 +115,15 @@ pub struct Tool {
     /// For a Node tool, its name on npm.
     #[schemars(with = "Option<String>")]
     pub package: Option<PackageName>,
+    /// For a Node tool, more npm packages to install beside it, as `NAME` or `NAME@RANGE`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub with: Option<Spanned<Vec<Companion>>>,
+    /// For a Python tool, the dependencies that may be built from source, as `NAME==VERSION`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub build: Option<Spanned<Vec<Buildable>>>,
+    /// For a Python or Node tool that is in no registry, the URL of its own wheel or tarball.
+    #[schemars(with = "Option<String>")]
+    pub url: Option<Spanned<UrlTemplate>>,
     /// For a Python or Node tool, the targets that its lock must serve. When absent, all that it can.
     #[serde(default)]
     #[schemars(with = "Vec<String>", !default)]
@@ -132,7 +148,14 @@ impl Tool {
             (_, Some(node), Some(package)) => Ecosystem::Node { node: node.clone(), package: package.clone() },
             _ => return None,
         };
-        Some(LockInputs { version: self.version.clone(), ecosystem, targets: self.targets.clone() })
+        Some(LockInputs {
+            version: self.version.clone(),
+            ecosystem,
+            targets: self.targets.clone(),
+            url: self.url.as_ref().map(|url| url.get_ref().as_str().to_owned()),
+            with: self.with.iter().flat_map(Spanned::get_ref).cloned().collect(),
+            build: self.build.iter().flat_map(Spanned::get_ref).cloned().collect(),
+        })
     }
 }
 
@@ -171,9 +194,15 @@ pub struct Artifact {
     /// The directory of the archive to keep, whole.
     #[schemars(with = "Option<String>")]
     pub root: Option<PathTemplate>,
-    /// Replaces the tool's `bin` for this artifact.
+    /// Replaces the tool's `bin` for this artifact. For a part, the commands that it adds.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub bin: Option<Bin>,
+    /// Replaces the tool's `acp` for this artifact.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub acp: Option<Spanned<Vec<String>>>,
+    /// For a part, the directory of the tool's tree that takes it. The top when absent.
+    #[schemars(with = "Option<String>")]
+    pub into: Option<PathTemplate>,
     /// When absent, the content tells.
     pub format: Option<Format>,
 }
@@ -210,9 +239,18 @@ impl Artifact {
     }
 
     pub fn layout(&self, tool: &Tool, version: &Version) -> Result<Layout> {
+        self.layout_with(tool.bin.as_ref(), version)
+    }
+
+    /// A part has no command but those that it names.
+    pub fn layout_as_part(&self, version: &Version) -> Result<Layout> {
+        self.layout_with(Some(&Bin::new()), version)
+    }
+
+    fn layout_with(&self, default: Option<&Bin>, version: &Version) -> Result<Layout> {
         let fill = || {
             let root = self.root.as_ref().map(|root| root.fill(version)).transpose()?;
-            let bin = self.bin.as_ref().or(tool.bin.as_ref()).map(|bin| {
+            let bin = self.bin.as_ref().or(default).map(|bin| {
                 bin.iter()
                     .map(|(command, path)| Ok((command.clone(), path.fill(version)?)))
                     .collect::<Result<_, String>>()

@@ -50,7 +50,7 @@ pub(super) fn read_manifest_text(path: &Path) -> Result<String> {
 }
 
 /// `if_unreadable` is the next step for a file that is not there.
-pub(super) fn read_text(path: &Path, code: Code, if_unreadable: &str) -> Result<String> {
+pub fn read_text(path: &Path, code: Code, if_unreadable: &str) -> Result<String> {
     use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
     let bytes = match fs::File::open(path).and_then(|file| files::read_up_to(file, limits::MANIFEST_BYTES)) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory | PermissionDenied) => {

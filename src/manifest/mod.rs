@@ -11,7 +11,7 @@ mod validate;
 use std::{collections::BTreeSet, fmt, ops::Range, path::PathBuf, sync::OnceLock};
 
 pub use document::{Age, Artifact, Document, RuntimeChoice, Tool};
-pub use locate::{catalog, locate};
+pub use locate::{catalog, locate, read_text};
 pub use parse::parse;
 pub use pin::Pin;
 

@@ -15,7 +15,8 @@ macro_rules! built_in {
     ($($tool:literal),+) => { &[$(($tool, include_str!(concat!("../../locks/", $tool, ".toml")))),+] };
 }
 
-const BUILT_IN: &[(&str, &str)] = built_in!("aider", "cheetahclaws", "dsh", "gemini", "hermes", "pi", "qwen");
+const BUILT_IN: &[(&str, &str)] =
+    built_in!("aider", "cheetahclaws", "claude-acp", "codex-acp", "dsh", "gemini", "hermes", "openhands", "pi", "qwen");
 
 #[derive(Clone, Copy)]
 pub struct Pin<'m> {
@@ -35,9 +36,30 @@ impl<'m> Pin<'m> {
         artifacts.filter(move |artifact| kind.is_none_or(|kind| kind == artifact.kind()))
     }
 
+    pub fn parts(self) -> impl Iterator<Item = &'m Artifact> {
+        self.tool.parts.iter().map(|part| part.get_ref())
+    }
+
+    /// The target of the artifacts that serve `target`, which may be a part's.
+    fn build_for(self, target: Target, kind: Option<SourceKind>) -> Option<Target> {
+        let ranked = self.artifacts(kind).filter_map(|it| Some((it.target.rank_for(target)?, it.target)));
+        ranked.min().map(|(_, best)| best)
+    }
+
+    /// The arguments that start its ACP server on `target`.
+    pub fn acp(self, target: Target) -> Option<&'m [String]> {
+        let build = self.build_for(target, None);
+        let own = self.artifacts(None).filter(|it| Some(it.target) == build).find_map(|it| it.acp.as_ref());
+        own.or(self.tool.acp.as_ref()).map(|args| &args.get_ref()[..])
+    }
+
     pub fn targets(self, kind: Option<SourceKind>) -> BTreeSet<Target> {
         match self.lock() {
-            None => self.artifacts(kind).map(|artifact| artifact.target).collect(),
+            None => {
+                // Machines that share an artifact still differ if their parts do.
+                let of_parts = self.parts().map(|part| part.target).filter(|it| self.build_for(*it, kind).is_some());
+                self.artifacts(kind).map(|artifact| artifact.target).chain(of_parts).collect()
+            }
             Some(Ok(lock)) => lock.targets.iter().copied().map(Target::Only).collect(),
             // `plan` then says what is wrong with the lock.
             Some(Err(_)) => BTreeSet::from([Target::Any]),
@@ -63,9 +85,10 @@ impl<'m> Pin<'m> {
         kind: Option<SourceKind>,
         version: &Version,
     ) -> Result<Vec<&'m Artifact>> {
+        let build = self.build_for(target, kind);
         let usable: Vec<_> = self
             .artifacts(kind)
-            .filter(|artifact| artifact.target == target)
+            .filter(|artifact| Some(artifact.target) == build)
             .filter(|artifact| *version == self.tool.version || artifact.follows_version())
             .collect();
         if usable.is_empty() {

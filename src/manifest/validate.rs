@@ -10,6 +10,8 @@ use toml::Spanned;
 use super::{Artifact, Document, Manifest, Pin, Tool};
 use crate::model::{CommandName, Os, Platform, Result, ToolName, listed};
 
+const NO_COMMAND: &str = "name one, or leave `bin` out; `format = 2` allows a tree with no command";
+
 pub fn validate(manifest: &Manifest) -> Result<()> {
     if let Some(prefix) = manifest.document.env_prefix.as_ref().filter(|prefix| !is_variable(prefix.get_ref())) {
         return Err(manifest
@@ -39,6 +41,14 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
     fn key<T>(name: &'static str, value: &Option<Spanned<T>>) -> Option<(&'static str, Range<usize>)> {
         Some((name, value.as_ref()?.span()))
     }
+    fn of_pieces(Pin { tool, .. }: Pin) -> impl Iterator<Item = Option<(&'static str, Range<usize>)>> {
+        let Tool { acp, with, build, url, parts, artifacts, .. } = tool;
+        let on_artifacts = artifacts.iter().map(|artifact| key("acp", &artifact.get_ref().acp));
+        let parts = parts.first().map(|part| ("parts", part.span()));
+        [key("acp", acp), key("with", with), key("build", build), key("url", url), parts]
+            .into_iter()
+            .chain(on_artifacts)
+    }
     let Document { targets, runtime, .. } = &manifest.document;
     let on_tools = manifest.pins().flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime)]);
     let unspanned = manifest.document.tools.values().flat_map(|tool| {
@@ -53,6 +63,7 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
     match [key("targets", targets), key("runtime", runtime)]
         .into_iter()
         .chain(on_tools)
+        .chain(manifest.pins().flat_map(of_pieces))
         .chain(on_artifacts)
         .chain(unspanned)
         .flatten()
@@ -92,6 +103,24 @@ fn validate_tool(manifest: &Manifest, name: &ToolName, spanned: &Spanned<Tool>) 
             None => commands.extend([name.into()]),
         }
     }
+    for part in &tool.parts {
+        validate_artifact(manifest, tool, part)?;
+        if let Some(acp) = &part.get_ref().acp {
+            return Err(manifest.fault(acp.span(), "a part has no `acp`").hint("put it on the tool"));
+        }
+        commands.extend(part.get_ref().bin.iter().flat_map(BTreeMap::keys).cloned());
+    }
+    if let Some(artifact) = tool.artifacts.iter().find(|artifact| artifact.get_ref().into.is_some()) {
+        return Err(manifest.fault(artifact.span(), "`into` is for parts").hint("an artifact is the top of the tree"));
+    }
+    if let Some(acp) = &tool.acp
+        && commands.len() != 1
+        && !commands.contains(&name.into())
+    {
+        return Err(manifest
+            .fault(acp.span(), "`acp` does not tell which command it is for")
+            .hint(format!("give the tool one command, or one named `{name}`")));
+    }
     for probe in &tool.probes {
         if let Some(bin) = probe.get_ref().bin.as_ref().filter(|bin| !commands.contains(bin)) {
             return Err(manifest
@@ -123,10 +152,19 @@ fn validate_packages(manifest: &Manifest, spanned: &Spanned<Tool>) -> Result<()>
         ("`targets` is for Python and Node tools", "remove it: each artifact names its own target")
     } else if tool.lock_inputs().is_none() && tool.runtime.is_some() {
         ("`runtime` is for Python and Node tools", "remove it")
+    } else if tool.lock_inputs().is_none() && tool.url.is_some() {
+        ("a tool's own `url` is for Python and Node tools", "move it into an artifact")
+    } else if tool.with.is_some() && tool.node.is_none() {
+        ("`with` is for Node tools", "a Python tool has `requirements`, and any other has `parts`")
+    } else if tool.build.is_some() && tool.python.is_none() {
+        ("`build` is for Python tools", "remove it")
     } else if tool.targets.iter().any(is_vague) {
         ("a Linux entry of `targets` ends in gnu or musl", "write it as linux-x86_64-gnu")
-    } else if tool.lock_inputs().is_some() && tool.bin.as_ref().is_some_and(BTreeMap::is_empty) {
-        ("`bin` names no command", "name one, or leave `bin` out")
+    } else if manifest.format() == 1
+        && tool.lock_inputs().is_some()
+        && tool.bin.as_ref().is_some_and(BTreeMap::is_empty)
+    {
+        ("`bin` names no command", NO_COMMAND)
     } else {
         return Ok(());
     };
@@ -141,8 +179,8 @@ fn validate_artifact(manifest: &Manifest, tool: &Tool, spanned: &Spanned<Artifac
         return Err(fault("an artifact has either `url` or `npm` or `pypi`")
             .hint("for alternatives, write one artifact for each, with the same target"));
     }
-    if artifact.bin.as_ref().or(tool.bin.as_ref()).is_some_and(BTreeMap::is_empty) {
-        return Err(fault("`bin` names no command").hint("name one, or leave `bin` out"));
+    if manifest.format() == 1 && artifact.bin.as_ref().or(tool.bin.as_ref()).is_some_and(BTreeMap::is_empty) {
+        return Err(fault("`bin` names no command").hint(NO_COMMAND));
     }
     Ok(())
 }

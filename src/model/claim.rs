@@ -19,6 +19,10 @@ pub enum Witness {
     NpmIntegrity,
     IndexDigest,
     ChecksumFile,
+    AcpRegistry,
+    MiseLock,
+    /// `add --sha256`.
+    Given,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +30,7 @@ pub enum Algorithm {
     Sha1,
     Sha256,
     Sha512,
+    Blake3,
 }
 
 impl Claim {
@@ -52,6 +57,9 @@ impl Witness {
             Self::NpmIntegrity => "npm-integrity",
             Self::IndexDigest => "index-digest",
             Self::ChecksumFile => "checksum-file",
+            Self::AcpRegistry => "acp-registry",
+            Self::MiseLock => "mise-lock",
+            Self::Given => "given-sha256",
         }
     }
 }

@@ -14,6 +14,12 @@ pub enum Source {
     },
     /// A file in a Python package index.
     Wheel(WheelName),
+    /// A source archive there.
+    Sdist {
+        project: String,
+        version: String,
+        file: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -28,7 +34,7 @@ impl Source {
         match self {
             Self::Url(_) => "url",
             Self::Npm { .. } => "npm",
-            Self::Wheel(_) => "pypi",
+            Self::Wheel(_) | Self::Sdist { .. } => "pypi",
         }
     }
 
@@ -38,7 +44,7 @@ impl Source {
             Self::Url(url) => {
                 format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterQuery])
             }
-            Self::Npm { .. } | Self::Wheel(_) => self.to_string(),
+            _ => self.to_string(),
         }
     }
 }
@@ -49,6 +55,7 @@ impl fmt::Display for Source {
             Self::Url(url) => f.write_str(&redacted(url)),
             Self::Npm { package, version } => write!(f, "npm:{package}@{version}"),
             Self::Wheel(wheel) => write!(f, "pypi:{wheel}"),
+            Self::Sdist { file, .. } => write!(f, "pypi:{file}"),
         }
     }
 }

@@ -55,6 +55,15 @@ impl Target {
         };
         (build.os == machine.os && build.arch == machine.arch).then_some((libc, build.baseline != machine.baseline))
     }
+
+    /// The same for a build that must suit every machine that takes `other`.
+    pub fn rank_for(self, other: Self) -> Option<(u8, bool)> {
+        match (self, other) {
+            (Self::Only(Platform { libc: Some(_), .. }), Self::Only(Platform { libc: None, .. })) => None,
+            (_, Self::Only(machine)) => self.rank(machine),
+            (_, Self::Any) => (self == other).then_some((0, false)),
+        }
+    }
 }
 
 impl Platform {

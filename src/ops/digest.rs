@@ -66,9 +66,13 @@ pub fn digest(context: &Context, pin: Pin, version: &Version) -> Result<Row<Dige
             }
         }
     }
-    // A lock's files are all needed, and no alternatives.
-    let is_covered = |target| pin.lock().is_none() && digests.iter().any(|found| found.target == target);
-    if let Some(Answer { target, error: Some(error), .. }) = missed.iter().find(|miss| !is_covered(miss.target)) {
+    // A lock's files and the parts are all needed, and no alternatives.
+    let is_part = |source: &Source| pin.parts().any(|part| part.source(version).is_ok_and(|own| own == *source));
+    let is_covered = |miss: &Answer| {
+        let is_other = |found: &Answer| found.target == miss.target && !is_part(&found.source);
+        pin.lock().is_none() && !is_part(&miss.source) && digests.iter().any(is_other)
+    };
+    if let Some(Answer { target, error: Some(error), .. }) = missed.iter().find(|miss| !is_covered(miss)) {
         return Err(Error {
             message: format!("no source of {tool} {version} for {target} could be read"),
             ..error.clone()

@@ -53,7 +53,9 @@ pub fn install(
     let rights = Rights { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
     let installer = Installer { context, bin, rights: &rights, dry_run: options.dry_run, twins: &|| Ok(Vec::new()) };
     let mut rows = context.each(planned, Planned::name, |planned, reporter| {
-        let row = Row::attempt(planned, |plan| installer.install(plan, reporter));
+        let row = Row::attempt(planned, |plan| {
+            Ok(installer.install(plan, reporter)?.launched_from(Some(bin), planned.pin, plan))
+        });
         note_terms(planned.pin, &row, reporter);
         row
     });

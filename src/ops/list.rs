@@ -18,6 +18,8 @@ pub struct About {
     pub description: Option<String>,
     pub license: Option<String>,
     pub homepage: Option<String>,
+    /// The bytes that an install downloads, where the pin or the lock tells.
+    pub size: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -30,7 +32,9 @@ pub fn list(context: &Context, manifest: &Manifest, pins: &[Pin], bin: Option<&B
     let machine = context.aim.machine()?;
     context.warn_of_stray_overrides(manifest);
     let describe = |&pin: &Pin| {
-        row(context, pin, machine, bin).unwrap_or_else(|error| Row::failed(pin, error)).with(About {
+        let (row, size) = row(context, pin, machine, bin).unwrap_or_else(|error| (Row::failed(pin, error), None));
+        row.with(About {
+            size,
             pinned_version: pin.tool.version.clone(),
             optional: pin.tool.optional,
             description: pin.tool.description.clone(),
@@ -45,18 +49,19 @@ pub fn unpinned(manifest: &Manifest, bin: &BinDir) -> Result<Unpinned> {
     Ok(Unpinned { unpinned: bin.installed()?.into_iter().filter(|tool| manifest.find(tool).is_none()).collect() })
 }
 
-fn row(context: &Context, pin: Pin, machine: Platform, bin: Option<&BinDir>) -> Result<Row<About>> {
+fn row(context: &Context, pin: Pin, machine: Platform, bin: Option<&BinDir>) -> Result<(Row<About>, Option<u64>)> {
     let kind = context.aim.source;
     let Ok(target) = pin.target_for(machine, kind) else {
-        return Ok(Row::of_pin(pin, Status::Missing));
+        return Ok((Row::of_pin(pin, Status::Missing), None));
     };
     let overridden = override_for(pin, context.env).and_then(|over| Plan::new(pin, target, kind, over.as_ref()));
     let plan = overridden.or_else(|refusal| {
         Plan::new(pin, target, kind, None)
             .inspect(|_| context.reporter.warn(format!("{refusal}; `install` would refuse it")))
     })?;
-    Ok(match bin {
+    let row = match bin {
         Some(bin) => State::of(&bin.slot(pin.name), &plan, Depth::Quick, context.env)?.row(&plan, bin, context.env),
         None => Row::of_plan(&plan, Status::Missing),
-    })
+    };
+    Ok((row.launched_from(bin, pin, &plan), plan.size()))
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     bindir::BinDir,
     manifest::Pin,
-    model::{Digest, Env, Error, Result, Runtime, Target, ToolName, Version},
+    model::{Digest, Env, Error, Result, Runtime, Target, ToolName, Variables, Version},
     plan::{Plan, Planned},
     store::{Drift, Receipt},
 };
@@ -44,6 +44,11 @@ pub struct Row<Detail = ()> {
     pub installed_version: Option<Version>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
+    /// The directory that holds its files. It stays the same from one version to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acp: Option<Launch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shadowed_by: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -55,6 +60,14 @@ pub struct Row<Detail = ()> {
     pub detail: Option<Detail>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+}
+
+/// How an editor starts an agent.
+#[derive(Serialize)]
+pub struct Launch {
+    command: String,
+    args: Vec<String>,
+    env: Variables,
 }
 
 impl<Detail> Row<Detail> {
@@ -70,6 +83,8 @@ impl<Detail> Row<Detail> {
             sha256: None,
             installed_version: None,
             commands: Vec::new(),
+            path: None,
+            acp: None,
             shadowed_by: Vec::new(),
             drift: Vec::new(),
             runtime: None,
@@ -121,11 +136,30 @@ impl<Detail> Row<Detail> {
         Self { detail: Some(detail), ..self }
     }
 
+    /// Adds how its ACP server starts once it is installed in `bin`, or else on PATH.
+    pub fn launched_from(self, bin: Option<&BinDir>, pin: Pin, plan: &Plan) -> Self {
+        let command = plan.commands().into_iter().min_by_key(|command| command.as_str() != pin.name.as_str());
+        let acp = pin.acp(plan.target).zip(command).filter(|_| self.error.is_none()).map(|(args, command)| Launch {
+            command: bin.map_or_else(|| command.to_string(), |bin| bin.command(&command).display().to_string()),
+            args: args.to_vec(),
+            env: plan.env.clone(),
+        });
+        Self { acp, ..self }
+    }
+
     /// Adds the runtime, where the commands are, and which other copies a shell would run in their place.
     pub fn installed_in(self, bin: &BinDir, receipt: &Receipt, env: &Env) -> Self {
         let shown = |path: std::path::PathBuf| path.display().to_string();
         let commands = receipt.commands.keys().map(|command| shown(bin.command(command))).collect();
         let shadowed_by: Vec<_> = receipt.commands.keys().filter_map(|it| bin.shadow_of(it, env)).map(shown).collect();
-        Self { commands, shadowed: !shadowed_by.is_empty(), shadowed_by, runtime: receipt.runtime.clone(), ..self }
+        let path = Some(shown(bin.slot(&receipt.tool).current_tree()));
+        Self {
+            commands,
+            path,
+            shadowed: !shadowed_by.is_empty(),
+            shadowed_by,
+            runtime: receipt.runtime.clone(),
+            ..self
+        }
     }
 }

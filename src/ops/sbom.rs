@@ -77,13 +77,13 @@ fn parts(pin: Pin, plan: &Plan, locked: &Locked) -> Vec<Value> {
     libraries.chain([(name.to_owned(), runtime)]).chain(pinned).map(referenced).collect()
 }
 
-/// The first alternative names the component, and each alternative is one of its distributions.
+/// The first alternative names the component, and each alternative and part is one of its distributions.
 fn component(Pin { name, tool, .. }: Pin, plan: &Plan) -> Value {
     let first = &plan.choices()[0].download;
-    let distributions = plan.choices().iter().map(|choice| {
+    let distributions = plan.choices().iter().chain(plan.parts.iter().map(|part| &part.choice)).map(|choice| {
         let url = match &choice.download.source {
             Source::Url(url) => as_uri(&redacted(url)),
-            Source::Npm { .. } | Source::Wheel(_) => package_url(plan, &choice.download),
+            _ => package_url(plan, &choice.download),
         };
         json!({ "type": "distribution", "url": url, "hashes": hashes(&choice.download) })
     });
@@ -149,6 +149,7 @@ fn package_url(plan: &Plan, download: &Download) -> String {
             format!("pkg:npm/{}@{}", path.join("/"), encoded(version.as_str()))
         }
         Source::Wheel(wheel) => format!("pkg:pypi/{}@{}", wheel.project(), encoded(wheel.version())),
+        Source::Sdist { project, version, .. } => format!("pkg:pypi/{project}@{}", encoded(version)),
         Source::Url(url) => {
             format!(
                 "pkg:generic/{}@{}?download_url={}",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Choice, Content, ModuleSet, Override, Plan, WheelSet};
+use super::{Choice, Content, ModuleSet, Override, Plan, WheelSet, parts_for};
 use crate::{
     lock::{Ecosystem, Lock},
     manifest::Pin,
@@ -22,6 +22,7 @@ pub struct Locked {
     pub runtime: Option<Plan>,
     /// Then PATH is never looked at.
     pub needs_pinned_runtime: bool,
+    pub(super) size: Option<u64>,
 }
 
 pub enum Packages {
@@ -38,6 +39,8 @@ pub struct Package {
     pub download: Download,
     /// Whether it is the tool itself.
     pub is_main: bool,
+    /// For a source archive, the wheels that build it.
+    pub build_tools: Vec<Package>,
 }
 
 /// `lock` need not be the one on disk.
@@ -73,13 +76,24 @@ pub fn plan_locked(
             .because(format!("its `runtime` is pinned, but the manifest pins no {name} {range} for {machine}"))
             .hint(format!("run `hatpin add {name}`, or `hatpin update {name}@VERSION` with a version that fits")));
     }
-    let mut locked =
-        Locked { set, own: Vec::new(), version: lock.made_from.version.clone(), runtime, needs_pinned_runtime };
+    let mut locked = Locked {
+        set,
+        own: Vec::new(),
+        version: lock.made_from.version.clone(),
+        runtime,
+        needs_pinned_runtime,
+        size: lock.size.get(&machine).copied(),
+    };
     let layout = Layout { bin: Some(commands(pin)?), ..Layout::default() };
     let own = locked.packages().into_iter().filter(|package| package.is_main);
     locked.own =
         own.map(|package| Choice { download: package.download.clone(), layout: layout.clone(), tree: None }).collect();
-    Ok(Plan { overridden: over.is_some(), ..Plan::with(pin, version, target, Content::Locked(Box::new(locked))) })
+    let parts = parts_for(pin, target, version, over)?;
+    Ok(Plan {
+        overridden: over.is_some(),
+        parts,
+        ..Plan::with(pin, version, target, Content::Locked(Box::new(locked)))
+    })
 }
 
 /// A package's commands all lie in the tree's `bin`.
@@ -125,7 +139,8 @@ impl Locked {
             }
             Packages::Modules(modules) => modules.places.values().collect(),
         };
-        let by_source = all.into_iter().map(|package| ((!package.is_main, &package.download.source), package));
+        let all = all.into_iter().flat_map(|package| package.build_tools.iter().chain([package]));
+        let by_source = all.map(|package| ((!package.is_main, &package.download.source), package));
         BTreeMap::from_iter(by_source).into_values().collect()
     }
 

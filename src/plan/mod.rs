@@ -4,13 +4,15 @@ mod aim;
 mod locked;
 mod modules;
 mod overrides;
+mod parts;
 mod wheels;
 
 pub use aim::{Aim, Planned};
 pub use locked::{Locked, Package, Packages, plan_locked};
 pub use modules::ModuleSet;
 pub use overrides::{Override, OverrideNames, override_for, override_names, stray_variables};
-pub use wheels::WheelSet;
+pub use parts::{Part, parts_for};
+pub use wheels::{WheelSet, build_tools};
 
 use crate::{
     manifest::{Artifact, Pin},
@@ -27,6 +29,7 @@ pub struct Plan {
     pub overridden: bool,
     pub target: Target,
     pub content: Content,
+    pub parts: Vec<Part>,
     pub env: Variables,
     pub probes: Vec<Probe>,
 }
@@ -62,7 +65,8 @@ impl Plan {
             })
         };
         let choices = pin.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;
-        Ok(Self { overridden: over.is_some(), ..Self::with(pin, version, target, Content::Archive(choices)) })
+        let parts = parts_for(pin, target, version, over)?;
+        Ok(Self { overridden: over.is_some(), parts, ..Self::with(pin, version, target, Content::Archive(choices)) })
     }
 
     /// The pin's variables and probes, around other content.
@@ -76,8 +80,8 @@ impl Plan {
 
     /// For a tool that has no pin yet.
     pub fn bare(tool: &ToolName, version: &Version, target: Target, content: Content) -> Self {
-        let (env, probes) = Default::default();
-        Self { tool: tool.clone(), version: version.clone(), overridden: false, target, content, env, probes }
+        let (parts, env, probes) = Default::default();
+        Self { tool: tool.clone(), version: version.clone(), overridden: false, target, content, parts, env, probes }
     }
 
     pub fn locked(&self) -> Option<&Locked> {
@@ -97,13 +101,37 @@ impl Plan {
 
     /// Every file that the plan needs, each as its alternatives.
     pub fn downloads(&self) -> Vec<Vec<&Download>> {
-        match &self.content {
+        let mut files: Vec<Vec<_>> = match &self.content {
             Content::Archive(choices) => vec![choices.iter().map(|choice| &choice.download).collect()],
             Content::Locked(locked) => {
                 let packages = locked.packages().into_iter().map(|package| vec![&package.download]);
                 packages.chain(locked.runtime_to_fetch().into_iter().flat_map(Self::downloads)).collect()
             }
+        };
+        files.extend(self.parts.iter().map(|part| vec![&part.choice.download]));
+        files
+    }
+
+    /// A digest of all that a lock and the parts add to the tool's own download.
+    pub fn dependencies(&self) -> Option<Digest> {
+        let of_lock = self.locked().map(Locked::digest);
+        let of_parts = self
+            .parts
+            .iter()
+            .map(|Part { choice, into }| (choice.download.expected.digests(), &choice.layout, choice.tree, into));
+        match self.parts[..] {
+            [] => of_lock,
+            _ => Some(Digest::of(serde_json::json!([of_lock, Vec::from_iter(of_parts)]).to_string())),
         }
+    }
+
+    /// The bytes that an install downloads, if each size is pinned. A runtime does not count.
+    pub fn size(&self) -> Option<u64> {
+        let own = match &self.content {
+            Content::Archive(choices) => choices.iter().find_map(|choice| choice.download.expected.size()),
+            Content::Locked(locked) => locked.size.filter(|_| !self.overridden),
+        };
+        self.parts.iter().try_fold(own?, |sum, part| sum.checked_add(part.choice.download.expected.size()?))
     }
 
     pub fn digests(&self) -> Vec<Digest> {
@@ -112,7 +140,9 @@ impl Plan {
 
     pub fn commands(&self) -> Vec<CommandName> {
         let bin = self.choices()[0].layout.bin.as_ref();
-        bin.map_or_else(|| vec![(&self.tool).into()], |bin| bin.keys().cloned().collect())
+        let own = bin.map_or_else(|| vec![(&self.tool).into()], |bin| bin.keys().cloned().collect());
+        let of_parts = self.parts.iter().flat_map(|part| &part.choice.layout.bin).flat_map(|bin| bin.keys().cloned());
+        own.into_iter().chain(of_parts).collect()
     }
 
     /// Adds the next step to a mismatch, which only the plan can tell.

@@ -13,6 +13,8 @@ pub struct ModuleSet {
     pub machine: Platform,
     /// Where the tool's own package goes.
     pub main: InnerPath,
+    /// Where the packages of `with` go.
+    pub companions: Vec<InnerPath>,
     /// The order puts a package before those inside it.
     pub places: BTreeMap<InnerPath, Package>,
     pub lacks: BTreeSet<String>,
@@ -44,19 +46,25 @@ impl ModuleSet {
                 Some(digests) => (version, Expected::AnyOf(digests.to_vec())),
                 None => (&module.version, Expected::Pin { sha256: module.sha256, size: None }),
             };
-            let source = Source::Npm { package: module.name.clone(), version: version.clone() };
+            let source = match lock.made_from.own_url(version)?.filter(|_| is_main) {
+                Some(url) => Source::Url(url),
+                None => Source::Npm { package: module.name.clone(), version: version.clone() },
+            };
             let package = Package {
                 name: module.name.to_string(),
                 version: version.to_string(),
                 license: module.license.clone(),
                 download: Download { source, expected },
                 is_main,
+                build_tools: Vec::new(),
             };
             places.insert(module.path.clone(), package);
         }
         if !places.contains_key(&main) {
             return Err(format!("it does not hold {name} for {machine}"));
         }
-        Ok(Self { range: range.clone(), machine, main, places, lacks: lock.lacks.clone() })
+        let companions = lock.made_from.with.iter().map(|it| format!("node_modules/{}", it.package).parse());
+        let companions = companions.collect::<Result<_, _>>()?;
+        Ok(Self { range: range.clone(), machine, main, companions, places, lacks: lock.lacks.clone() })
     }
 }

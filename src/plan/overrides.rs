@@ -52,7 +52,7 @@ pub fn override_for(pin: Pin, env: &Env) -> Result<Option<Override>> {
 
     let Some(version) = version.filter(|version| *version != pin.tool.version) else {
         let is_pinned = |digest| {
-            pin.tool.artifacts.iter().any(|artifact| artifact.get_ref().sha256 == digest)
+            pin.artifacts(None).chain(pin.parts()).any(|artifact| artifact.sha256 == digest)
                 || pin
                     .lock()
                     .is_some_and(|lock| lock.is_ok_and(|lock| lock.files().into_values().any(|it| it == digest)))

@@ -33,6 +33,8 @@ impl WheelSet {
         let requirements = templates.iter().map(|template| template.fill(version)).collect::<Result<Vec<_>, _>>()?;
         let own = || templates.iter().zip(&requirements).filter(|(template, _)| template.is_own());
 
+        let own_url = lock.made_from.own_url(version)?;
+
         let package = |distribution: &Distribution, wheel: &WheelName| {
             let position = own().position(|(_, requirement)| requirement.name == distribution.name);
             let (wheel, expected) = match position.and(digests) {
@@ -42,18 +44,33 @@ impl WheelSet {
             if position.is_some() && wheel.version().parse().ok().as_ref() != Some(&release) {
                 return Err(format!("it holds {wheel}, not version {version}"));
             }
+            let is_main = position == Some(0);
             Ok(Package {
                 name: distribution.name.to_string(),
                 version: wheel.version().to_owned(),
                 license: distribution.license.clone(),
-                download: Download { source: Source::Wheel(wheel), expected },
-                is_main: position == Some(0),
+                download: Download {
+                    source: own_url.clone().filter(|_| is_main).map_or(Source::Wheel(wheel), Source::Url),
+                    expected,
+                },
+                is_main,
+                build_tools: Vec::new(),
             })
         };
         let mut builds = BTreeMap::new();
         for series in range.series() {
             if let Ok(wheels) = choose(&lock.pypi, machine, series) {
-                let packages = wheels.into_iter().map(|(distribution, wheel)| package(distribution, wheel));
+                let packages = wheels.into_iter().map(|(distribution, wheel)| match (wheel, &distribution.sdist) {
+                    (Some(wheel), _) => package(distribution, wheel),
+                    (None, sdist) => {
+                        let sdist = sdist.as_ref().ok_or("it has no file of a package")?;
+                        let build_tools = build_tools(&sdist.tools, machine, series)?;
+                        Ok(Package {
+                            build_tools,
+                            ..dependency(distribution, distribution.source_of(sdist), sdist.sha256)
+                        })
+                    }
+                });
                 builds.insert(series, packages.collect::<Result<Vec<_>, _>>()?);
             }
         }
@@ -77,5 +94,24 @@ impl WheelSet {
             Some(oldest) if self.builds.contains_key(&PythonRange::NEWEST) => format!("{oldest} or newer"),
             _ => listed(self.builds.keys()),
         }
+    }
+}
+
+/// The wheels that build a source archive with this Python.
+pub fn build_tools(tools: &[Distribution], machine: Platform, series: Series) -> Result<Vec<Package>, String> {
+    let package = |(tool, wheel): (&Distribution, Option<&WheelName>)| {
+        Some(dependency(tool, Source::Wheel(wheel?.clone()), tool.wheels[wheel?]))
+    };
+    Ok(choose(tools, machine, series)?.into_iter().filter_map(package).collect())
+}
+
+fn dependency(distribution: &Distribution, source: Source, sha256: Digest) -> Package {
+    Package {
+        name: distribution.name.to_string(),
+        version: distribution.version.to_string(),
+        license: None,
+        download: Download { source, expected: Expected::Pin { sha256, size: None } },
+        is_main: false,
+        build_tools: Vec::new(),
     }
 }

@@ -1,8 +1,10 @@
 //! What publishers say: which versions there are, which file is for which target, and its digest.
 
+pub mod acp;
 pub mod assets;
 pub mod checksums;
 pub mod github;
+pub mod mise;
 pub mod npm;
 mod policy;
 mod project;
@@ -17,6 +19,7 @@ use url::Url;
 pub use versions::{Pattern, is_major_step, is_newer, templated};
 
 use self::{
+    acp::Acp,
     github::{Github, Repo},
     npm::{Detail, Npm},
     pypi::Index,
@@ -33,6 +36,8 @@ pub enum Upstream {
     Github(Repo, Option<Pattern>),
     Npm(PackageName, Pattern),
     Pypi(pep508_rs::PackageName),
+    /// An agent of the ACP registry, which lists only its newest version.
+    Acp(String),
     /// Answers with the newest version as plain text.
     Url(Url),
 }
@@ -50,11 +55,12 @@ pub struct Registries<'a> {
     pub npm: &'a Npm<'a>,
     pub index: &'a Index<'a>,
     pub github: Github<'a>,
+    pub acp: Acp<'a>,
 }
 
 impl<'a> Registries<'a> {
     pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>, index: &'a Index<'a>) -> Self {
-        Self { http, npm, index, github: Github::new(http) }
+        Self { http, npm, index, github: Github::new(http), acp: Acp::new(http) }
     }
 
     /// Enough of the releases to hold the best one for `policy`, in no order.
@@ -82,6 +88,7 @@ impl<'a> Registries<'a> {
                 listing.releases(pattern, pinned)
             }
             Upstream::Pypi(project) => Ok(pypi::releases(&self.index.files(project.as_ref(), reporter)?)),
+            Upstream::Acp(id) => Ok(vec![self.acp.agent(id, reporter)?.release()]),
             Upstream::Url(url) => Ok(vec![self.announced(url, reporter)?]),
         }
     }
@@ -110,11 +117,12 @@ impl FromStr for Upstream {
             Some(("pypi", project)) => {
                 project.parse().map(Self::Pypi).map_err(|_| format!("{project:?} is not a Python package's name"))
             }
+            Some(("acp", id)) if !id.is_empty() => Ok(Self::Acp(id.to_owned())),
             Some(("https" | "http" | "file", _)) => {
                 Url::parse(text).map(Self::Url).map_err(|error| format!("this is not a URL: {error}"))
             }
             _ => {
-                Err("an upstream is github:OWNER/REPO, npm:PACKAGE, pypi:NAME or a URL that returns a version"
+                Err("an upstream is github:OWNER/REPO, npm:PACKAGE, pypi:NAME, acp:ID or a URL that returns a version"
                     .to_owned())
             }
         }
@@ -127,6 +135,7 @@ impl fmt::Display for Upstream {
             Self::Github(repo, _) => write!(f, "github:{repo}"),
             Self::Npm(package, _) => write!(f, "npm:{package}"),
             Self::Pypi(project) => write!(f, "pypi:{project}"),
+            Self::Acp(id) => write!(f, "acp:{id}"),
             Self::Url(url) => f.write_str(&redacted(url)),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::Path,
     process::Command,
 };
 
@@ -9,6 +10,7 @@ use fs_err as fs;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::save_own;
 use crate::{
     acquire::{Acquirer, hash_all},
     build::modules::{
@@ -20,6 +22,8 @@ use crate::{
     registry::npm::{Detail, Listing, Npm},
     sys::program,
 };
+
+const OWN_TARBALL: &str = "own.tgz";
 
 /// npm's lock file: each package by its path.
 #[derive(Deserialize)]
@@ -36,7 +40,21 @@ pub fn resolve(
     reporter: Reporter,
 ) -> Result<Lock> {
     reporter.step("resolving with npm");
-    let mut resolution = Resolution::by_npm(inputs, name, before, acquirer.npm)?;
+    let project = tempfile::tempdir()?;
+    let own = save_own(inputs, &project.path().join(OWN_TARBALL), acquirer, reporter)?;
+    let mut resolution = Resolution::by_npm(inputs, name, before, project.path(), acquirer.npm)?;
+    // npm 11 leaves an empty entry for an optional package that the registry lacks.
+    resolution.packages.retain(|path, it| path.is_empty() || !it.version.is_empty() || it.resolved.is_some());
+    let main = format!("node_modules/{name}");
+    if let Some(((source, _), package)) = own.as_ref().zip(resolution.packages.get_mut(&main)) {
+        let held = format!("{} {}", package.name.as_ref().unwrap_or(name), package.version);
+        if held != format!("{name} {}", inputs.version) {
+            return Err(Code::BadLock
+                .because(format!("{source} holds {held}, not {name} {}", inputs.version))
+                .hint("check `package`, `version` and `url`"));
+        }
+        package.resolved = None;
+    }
     resolution.add_libc(targets, acquirer.npm, reporter)?;
     let mut lock = Lock::new(inputs.clone());
     let mut users = BTreeMap::<&str, BTreeSet<Platform>>::new();
@@ -73,7 +91,10 @@ pub fn resolve(
     for (path, targets) in users {
         let package = &resolution.packages[path];
         let module = unhashed_module(path, package, (targets != lock.targets).then_some(targets))?;
-        let source = Source::Npm { package: module.name.clone(), version: module.version.clone() };
+        let source = match own.as_ref().filter(|_| path == main) {
+            Some((source, _)) => source.clone(),
+            None => Source::Npm { package: module.name.clone(), version: module.version.clone() },
+        };
         if package.integrity.is_none() {
             reporter.warn(format!("npm states no integrity for {source}, so it is locked as it was served"));
         }
@@ -81,8 +102,11 @@ pub fn resolve(
         scripted.extend(package.has_install_script.then(|| module.name.clone()));
         lock.npm.push(module);
     }
-    for (module, sha256) in lock.npm.iter_mut().zip(hash_all(acquirer, &downloads, reporter)?) {
-        module.sha256 = sha256;
+    for (module, file) in lock.npm.iter_mut().zip(hash_all(acquirer, &downloads, reporter)?) {
+        module.sha256 = file.sha256;
+        for target in module.targets.as_ref().unwrap_or(&lock.targets) {
+            *lock.size.entry(*target).or_default() += file.size;
+        }
     }
     if !scripted.is_empty() {
         reporter.warn(format!("hatpin runs no install script, and these have one: {}", listed(scripted)));
@@ -91,16 +115,23 @@ pub fn resolve(
 }
 
 impl Resolution {
-    fn by_npm(inputs: &LockInputs, name: &PackageName, before: Option<String>, registry: &Npm) -> Result<Self> {
+    fn by_npm(
+        inputs: &LockInputs,
+        name: &PackageName,
+        before: Option<String>,
+        project: &Path,
+        registry: &Npm,
+    ) -> Result<Self> {
         let npm = program::on_path("npm", registry.http.env).next().ok_or_else(|| {
             Code::NoRuntime.because("locking a Node tool needs npm, which is not on PATH").hint("install Node with npm")
         })?;
-        let project = tempfile::tempdir()?;
-        let wanted = json!({ "dependencies": { name.as_str(): inputs.version } });
-        fs::write(project.path().join("package.json"), wanted.to_string())?;
+        let own = if inputs.url.is_some() { format!("file:{OWN_TARBALL}") } else { inputs.version.to_string() };
+        let with = inputs.with.iter().map(|it| (&it.package, it.range.as_deref().unwrap_or("*")));
+        let wanted = json!({ "dependencies": BTreeMap::from_iter(with.chain([(name, own.as_str())])) });
+        fs::write(project.join("package.json"), wanted.to_string())?;
 
         let mut command = Command::new(npm);
-        registry.configure_npm(&mut command, project.path())?;
+        registry.configure_npm(&mut command, project)?;
         command.args([
             "install",
             "--package-lock-only",
@@ -117,7 +148,7 @@ impl Resolution {
         ]);
         command.args(before.map(|time| format!("--before={time}")));
         program::run("npm", &mut command, "check the package and its version, and npm's `registry` setting")?;
-        serde_json::from_slice(&fs::read(project.path().join("package-lock.json"))?).map_err(|error| {
+        serde_json::from_slice(&fs::read(project.join("package-lock.json"))?).map_err(|error| {
             Code::PackageManagerFailed
                 .because(format!("npm's lock file cannot be used: {error}"))
                 .hint("use npm 9 or newer")

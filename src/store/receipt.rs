@@ -26,7 +26,7 @@ pub struct Receipt {
     pub layout: Layout,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime: Option<Runtime>,
-    /// A digest of all that a lock added to the tool's own package.
+    /// A digest of all that a lock and the parts added to the tool's own package.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dependencies: Option<Digest>,
     pub commands: Commands,
@@ -53,7 +53,7 @@ impl Receipt {
             sha256: built.sha256,
             layout: built.layout,
             runtime: built.runtime,
-            dependencies: plan.locked().map(Locked::digest),
+            dependencies: plan.dependencies(),
             commands: built.commands,
             files: built.files,
             env: plan.env.clone(),
@@ -85,7 +85,8 @@ impl Receipt {
             Some(bin) => bin.get(command) == Some(path) || (self.files.len() == 1 && self.files.contains_key(path)),
             None => self.files.contains_key(path) && path.file_name().trim_end_matches(".exe") == plan.tool.as_str(),
         };
-        choice.tree.is_none_or(|tree| {
+        // Parts add files that the artifact's `tree` does not cover.
+        choice.tree.filter(|_| plan.parts.is_empty()).is_none_or(|tree| {
             tree == TreeDigest::of(&self.files)
                 && (&self.tool, self.runtime.is_none()) == (&plan.tool, true)
                 && self.commands.keys().eq(&plan.commands())
@@ -103,7 +104,7 @@ impl Receipt {
         };
         let is_same_pin = (&self.version, self.overridden, self.target)
             == (&plan.version, plan.overridden, plan.target)
-            && self.dependencies == plan.locked().map(Locked::digest)
+            && self.dependencies == plan.dependencies()
             && has_right_runtime;
         plan.choices().iter().filter(move |it| {
             is_same_pin && it.layout == self.layout && it.download.expected.digests().contains(&self.sha256)

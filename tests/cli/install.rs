@@ -40,6 +40,7 @@ fn json_has_the_promised_fields() {
         "name": "demo", "version": "1.0.0", "status": "installed",
         "override": false, "shadowed": false, "probed": true,
         "target": "any", "sha256": sha256(release("demo", "1.0.0")), "commands": [project.path("bin/demo")],
+        "path": project.path("bin/.hatpin/demo/current/tree"),
     });
     assert_eq!(tool, &expected);
 }

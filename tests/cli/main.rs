@@ -3,6 +3,7 @@
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
+mod anywhere;
 mod bin_dir;
 mod clients;
 mod crashes;

@@ -40,7 +40,10 @@ pub(super) fn lay_out(set: &ModuleSet, site: &Site, pinned: Option<PinnedRuntime
     for (number, (path, file)) in set.places.keys().zip(acquired).enumerate() {
         place(&dir(number), &file.value.finish(&whole, &site.plan.tool)?.tree, &site.tree.join(path))?;
     }
-    let known = scripts::write_commands(site.tree, &set.main, site.private_runtime.is_some())?;
+    let mut known = Tree::new();
+    for package in [&set.main].into_iter().chain(&set.companions) {
+        scripts::write_commands(site.tree, package, site.private_runtime.is_some(), &mut known)?;
+    }
     let private = site.private_runtime.map(|node| command_of(node, "node").map(|path| node.file(path))).transpose()?;
     // Asking takes as long as starting Node, and only macOS is likely to have one for another CPU.
     scripts::write_node(site.tree, private, &set.range, needed_cpu(set).filter(|_| set.machine.os == Os::Macos))?;

@@ -19,9 +19,9 @@ use crate::{
     sys::{Header, files, os},
 };
 
-/// Writes `bin/NAME` for each command of the package at `main`, and returns the links that it made.
-pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool) -> Result<Tree> {
-    let (dir, mut links) = (InnerPath::fixed("node_modules/.bin"), Tree::new());
+/// Writes `bin/NAME` for each command of the package at `main`, unless it is among `links` already.
+pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool, links: &mut Tree) -> Result<()> {
+    let dir = InnerPath::fixed("node_modules/.bin");
     for (name, script) in read(tree, main.as_str())?.unwrap_or_default().commands() {
         let script = main.join(&script);
         let (Ok(name), true) = (name.parse::<CommandName>(), files::is_file(&tree.join(&script))?) else {
@@ -35,13 +35,16 @@ pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool) -> Resu
         }
         // As under npm, it starts through a link and so sees the name that it was called by.
         let (link, target) = (dir.join(&(&name).into()), format!("../../{script}"));
+        if links.contains_key(&link) {
+            continue;
+        }
         files::create_dirs(&tree.join(&dir))?;
         os::link(Path::new(&target), &tree.join(&link))?;
         let runner = runner(&Header::read(&tree.join(&script))?, &script, has_own_node);
         write_script(&tree.join(BIN).join(name.as_str()), &start(&(runner + &beside(&format!("../{link}")))))?;
         links.insert(link, Entry::Link(target));
     }
-    Ok(links)
+    Ok(())
 }
 
 /// Windows reads no first line, so whatever is not a program is given to Node, with that line's flags.

@@ -3,19 +3,23 @@
 mod layout;
 mod metadata;
 mod scripts;
+pub mod sdist;
 
-use std::{io, path::Path};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use fs_err as fs;
 pub use metadata::Metadata;
 
 use super::{
     locked::{LaidOut, Site, own_download},
-    runtime::command_of,
+    runtime::{command_of, is_for_host},
 };
 use crate::{
-    acquire::acquire_all,
-    model::{Arch, Code, InnerPath, Os, PinnedRuntime, Result, Runtime, Source, Tree},
+    acquire::{Acquired, Acquirer, acquire_all},
+    model::{Arch, Code, InnerPath, Os, PinnedRuntime, Reporter, Result, Runtime, Source, Tree},
     plan::{Package, WheelSet},
     sys::files,
 };
@@ -26,16 +30,24 @@ pub const PYTHON: &str = "python";
 pub(super) fn lay_out(set: &WheelSet, site: &Site, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
     let version = site.runtime_version.unwrap_or_default();
     let series = set.series_for(version).ok_or_else(|| Code::NoRuntime.because("no Python was chosen"))?;
-    let packages: Vec<_> = set.builds[&series].iter().collect();
-    let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
-    let place = |package: &&Package| match &package.download.source {
-        Source::Wheel(wheel) => Some(site.scratch.join(wheel.as_str())),
-        _ => None,
-    };
-    let wheels: Vec<_> = packages.iter().filter_map(place).collect();
-    let acquired =
-        acquire_all(site.acquirer, &downloads, site.reporter, |number, _, bytes| Ok(bytes.save_as(&wheels[number])?))?;
+    let is_source = |package: &&Package| matches!(package.download.source, Source::Sdist { .. });
+    let (sources, packages): (Vec<_>, Vec<_>) = set.builds[&series].iter().partition(is_source);
+    let (mut wheels, acquired) = save(&packages, site.scratch, site.acquirer, site.reporter)?;
     site.reporter.step("verified the SHA-256 of each wheel");
+    for source in sources {
+        let python = match (site.runtime_on_path, site.private_runtime) {
+            (Some(python), _) => python.to_owned(),
+            (_, Some(python)) if is_for_host(site.plan)? => python.tree().join(command_of(python, PYTHON)?),
+            _ => {
+                return Err(Code::NoRuntime
+                    .because(format!("{} is built from source, which needs a Python that runs here", source.name))
+                    .hint("run `hatpin fetch` for that target here, and `hatpin install --offline` there"));
+            }
+        };
+        let dir = site.scratch.join(format!("{}.source", source.name));
+        let project = sdist::Project::unpack(&source.download, &dir, site.acquirer, site.reporter)?;
+        wheels.push(project.build((&python, series), &source.build_tools, site.acquirer, site.reporter)?);
+    }
 
     let (site_packages, mut known) = layout::install(series, &wheels, site.tree)?;
     let mut private = None;
@@ -61,6 +73,23 @@ pub(super) fn needed_cpu(set: &WheelSet) -> Option<Arch> {
         wheel.ends_with("-any.whl") || wheel.contains("_universal2")
     };
     (!set.builds.values().flatten().all(is_portable)).then_some(set.machine.arch)
+}
+
+/// Puts each wheel into `dir`.
+fn save(
+    packages: &[&Package],
+    dir: &Path,
+    acquirer: &Acquirer,
+    reporter: Reporter,
+) -> Result<(Vec<PathBuf>, Vec<Acquired<()>>)> {
+    let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
+    let place = |package: &&Package| match &package.download.source {
+        Source::Wheel(wheel) => dir.join(wheel.as_str()),
+        _ => dir.join(format!("{}.whl", package.name)),
+    };
+    let wheels: Vec<_> = packages.iter().map(place).collect();
+    let acquired = acquire_all(acquirer, &downloads, reporter, |number, _, bytes| Ok(bytes.save_as(&wheels[number])?))?;
+    Ok((wheels, acquired))
 }
 
 pub fn is_bytecode(path: &Path) -> bool {

@@ -39,8 +39,9 @@ impl Install {
     }
 
     fn describe(&self, tool: &Row<Intended>) -> (&'static str, String) {
-        let place = format!("{} at {}", named(tool), tool.commands.join(", "));
-        let caveat = if tool.probed { "" } else { " (not probed)" };
+        let at = if tool.commands.is_empty() { tool.path.clone() } else { Some(tool.commands.join(", ")) };
+        let place = named(tool) + &at.map(|at| format!(" at {at}")).unwrap_or_default();
+        let caveat = if tool.probed || tool.commands.is_empty() { "" } else { " (not probed)" };
         match (tool.status, &tool.installed_version) {
             (Status::Installed, _) => ("installed", place + caveat),
             (Status::Repaired, _) => ("repaired", place),

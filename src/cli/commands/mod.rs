@@ -43,6 +43,7 @@ pub enum Command {
     Sbom(sbom::Sbom),
     Init(pins::init::Init),
     Add(pins::add::Add),
+    Import(pins::import::Import),
     Remove(pins::remove::Remove),
     Update(pins::update::Update),
     Outdated(pins::outdated::Outdated),
@@ -54,7 +55,9 @@ pub enum Command {
 impl Command {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         match self {
-            Self::Init(_) | Self::Add(_) | Self::Remove(_) | Self::Update(_) if context.use_catalog => {
+            Self::Init(_) | Self::Add(_) | Self::Import(_) | Self::Remove(_) | Self::Update(_)
+                if context.use_catalog =>
+            {
                 Err(Code::Usage.because("the built-in catalog cannot be edited").hint("leave --catalog out"))
             }
             Self::Install(command) => command.run(context, output),
@@ -70,6 +73,7 @@ impl Command {
             Self::Sbom(command) => command.run(context, output),
             Self::Init(command) => command.run(context, output),
             Self::Add(command) => command.run(context, output),
+            Self::Import(command) => command.run(context, output),
             Self::Remove(command) => command.run(context, output),
             Self::Update(command) => command.run(context, output),
             Self::Outdated(command) => command.run(context, output),

@@ -5,6 +5,7 @@ mod extents;
 mod new_tool;
 mod save;
 mod signers;
+mod values;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ pub use editor::Editor;
 pub use new_tool::{Address, NewArtifact, NewTool};
 pub(super) use save::finish_if_cut_short;
 use toml_edit::{Document, Item, TableLike, Value};
+pub use values::{Place, Setting, with_values};
 
 use self::extents::{element_extent, extents, table_extents};
 use super::{Manifest, Pin};
@@ -31,6 +33,8 @@ pub enum Change {
     Remove,
     /// With its tables as they were when it was checked: the digests are only good for those sources.
     Repin(Repin, String),
+    /// With its new tables, and the old ones likewise.
+    Replace(String, String),
 }
 
 /// A tool's new version, and the fate of each of its artifacts in the manifest's order.
@@ -68,13 +72,10 @@ fn edited(manifest: &Manifest, edits: &[Edit]) -> Result<String> {
             Change::Add(tables) => additions.push(require_absent(manifest, tool).map(|()| tables)?),
             Change::Remove => splices.extend(cuts(extents(&manifest.text, item_of(manifest.pin(tool)?)?))),
             Change::Repin(repin, as_checked) => {
-                let pin = manifest.pin(tool)?;
-                if text_of(pin)?.trim() != as_checked.trim() {
-                    return Err(Code::Io
-                        .because("its pin was edited during the downloads")
-                        .hint("run the command again"));
-                }
-                splices.extend(repinning(pin, repin)?);
+                splices.extend(repinning(unchanged(manifest, tool, as_checked)?, repin)?)
+            }
+            Change::Replace(tables, as_checked) => {
+                splices.extend(replacing(unchanged(manifest, tool, as_checked)?, tables)?)
             }
         }
     }
@@ -88,6 +89,23 @@ fn edited(manifest: &Manifest, edits: &[Edit]) -> Result<String> {
         text.extend(tables.trim().lines().flat_map(|line| [line, newline]));
     }
     Ok(text)
+}
+
+fn unchanged<'m>(manifest: &'m Manifest, tool: &ToolName, as_checked: &str) -> Result<Pin<'m>> {
+    let pin = manifest.pin(tool)?;
+    if text_of(pin)?.trim() != as_checked.trim() {
+        return Err(Code::Io.because("its pin was edited during the downloads").hint("run the command again"));
+    }
+    Ok(pin)
+}
+
+fn replacing(pin: Pin, tables: &str) -> Result<Vec<Splice>> {
+    let newline = if pin.manifest.text.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut splices = cuts(extents(&pin.manifest.text, item_of(pin)?));
+    if let Some((_, first)) = splices.iter_mut().min_by_key(|(range, _)| range.start) {
+        first.extend(tables.lines().flat_map(|line| [line, newline]));
+    }
+    Ok(if tables.lines().eq(text_of(pin)?.lines()) { Vec::new() } else { splices })
 }
 
 pub fn require_absent(manifest: &Manifest, name: &ToolName) -> Result<()> {

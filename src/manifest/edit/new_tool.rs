@@ -27,6 +27,8 @@ pub struct NewArtifact {
     pub sha256: Digest,
     pub size: u64,
     pub tree: TreeDigest,
+    /// `None` where the tool's will do.
+    pub acp: Option<Vec<String>>,
     /// `None` where the default finds the command.
     pub bin: Option<BTreeMap<CommandName, String>>,
 }
@@ -55,10 +57,11 @@ impl fmt::Display for NewTool {
                 writeln!(f, "]")?;
             }
         }
-        for NewArtifact { target, address, sha256, size, tree, bin } in &self.artifacts {
+        for NewArtifact { target, address, sha256, size, tree, acp, bin } in &self.artifacts {
             writeln!(f, "\n[[tools.{}.artifacts]]\ntarget = \"{target}\"", self.name)?;
             writeln!(f, "{} = {}", address.source.kind(), Value::from(&address.template))?;
             bin.as_ref().filter(|_| shared_bin.is_none()).map_or(Ok(()), |bin| write_bin(f, bin))?;
+            acp.iter().try_for_each(|args| writeln!(f, "acp = {}", Array::from_iter(args)))?;
             writeln!(f, "sha256 = \"{sha256}\"\nsize = {size}\ntree = \"{tree}\"")?;
         }
         Ok(())

@@ -11,6 +11,7 @@ use crate::{
     model::{Code, Error, Os, Platform, Reporter, Result, Target, ToolName, Version, listed},
     ops::{Context, Row, Status, digest::Answer},
     plan::Plan,
+    registry::Upstream,
 };
 
 #[derive(Clone, Copy)]
@@ -137,7 +138,10 @@ impl Lint<'_> {
         let at = self.header();
         let mut expectations = tool.probes.iter().filter_map(|probe| probe.get_ref().expect.as_ref());
         // A lock ties each digest to its version.
-        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER)) && tool.lock_inputs().is_none() {
+        if !expectations.any(|expect| expect.as_str().contains(Version::PLACEHOLDER))
+            && tool.lock_inputs().is_none()
+            && !tool.bin.as_ref().is_some_and(BTreeMap::is_empty)
+        {
             let message = "no probe expects `{version}`, so old bytes could pass for a new version";
             let help = r#"add the probe { args = ["--version"], expect = "{version}" }"#;
             self.note("no-version-probe", Severity::Warning, at.clone(), message, help);
@@ -174,7 +178,7 @@ impl Lint<'_> {
                 let message = format!("{other} and {target} have one digest, but different sources");
                 self.note("shared-digest", severity, at(), message, "if it was copied, run `hatpin update --refresh`");
             }
-            if !artifact.follows_version() {
+            if !artifact.follows_version() && !matches!(declared_upstream(self.pin), Ok(Some(Upstream::Acp(_)))) {
                 let message = format!("the source for {target} has no `{{version}}`, so it cannot be updated");
                 self.note("fixed-source", Severity::Warning, at(), message, "write `{version}` where the version is");
             }

@@ -7,9 +7,9 @@ use std::{
 
 use pep508_rs::pep440_rs;
 
-use super::newest::{self, upstreams_of};
+use super::newest::{self, package_of, upstreams_of};
 use crate::{
-    acquire::acquire_all,
+    acquire::{Acquired, acquire_all},
     build::wheels::Metadata,
     lock::{Lock, NodeRange, PythonRange},
     manifest::Pin,
@@ -58,13 +58,13 @@ impl Facts {
                 let listing = context.registries.npm.metadata::<Listing>(package, Detail::Full, reporter);
                 Some(listing.map(|it| it.package(version).map(Self::of_npm).unwrap_or_default()).map_err(Into::into))
             }
-            Upstream::Pypi(project) => Some(
-                wheels_of(context, project, version, reporter)
-                    .and_then(|wheels| Ok(Self::of_wheel(&read_metadata(context, &wheels[0], reporter)?))),
-            ),
-            Upstream::Github(..) | Upstream::Url(_) => None,
+            Upstream::Pypi(project) => Some(wheels_of(context, project, version, reporter).and_then(|wheels| {
+                let wheel = Download::first_use(Source::Wheel(wheels[0].clone()), []);
+                Ok(Self::of_wheel(&read_metadata(context, &wheel, reporter)?.value))
+            })),
+            Upstream::Github(..) | Upstream::Acp(_) | Upstream::Url(_) => None,
         };
-        match upstreams_of(context, pin)?.iter().find_map(of_upstream).transpose() {
+        match upstreams_of(context, pin)?.iter().chain(&package_of(pin)).find_map(of_upstream).transpose() {
             Err(error) if matches!(error.code, Code::Unreachable | Code::NoRelease | Code::NotCached) => {
                 reporter.warn(format!("not compared with what {version} says of its licence and runtime: {error}"));
                 Ok(Self::default())
@@ -113,7 +113,11 @@ fn written(Pin { tool, .. }: Pin<'_>) -> impl Iterator<Item = (&'static str, &st
 
 /// `None` if no upstream gives it a date.
 pub fn published_at(context: &Context, pin: Pin, version: &Version, reporter: Reporter) -> Result<Option<SystemTime>> {
-    let upstreams = upstreams_of(context, pin)?;
+    let mut upstreams = upstreams_of(context, pin)?;
+    // The ACP registry has no dates, but the package's own does.
+    if matches!(upstreams[..], [Upstream::Acp(_)]) {
+        upstreams = Vec::from_iter(package_of(pin));
+    }
     if upstreams.is_empty() {
         return Ok(None);
     }
@@ -130,7 +134,7 @@ pub fn licenses(context: &Context, lock: &Lock, reporter: Reporter) -> Result<Ve
             distribution.wheels.iter().min_by_key(|(it, _)| !it.as_str().ends_with("-any.whl"))
         {
             let expected = Expected::Pin { sha256: *sha256, size: None };
-            downloads.push(Download { source: Source::Wheel(wheel.clone()), expected });
+            downloads.push(Download { source: lock.source_of(distribution, wheel), expected });
             places.push(place);
         }
     }
@@ -170,12 +174,11 @@ pub fn native_wheel(wheels: &[WheelName], machine: Platform) -> Option<&WheelNam
     ranked.filter(|(_, wheel)| !wheel.as_str().ends_with("-any.whl")).min().map(|(_, wheel)| wheel)
 }
 
-pub fn read_metadata(context: &Context, wheel: &WheelName, reporter: Reporter) -> Result<Metadata> {
-    let download = Download::first_use(Source::Wheel(wheel.clone()), []);
+pub fn read_metadata(context: &Context, wheel: &Download, reporter: Reporter) -> Result<Acquired<Metadata>> {
     let mut read = |_, mut bytes| {
         let mut whole = Vec::new();
         io::copy(&mut bytes, &mut whole)?;
         Metadata::of_wheel(Cursor::new(whole))
     };
-    Ok(context.acquirer.acquire(&[&download], reporter, &mut read)?.value)
+    context.acquirer.acquire(&[wheel], reporter, &mut read)
 }

@@ -3,6 +3,7 @@
 pub mod add;
 pub mod check;
 mod facts;
+mod follow;
 mod newest;
 pub mod outdated;
 mod relock;

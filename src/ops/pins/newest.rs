@@ -3,7 +3,7 @@
 use crate::{
     http::{Http, github::ReleaseAsset},
     lock::Ecosystem,
-    manifest::{Age, Artifact, Manifest, Pin},
+    manifest::{Age, Manifest, Pin},
     model::{Code, Error, Reporter, Result, Source, Version},
     ops::Context,
     registry::{Pattern, Policy, Registries, Release, Upstream, github::Repo},
@@ -45,13 +45,11 @@ pub fn declared_upstream(pin: Pin) -> Result<Option<Upstream>> {
 /// Where to ask, in order. Empty if nothing tells.
 pub fn upstreams_of(context: &Context, pin: Pin) -> Result<Vec<Upstream>> {
     let allowed = pin.artifacts(context.aim.source);
-    let of_package = pin.tool.lock_inputs().and_then(|inputs| match inputs.ecosystem {
-        Ecosystem::Python { requirements, .. } => {
-            Some(Upstream::Pypi(requirements.first()?.fill(&inputs.version).ok()?.name))
-        }
-        Ecosystem::Node { package, .. } => Some(Upstream::Npm(package, Pattern::default())),
-    });
-    let implied: Vec<_> = allowed.filter_map(|artifact| implied_by(artifact, context.acquirer.http)).collect();
+    let own_url = |version: &Version| pin.tool.url.as_ref()?.get_ref().fill(version).ok().map(Source::Url);
+    let implied: Vec<_> = allowed
+        .filter_map(|artifact| implied_by(|version| artifact.source(version).ok(), context.acquirer.http))
+        .chain(implied_by(own_url, context.acquirer.http))
+        .collect();
     let on_github = implied.iter().find(|upstream| matches!(upstream, Upstream::Github(..)));
     let on_registry = implied.iter().find(|upstream| matches!(upstream, Upstream::Npm(..) | Upstream::Pypi(_)));
     Ok(match (declared_upstream(pin)?, on_github) {
@@ -60,17 +58,29 @@ pub fn upstreams_of(context: &Context, pin: Pin) -> Result<Vec<Upstream>> {
             vec![Upstream::Github(Repo { site: implied.site, ..repo }, tags.clone())]
         }
         (Some(declared), _) => vec![declared],
-        (None, _) => on_github.into_iter().chain(on_registry).cloned().chain(of_package).collect(),
+        (None, _) => on_github.into_iter().chain(on_registry).cloned().chain(package_of(pin)).collect(),
     })
 }
 
-fn implied_by(artifact: &Artifact, http: &Http) -> Option<Upstream> {
+/// A Python or Node tool's own package. One from a URL is not its namesake in a registry.
+pub fn package_of(pin: Pin) -> Option<Upstream> {
+    let inputs = pin.tool.lock_inputs().filter(|inputs| inputs.url.is_none())?;
+    match inputs.ecosystem {
+        Ecosystem::Python { requirements, .. } => {
+            Some(Upstream::Pypi(requirements.first()?.fill(&inputs.version).ok()?.name))
+        }
+        Ecosystem::Node { package, .. } => Some(Upstream::Npm(package, Pattern::default())),
+    }
+}
+
+fn implied_by(source: impl Fn(&Version) -> Option<Source>, http: &Http) -> Option<Upstream> {
     // Unlike the pinned version, this cannot be in the source by chance.
     let marker: Version = "9182736450".parse().ok()?;
     let pattern = |text: &str| Pattern::of_template(&text.replace(marker.as_str(), Version::PLACEHOLDER));
-    match artifact.source(&marker).ok()? {
+    match source(&marker)? {
         Source::Npm { package, version } => Some(Upstream::Npm(package, pattern(version.as_str())?)),
         Source::Wheel(wheel) => wheel.project().parse().ok().map(Upstream::Pypi),
+        Source::Sdist { .. } => None,
         Source::Url(url) => {
             let asset = ReleaseAsset::from_url(&url).filter(|_| http.is_on_github(&url))?;
             Some(Upstream::Github(Repo::from(&asset), Some(pattern(&asset.tag)?)))

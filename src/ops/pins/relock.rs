@@ -88,7 +88,7 @@ pub fn lock_for(
     if terms.format > 1 {
         lock.set_licenses(licenses(context, &lock, reporter)?);
     }
-    Ok(lock)
+    Ok(lock.for_format(terms.format))
 }
 
 /// The time after which no package is taken. A version that was named may be younger, and brings what it was released with.
@@ -125,7 +125,7 @@ fn resolved(
 ) -> Result<Lock> {
     let inputs = pin.tool.lock_inputs().ok_or_else(|| Code::Usage.because(format!("`{}` needs no lock", pin.name)))?;
     let attempt = |ecosystem| {
-        let inputs = LockInputs { version: version.clone(), ecosystem, targets: inputs.targets.clone() };
+        let inputs = LockInputs { version: version.clone(), ecosystem, ..inputs.clone() };
         resolve(&inputs, pin.manifest.served(), before, &context.acquirer, reporter)
     };
     match inputs.ecosystem.clone() {

@@ -53,6 +53,7 @@ pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Answer>, Option<Error
                 .packages()
                 .into_iter()
                 .map(|it| &it.download)
+                .chain(plan.parts.iter().map(|part| &part.choice.download))
                 .filter(|it| seen.insert(it.source.clone()))
                 .collect(),
             None => plan.downloads().concat(),

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{
     Pinned, Terms, Waivers,
     facts::{native_wheel, wheels_of},
+    follow::Stated,
     signers::{changed_signers, vouch},
     trial::{Trial, best_for_here, each_build, first_use, labelled},
 };
@@ -40,12 +41,13 @@ pub fn repin(
     context: &Context,
     pin: Pin,
     version: &Version,
+    stated: &Stated,
     terms: Terms,
     reporter: Reporter,
 ) -> Result<(Repin, Row<Pinned>)> {
     let Terms { waivers, format, .. } = terms;
     let is_move = *version != pin.tool.version;
-    let (items, dropped) = sort_out(context, pin, version, waivers, reporter)?;
+    let (items, dropped) = sort_out(context, pin, version, stated, waivers, reporter)?;
     let mut repin = Repin::new(version, vec![Fate::Drop; pin.tool.artifacts.len()]);
     repin.sources.extend(items.iter().filter_map(|item| Some((item.index, item.respelled.clone()?))));
     let mut checksums = pin.tool.checksums.as_ref().and_then(|template| template.fill(version).ok());
@@ -57,7 +59,8 @@ pub fn repin(
         checksums = Some(url);
     }
     let sources = items.iter().map(|item| &item.source);
-    let claims = published(&context.registries, sources, checksums.as_ref(), format, reporter)?;
+    let mut claims = published(&context.registries, sources, checksums.as_ref(), format, reporter)?;
+    claims.iter_mut().for_each(|(source, claims)| claims.extend(stated.get(source).cloned().flatten()));
     let here = best_for_here(items.iter().map(Item::target));
 
     let inspected =
@@ -85,7 +88,7 @@ pub fn repin(
     let signers = vouch(context, terms, pin.name, Some(pin), &files, reporter)?;
     repin.signers = changed_signers(pin.tool.signers(), &signers);
     let mut confined = None;
-    for trial in inspected.iter().filter_map(|(.., trial)| trial.as_ref()) {
+    for trial in inspected.iter().filter_map(|(.., trial)| trial.as_ref()).filter(|_| pin.tool.parts.is_empty()) {
         if trial.check(&trial.plan.probes).map_err(|error| labelled(trial.plan.target, error))? {
             confined = Some(terms.confinement(&trial.plan.probes));
         }
@@ -124,6 +127,7 @@ fn sort_out<'m>(
     context: &Context,
     pin: Pin<'m>,
     version: &Version,
+    stated: &Stated,
     waivers: Waivers,
     reporter: Reporter,
 ) -> Result<(Vec<Item<'m>>, Vec<Item<'m>>)> {
@@ -131,7 +135,7 @@ fn sort_out<'m>(
     for (index, artifact) in pin.tool.artifacts.iter().enumerate() {
         let mut item =
             Item { index, artifact: artifact.get_ref(), source: artifact.get_ref().source(version)?, respelled: None };
-        if *version != pin.tool.version && !item.artifact.follows_version() {
+        if *version != pin.tool.version && !item.artifact.follows_version() && !stated.contains_key(&item.source) {
             return Err(Code::BadManifest
                 .because(format!("{} has no `{{version}}` in it, so it cannot serve {version}", item.source))
                 .hint(format!("edit the source and `version`, then run `hatpin update --refresh {}`", pin.name)));

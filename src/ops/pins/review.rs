@@ -14,7 +14,7 @@ use crate::{
     http::github::ReleaseAsset,
     lock::Lock,
     manifest::Pin,
-    model::{Code, Reporter, Result, Source, Version, redacted, shortened},
+    model::{Code, Download, Reporter, Result, Source, Version, redacted, shortened},
     ops::Context,
     registry::{
         is_major_step,
@@ -146,10 +146,11 @@ fn ask(context: &Context, source: &Source, detail: Detail, reporter: Reporter) -
                 (stated.size, stated.deprecated) = (file.size.as_u64(), file.yanking().map(shortened));
             }
             if matches!(detail, Detail::Full) {
-                stated.license = read_metadata(context, wheel, reporter)?.license();
+                stated.license =
+                    read_metadata(context, &Download::first_use(source.clone(), []), reporter)?.value.license();
             }
         }
-        Source::Url(_) => {}
+        Source::Url(_) | Source::Sdist { .. } => {}
     }
     Ok(stated)
 }

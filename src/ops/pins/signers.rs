@@ -61,5 +61,8 @@ pub fn own_files(lock: &Lock) -> Vec<Hashed> {
         _ => false,
     };
     let own = lock.files().into_iter().filter(|(source, _)| is_own(source));
-    own.map(|(source, sha256)| Hashed { source, sha256, claims: Vec::new() }).collect()
+    // One from a URL is not its namesake in a registry.
+    let url = lock.made_from.own_url(version).ok().flatten();
+    own.map(|(source, sha256)| Hashed { source: url.clone().map_or(source, Source::Url), sha256, claims: Vec::new() })
+        .collect()
 }

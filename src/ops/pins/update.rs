@@ -3,17 +3,25 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Edited, Pinned, PolicyFlags, Terms, Waivers, advised, facts::Facts, finish_checked, named_or_all, newest,
-    relock::relock, repin::repin, review::review,
+    Edited, Pinned, PolicyFlags, Terms, Waivers, advised,
+    facts::Facts,
+    finish_checked,
+    follow::{Followed, Stated, follow},
+    named_or_all, newest,
+    relock::relock,
+    repin::repin,
+    review::review,
+    trial::{Trial, best_for_here},
 };
 use crate::{
     lock::Lock,
     manifest::{
         self, Pin,
-        edit::{Change, Edit, Editor, Repin, text_of},
+        edit::{Change, Edit, Editor, Repin, repinned, text_of, with_values},
     },
     model::{Code, Event, Reporter, Result, ToolName, Version},
     ops::{Context, Row, Status},
+    plan::Plan,
     registry::is_newer,
     sys::interrupt,
 };
@@ -67,14 +75,42 @@ fn move_pin(
     let Some(version) = version.or_else(|| pin.lock()?.is_err().then(|| pin.tool.version.clone())) else {
         return Ok(Row::of_pin(pin, Status::Current));
     };
-    let (repin, lock, mut row) = moved(context, pin, &version, terms, reporter)?;
+    let Followed { settings, stated, parts } = follow(context, pin, &version, terms, reporter)?;
+    let followed = (!settings.is_empty()).then(|| with_values(pin, settings)).transpose()?;
+    let start = followed.as_ref().map_or(Ok(pin), |manifest| manifest.pin(pin.name))?;
+    let (repin, lock, mut row) = moved(context, start, &version, &stated, terms, reporter)?;
+    let change = if followed.is_none() && pin.tool.parts.is_empty() {
+        Change::Repin(repin, text_of(pin)?)
+    } else {
+        let whole = manifest::parse(pin.manifest.origin.clone(), repinned(start, &repin)?)?;
+        let (old, new) = (text_of(pin)?, text_of(whole.pin(pin.name)?)?);
+        row.probed |= probe_with_parts(context, terms, whole.pin(pin.name)?, reporter)?;
+        if !new.lines().eq(old.lines()) {
+            row.status = Status::Updated;
+        }
+        if !parts.is_empty() {
+            row.detail.get_or_insert_default().artifacts.get_or_insert_default().extend(parts);
+        }
+        Change::Replace(new, old)
+    };
     if let Some(pinned) = row.detail.as_mut().filter(|_| wants_review && row.status == Status::Updated) {
         let lock = lock.as_ref().map(|text| Lock::parse("the new lock", text)).transpose()?;
         let found = (pinned.artifacts.as_deref().unwrap_or_default(), lock.as_ref());
         pinned.review = Some(review(context, pin, &version, found, reporter)?);
     }
-    editor.push(Edit { tool: pin.name.clone(), change: Change::Repin(repin, text_of(pin)?), lock })?;
+    editor.push(Edit { tool: pin.name.clone(), change, lock })?;
     Ok(row)
+}
+
+/// An artifact may not run without its parts, so it is probed only once they are all pinned.
+fn probe_with_parts(context: &Context, terms: Terms, pin: Pin, reporter: Reporter) -> Result<bool> {
+    let has_both = !pin.tool.artifacts.is_empty() && !pin.tool.parts.is_empty();
+    let Some(target) = has_both.then(|| best_for_here(pin.targets(None))).flatten() else {
+        return Ok(false);
+    };
+    let plan = Plan::new(pin, target, context.aim.source, None)?;
+    let trial = Trial::build(context, terms, plan, true, reporter)?;
+    trial.check(&trial.plan.probes)
 }
 
 /// The pin at `version`, with the text of any lock.
@@ -82,6 +118,7 @@ pub(super) fn moved(
     context: &Context,
     pin: Pin,
     version: &Version,
+    stated: &Stated,
     terms: Terms,
     reporter: Reporter,
 ) -> Result<(Repin, Option<String>, Row<Pinned>)> {
@@ -92,7 +129,7 @@ pub(super) fn moved(
         Some(_) => {
             relock(context, pin, version, &facts, terms, reporter).map(|(repin, lock, row)| (repin, Some(lock), row))
         }
-        None => repin(context, pin, version, terms, reporter).map(|(repin, row)| (repin, None, row)),
+        None => repin(context, pin, version, stated, terms, reporter).map(|(repin, row)| (repin, None, row)),
     };
     let (mut repin, lock, row) = outcome.map_err(|error| match error.code {
         Code::NoRelease | Code::NotInArchive | Code::ProbeFailed if is_move => advised(

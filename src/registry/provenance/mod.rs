@@ -65,12 +65,14 @@ impl<'a> Provenance<'a> {
             Source::Url(url) => self.asset(url).map(|_| Publisher::Github),
             Source::Npm { .. } => Some(Publisher::Npm),
             Source::Wheel(_) => Some(Publisher::Pypi),
+            Source::Sdist { .. } => None,
         }
     }
 
     /// All that is published about the file, each verified. An error means that there was no answer.
     pub fn attestations(&self, source: &Source, sha256: Digest) -> Result<Vec<Attestation>, Failure> {
         let (subject, bundles) = match source {
+            Source::Sdist { .. } => return Ok(Vec::new()),
             Source::Url(url) => {
                 let Some(asset) = self.asset(url) else {
                     return Ok(Vec::new());

@@ -70,12 +70,12 @@ impl<'a> Index<'a> {
     }
 
     /// Any index may serve it, because the lock's digest decides whether it is the right file.
-    pub fn locate(&self, wheel: &WheelName, reporter: Reporter) -> Result<Request, Failure> {
+    pub fn locate(&self, project: &str, name: &str, reporter: Reporter) -> Result<Request, Failure> {
         let mut failed = None;
         for index in self.settings()?.indexes() {
-            match self.listing(index, &wheel.project(), reporter) {
+            match self.listing(index, project, reporter) {
                 Ok(Some(Listing { asked, page, files })) => {
-                    let file = files.iter().find(|file| file.filename == wheel.as_str());
+                    let file = files.iter().find(|file| file.filename == name);
                     let url = file.and_then(|file| page.join(&file.url).ok());
                     if let Some(url) = url.filter(|url| matches!(url.scheme(), "https" | "http")) {
                         let mut request = Request { route: asked.route, ..self.http.follow(&page, &url)? };
@@ -92,7 +92,7 @@ impl<'a> Index<'a> {
         }
         Err(failed.unwrap_or_else(|| {
             Code::Unreachable
-                .because(format!("the index has no {wheel}"))
+                .because(format!("the index has no {name}"))
                 .hint("check that this version exists, and pip's or uv's index setting")
                 .into()
         }))

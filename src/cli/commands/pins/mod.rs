@@ -2,6 +2,7 @@
 
 pub mod add;
 pub mod check;
+pub mod import;
 pub mod init;
 pub mod outdated;
 pub mod remove;
@@ -18,7 +19,7 @@ use crate::{
     model::{Code, Result, Source, listed},
     ops::{
         Context, Row, Status,
-        pins::{Edited, Pinned, manifest_to_edit},
+        pins::{Edited, Pinned, manifest_to_edit, new_manifest},
     },
     sys::confine::Confinement,
 };
@@ -29,6 +30,11 @@ fn existing_manifest(context: &Context) -> Result<PathBuf> {
             .because(format!("no {FILE_NAME} in this directory or above it"))
             .hint("start one with `hatpin add TOOL`, or pass --manifest FILE")
     })
+}
+
+fn existing_or_new_manifest(context: &Context) -> Result<PathBuf> {
+    let found = if context.manifest.is_some() { None } else { manifest_to_edit(context)? };
+    Ok(found.unwrap_or_else(|| new_manifest(context)))
 }
 
 /// Has `work` edit the manifest at `path`. Shows what happened to each tool, and after a dry run the diff.

@@ -39,7 +39,7 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
     let mut lock = pin.lock().map(|lock| lock?.to_text()).transpose()?;
     if let Some(version) = version.map(exact).transpose()?.filter(|version| *version != pin.tool.version) {
         let pin = copy.pin(name)?;
-        let outcome = moved(adding.context, pin, &version, adding.terms(), adding.reporter);
+        let outcome = moved(adding.context, pin, &version, &Default::default(), adding.terms(), adding.reporter);
         let has_both =
             pin.artifacts(Some(SourceKind::Url)).next().and(pin.artifacts(Some(SourceKind::Npm)).next()).is_some();
         let (repin, new_lock, found) = outcome.map_err(|error| match error.code {
@@ -57,9 +57,7 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
         row.detail.iter_mut().for_each(|pinned| pinned.previous_version = None);
     }
     if let Some(text) = lock.as_mut().filter(|_| adding.manifest.format() == 1) {
-        let mut older = Lock::parse("the built-in lock", text)?;
-        older.set_licenses(Vec::new());
-        *text = older.to_text()?;
+        *text = Lock::parse("the built-in lock", text)?.for_format(1).to_text()?;
     }
     Ok(Addition { tables: text_of(copy.pin(name)?)?, lock, row })
 }

@@ -11,6 +11,7 @@ use crate::{
     manifest::edit::{Address, NewArtifact, NewTool},
     model::{
         Claim, Code, CommandName, Commands, Layout, Platform, Reporter, Result, Signers, Target, ToolName, Version,
+        Witness,
     },
     ops::{
         Row, Status,
@@ -56,13 +57,17 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     let chosen = adding.chosen_targets(draft.candidates.iter().map(|candidate| candidate.target).collect())?;
     draft.candidates.retain(|candidate| chosen.contains(&candidate.target));
     let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
-    let claims = published(
+    let mut claims = published(
         &adding.context.registries,
         sources,
         draft.checksums.as_ref(),
         adding.manifest.format(),
         adding.reporter,
     )?;
+    for (source, claims) in &mut claims {
+        claims.extend(adding.told.claims.iter().filter(|(of, _)| of == source).map(|(_, claim)| claim.clone()));
+        claims.extend(adding.options.sha256.map(|sha256| Claim::sha256(Witness::Given, &[sha256])));
+    }
     let here = best_for_here(chosen);
     let has_several = draft.candidates.len() > 1;
     let attempt = |candidate: &Candidate, reporter: Reporter| match inspect(
@@ -103,7 +108,7 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     let row = Row { probed: probes.is_some(), ..Row::new(&draft.name, Some(&draft.version), Status::Added) };
     let probes = if adding.options.no_probe { Some(Vec::new()) } else { probes };
     let found = draft.keys.into_iter().filter(|(key, _)| *key != "upstream" || adding.options.upstream.is_none());
-    let keys = found.map(|(key, text)| (key, text.into())).chain(given_keys(adding)).collect();
+    let keys = with_given_keys(adding, found.map(|(key, text)| (key, text.into())).collect());
     let recorded = changed_signers(Signers::new(), &signers).unwrap_or_default();
     let tool = NewTool { name: draft.name, version: draft.version, keys, signers: recorded, probes, artifacts };
     Ok(Addition {
@@ -114,7 +119,12 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
 }
 
 /// The policy that chose the version is written down, so that `update` keeps to it.
-pub fn given_keys(adding: &Adding) -> Vec<(&'static str, Value)> {
+pub fn with_given_keys(adding: &Adding, mut keys: Vec<(&'static str, Value)>) -> Vec<(&'static str, Value)> {
+    for (key, value) in &adding.told.keys {
+        if keys.iter().all(|(own, _)| own != key) {
+            keys.push((key, value.clone()));
+        }
+    }
     let (upstream, policy) = (adding.options.upstream.as_ref(), &adding.options.policy);
     let given = [
         ("upstream", upstream.cloned()),
@@ -123,7 +133,7 @@ pub fn given_keys(adding: &Adding) -> Vec<(&'static str, Value)> {
     ];
     let texts = given.into_iter().filter_map(|(key, text)| Some((key, text?)));
     let prerelease = policy.prerelease.then(|| ("prerelease", true.into()));
-    texts.map(|(key, text)| (key, text.into())).chain(prerelease).collect()
+    keys.into_iter().chain(texts.map(|(key, text)| (key, text.into()))).chain(prerelease).collect()
 }
 
 /// `here` is the target that this machine would install.
@@ -138,8 +148,13 @@ fn inspect<'a>(
     let no_commands_yet = Layout { bin: Some(Commands::new()), ..Layout::default() };
     let plan = Plan::bare(&draft.name, &draft.version, *target, first_use(&address.source, claims, no_commands_yet));
     let mut trial = Trial::build(adding.context, adding.terms(), plan, here == Some(*target), reporter)?;
-    let wanted = if adding.options.commands.is_empty() { &draft.commands } else { &adding.options.commands };
-    trial.built.set_commands(executables::find(&trial.built, &draft.name, wanted)?)?;
+    let (command, acp) = adding.told.builds.get(target).cloned().unzip();
+    let wanted = match (&adding.options.commands[..], command) {
+        ([], Some(file)) => vec![WantedCommand { command: (&draft.name).into(), file }],
+        ([], None) => draft.commands.clone(),
+        (given, _) => given.to_vec(),
+    };
+    trial.built.set_commands(executables::find(&trial.built, &draft.name, &wanted)?)?;
     trial.check_headers((!adding.options.no_probe).then(Probe::default).as_slice())?;
 
     let (built, mut checked) = (&trial.built, trial.checked());
@@ -151,7 +166,7 @@ fn inspect<'a>(
     let paths = built.commands.iter().map(|(name, path)| (name.clone(), templated(path.as_str(), &draft.version)));
     let bin = (!executables::is_default(built, &draft.name)).then(|| paths.collect());
     let Checked { target, sha256, size, tree, .. } = checked;
-    let artifact = NewArtifact { target, address: address.clone(), sha256, size, tree, bin };
+    let artifact = NewArtifact { target, address: address.clone(), sha256, size, tree, acp: acp.flatten(), bin };
     let is_to_run = trial.is_for_here && !adding.options.no_probe;
     Ok(Inspected { artifact, checked, file: trial.hashed(), trial: is_to_run.then_some(trial) })
 }

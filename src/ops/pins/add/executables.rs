@@ -43,7 +43,11 @@ pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
     };
 
     if !wanted.is_empty() {
-        let locate = |it: &WantedCommand| Ok((it.command.clone(), one_of(named(it.file.as_str()), it.file.as_str())?));
+        let locate = |WantedCommand { command, file }: &WantedCommand| match built.files.get(file) {
+            // A whole path needs no search, and may be a link.
+            Some(Entry::Link(_) | Entry::File { executable: true, .. }) => Ok((command.clone(), file.clone())),
+            _ => Ok((command.clone(), one_of(named(file.as_str()), file.as_str())?)),
+        };
         return wanted.iter().map(locate).collect();
     }
     let namesakes = named(tool.as_str());

@@ -6,14 +6,16 @@ use toml_edit::{Array, InlineTable, Value};
 
 use super::{
     Adding, Addition,
-    draft::{given_keys, passing_probes},
+    draft::{passing_probes, with_given_keys},
 };
 use crate::{
+    acquire::require_locked,
+    lock::Companion,
     manifest::{
         self, Pin,
-        edit::{NewTool, require_absent},
+        edit::{Address, NewTool, require_absent},
     },
-    model::{Code, CommandName, PackageName, Result, Signers, ToolName, Version, listed},
+    model::{Code, CommandName, Digest, PackageName, Result, Signers, ToolName, Version, listed},
     ops::{
         Row, Status,
         pins::{
@@ -32,10 +34,12 @@ pub struct Described {
     pub version: Version,
     pub keys: Vec<(&'static str, Value)>,
     pub commands: Vec<String>,
+    /// If it is in no registry: where it was read, and its digest.
+    pub at_url: Option<(Address, Digest)>,
 }
 
 pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition> {
-    let Described { mut name, version, mut keys, commands } = described;
+    let Described { mut name, version, mut keys, commands, at_url } = described;
     let bin = chosen_commands(adding, &commands)?;
     // `aider-chat` is known as `aider`.
     if let (None, [command]) = (&adding.options.name, &Vec::from_iter(bin.keys())[..]) {
@@ -49,15 +53,24 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     if !targets.is_empty() {
         keys.push(("targets", targets.iter().map(|target| target.exact().to_string()).collect::<Array>().into()));
     }
-    keys.extend(given_keys(adding));
+    let is_node = keys.iter().any(|(key, _)| *key == "node");
+    let with = if is_node { adding.with::<Companion>()? } else { Vec::new() };
+    let build = adding.options.build.iter().map(ToString::to_string).collect();
+    for (key, values) in [("with", with), ("build", build)].into_iter().filter(|(_, values)| !values.is_empty()) {
+        keys.push((key, Array::from_iter(values).into()));
+    }
+    keys.extend(at_url.iter().map(|(address, _)| ("url", address.template.as_str().into())));
+    let keys = with_given_keys(adding, keys);
     let probes = adding.options.no_probe.then(Vec::new);
     let mut tool = NewTool { name, version, keys, signers: Signers::new(), probes, artifacts: Vec::new() };
 
-    let alone = manifest::parse(adding.manifest.origin.clone(), tool.to_string())?;
+    let alone =
+        manifest::parse(adding.manifest.origin.clone(), format!("format = {}\n{tool}", adding.manifest.format()))?;
     let pin = Pin { manifest: adding.manifest, ..alone.pin(&tool.name)? };
     let Adding { context, reporter, .. } = *adding;
     let terms = adding.terms();
     let lock = relock::lock_for(context, terms, pin, &tool.version, &Facts::default(), reporter)?;
+    at_url.map_or(Ok(()), |(address, sha256)| require_locked(&address.source, sha256, &lock))?;
     if let Some((narrowed, range)) = relock::narrowed_range(pin, &lock, reporter) {
         tool.keys.iter_mut().filter(|(key, _)| *key == narrowed).for_each(|(_, value)| *value = range.as_str().into());
     }
@@ -96,6 +109,12 @@ impl Described {
             true => vec![package.unscoped()],
             false => listed.commands(),
         };
-        Self { name: name.clone(), version, keys, commands: commands.into_iter().map(str::to_owned).collect() }
+        Self {
+            name: name.clone(),
+            version,
+            keys,
+            at_url: None,
+            commands: commands.into_iter().map(str::to_owned).collect(),
+        }
     }
 }

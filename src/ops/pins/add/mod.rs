@@ -1,28 +1,36 @@
 //! Puts new tools in the manifest.
 
+mod acp;
 mod catalog;
 mod draft;
 mod executables;
 mod github;
+mod import;
 mod locked;
 mod npm;
+mod package_url;
 mod pypi;
 mod urls;
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
 pub use executables::WantedCommand;
+pub use import::import;
+use toml_edit::Value;
 pub use urls::UrlChoice;
 
 use self::{draft::Draft, locked::Described, pypi::Project};
 use super::{Edited, Pinned, PolicyFlags, Terms, Waivers, finish_checked};
 use crate::{
-    lock::{PythonRange, Requirement},
+    lock::{Buildable, PythonRange},
     manifest::{
         Manifest,
         edit::{Change, Edit, Editor, require_absent},
     },
-    model::{Code, Event, PackageName, Platform, Reporter, Result, Target, ToolName, Version, listed},
+    model::{
+        Claim, Code, Digest, Event, InnerPath, PackageName, Platform, Reporter, Result, Source, Target, ToolName,
+        Version, listed,
+    },
     ops::{Context, Row, Status},
     registry::{Policy, github::Repo},
     sys::interrupt,
@@ -43,17 +51,22 @@ enum Place {
     Github(Repo),
     Npm(PackageName),
     Pypi(Project),
+    Acp(String),
 }
 
+#[derive(Clone, Default)]
 pub struct Options {
     pub name: Option<ToolName>,
     pub urls: Vec<UrlChoice>,
+    /// What the one file of `urls` must hash to.
+    pub sha256: Option<Digest>,
     pub upstream: Option<String>,
     /// Only assets with this in their names.
     pub asset: Option<String>,
     pub commands: Vec<WantedCommand>,
-    /// More requirements for a Python tool.
-    pub with: Vec<Requirement>,
+    /// More requirements for a Python tool, or more packages for a Node tool.
+    pub with: Vec<String>,
+    pub build: Vec<Buildable>,
     pub python: Option<PythonRange>,
     pub no_probe: bool,
     pub policy: PolicyFlags,
@@ -66,6 +79,17 @@ struct Adding<'a> {
     manifest: &'a Manifest,
     policy: Policy,
     reporter: Reporter<'a>,
+    told: Told,
+}
+
+/// What the ACP registry or an imported lock says of a tool, beyond where it is.
+#[derive(Default)]
+struct Told {
+    claims: Vec<(Source, Claim)>,
+    /// For the tool's table, unless its package says otherwise.
+    keys: Vec<(&'static str, Value)>,
+    /// Each build's command, and its `acp` where that is not the tool's.
+    builds: BTreeMap<Target, (InnerPath, Option<Vec<String>>)>,
 }
 
 /// What a place turned out to hold.
@@ -89,7 +113,14 @@ pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Opti
     let mut rows = Vec::new();
     for (spec, name) in specs.iter().zip(names.collect::<Result<Vec<_>>>()?) {
         let (manifest, reporter) = (&editor.manifest, context.reporter.about(name.as_str()));
-        let adding = Adding { context, options, manifest, policy: options.policy.policy(manifest, None), reporter };
+        let adding = Adding {
+            context,
+            options,
+            manifest,
+            policy: options.policy.policy(manifest, None),
+            reporter,
+            told: Told::default(),
+        };
         let added = adding.prepare(spec, &name).and_then(|Addition { tables, lock, row }| {
             editor.push(Edit { tool: row.name.clone(), change: Change::Add(tables), lock }).map(|()| row)
         });
@@ -115,10 +146,17 @@ impl Adding<'_> {
                     .and_then(|()| catalog::copy_from_catalog(self, name, version));
             }
             Place::Named(_) => Found::Builds(urls::draft_from_urls(self, name, version)?),
+            Place::Acp(id) => return acp::add_agent(self, name, id, version),
+            Place::Npm(package) if !self.options.urls.is_empty() => package_url::tarball(self, name, package, version)?,
+            Place::Pypi(project) if !self.options.urls.is_empty() => package_url::wheel(self, name, project, version)?,
             Place::Github(repo) => Found::Builds(github::draft_from_github(self, name, repo, version)?),
             Place::Npm(package) => npm::look_on_npm(self, name, package, version)?,
             Place::Pypi(project) => pypi::look_on_pypi(self, name, project, version)?,
         };
+        self.complete(found)
+    }
+
+    fn complete(&self, found: Found) -> Result<Addition> {
         let of_builds =
             |draft: Draft| require_absent(self.manifest, &draft.name).and_then(|()| draft::complete(self, draft));
         match found {
@@ -129,6 +167,17 @@ impl Adding<'_> {
                 added => added,
             },
         }
+    }
+
+    /// The values of `--with`, if each is a `T`.
+    fn with<T: FromStr<Err = String> + ToString>(&self) -> Result<Vec<String>> {
+        let check = |text: &String| text.parse().map(|it: T| it.to_string());
+        self.options
+            .with
+            .iter()
+            .map(check)
+            .collect::<Result<_, _>>()
+            .map_err(|why| Code::Usage.because(format!("--with: {why}")))
     }
 
     /// Those of `offered` that `--target` chooses, else the manifest's `targets`, else all.
@@ -151,19 +200,26 @@ impl Adding<'_> {
 
 /// A flag that would do nothing is a misunderstanding.
 fn refuse_idle_flags(specs: &[Spec], options: &Options) -> Result<()> {
-    let Options { name, urls, upstream, asset, commands, with, python, no_probe, policy, .. } = options;
+    let Options { name, urls, upstream, asset, commands, with, build, sha256, python, no_probe, policy, .. } = options;
     let any = |test: fn(&Place) -> bool| specs.iter().any(|spec| test(&spec.place));
     let is_for_one =
         name.is_some() || !urls.is_empty() || upstream.is_some() || asset.is_some() || !commands.is_empty();
     let has_policy = policy.range.is_some() || policy.min_age.is_some() || policy.prerelease;
     let (problem, hint) = if is_for_one && specs.len() > 1 {
         ("these flags describe one tool", "add the tools one at a time")
-    } else if !urls.is_empty() && !any(|place| matches!(place, Place::Named(_))) {
-        ("--url goes with a plain name", "write: hatpin add NAME@VERSION --url TEMPLATE")
+    } else if !urls.is_empty() && any(|place| matches!(place, Place::Github(_) | Place::Acp(_))) {
+        ("--url goes with a plain name, or with a package's", "write: hatpin add NAME@VERSION --url TEMPLATE")
+    } else if sha256.is_some() && !matches!(&urls[..], [url] if url.is_one_file()) {
+        ("--sha256 goes with one --url, of one file", "leave it out, or name that file")
     } else if asset.is_some() && !any(|place| matches!(place, Place::Github(_))) {
         ("--asset goes with github:OWNER/REPO", "leave it out")
-    } else if (!with.is_empty() || python.is_some()) && !matches!(specs, [Spec { place: Place::Pypi(_), .. }]) {
-        ("--with and --python go with one pypi:NAME", "leave them out, or add the tools one at a time")
+    } else if !with.is_empty() && !matches!(specs, [Spec { place: Place::Pypi(_) | Place::Npm(_) | Place::Acp(_), .. }])
+    {
+        ("--with goes with one pypi:NAME, npm:PACKAGE or acp:ID", "leave it out, or add the tools one at a time")
+    } else if (!build.is_empty() || python.is_some())
+        && !matches!(specs, [Spec { place: Place::Pypi(_) | Place::Acp(_), .. }])
+    {
+        ("--build and --python go with one pypi:NAME or acp:ID", "leave them out, or add the tools one at a time")
     } else if urls.is_empty()
         && any(|place| matches!(place, Place::Named(_)))
         && (is_for_one || has_policy || *no_probe)
@@ -179,6 +235,7 @@ impl Place {
     fn name(&self) -> Result<ToolName> {
         let name = match self {
             Self::Named(name) => name.as_str(),
+            Self::Acp(id) => id,
             Self::Github(repo) => &repo.name,
             Self::Npm(package) => package.unscoped(),
             Self::Pypi(project) => project.name.as_ref(),
@@ -199,11 +256,14 @@ impl FromStr for Spec {
         let place = match kind {
             None if !place.contains('/') => Place::Named(place.parse()?),
             Some("github") => Place::Github(place.parse()?),
+            Some("acp") => Place::Acp(place.to_owned()),
             Some("npm") => Place::Npm(place.parse()?),
             Some("pypi") => Place::Pypi(place.parse()?),
             _ => {
-                return Err("write a catalog name, github:OWNER/REPO, npm:PACKAGE, pypi:NAME, or NAME --url TEMPLATE"
-                    .to_owned());
+                return Err(
+                    "write a catalog name, github:OWNER/REPO, npm:PACKAGE, pypi:NAME, acp:ID, or NAME --url TEMPLATE"
+                        .to_owned(),
+                );
             }
         };
         Ok(Self { place, version })

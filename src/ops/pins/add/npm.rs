@@ -40,7 +40,8 @@ pub fn look_on_npm(adding: &Adding, name: &ToolName, package: &PackageName, want
     };
     let described = Described::of_npm(name, package, version.clone(), wrapper);
     // One program cannot stand in for several scripts, as `pnpm` cannot for `pnpx`.
-    let needs_wrapper = wrapper.has_several_scripts() && adding.options.commands.is_empty();
+    let needs_wrapper =
+        (wrapper.has_several_scripts() && adding.options.commands.is_empty()) || !adding.options.with.is_empty();
     let candidates = if needs_wrapper { Vec::new() } else { builds(package, wrapper, &version)? };
     if candidates.is_empty() {
         return Ok(Found::Package(described));

@@ -11,9 +11,10 @@ use super::{
     locked::Described,
 };
 use crate::{
+    build::wheels::Metadata,
     lock::{PythonRange, Requirement},
     manifest::edit::Address,
-    model::{Result, Source, Target, ToolName, Version, WheelName},
+    model::{Download, Result, Source, Target, ToolName, Version, WheelName},
     ops::pins::facts::{Facts, native_wheel, read_metadata, wheels_of},
     registry::{Upstream, templated},
 };
@@ -39,9 +40,10 @@ pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &Project, wanted:
     };
     let wheels = wheels_of(adding.context, &project.name, &version, adding.reporter)?;
     let version = exact(wheels[0].version())?;
-    let metadata = read_metadata(adding.context, &wheels[0], adding.reporter)?;
+    let metadata =
+        read_metadata(adding.context, &Download::first_use(Source::Wheel(wheels[0].clone()), []), adding.reporter)?
+            .value;
 
-    let Facts { about, python: own, .. } = Facts::of_wheel(&metadata);
     let wants_python = adding.options.python.is_some()
         || !adding.options.with.is_empty()
         || project.requirement.to_string().contains('[');
@@ -52,7 +54,7 @@ pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &Project, wanted:
             return Ok(Found::Builds(Draft {
                 name: name.clone(),
                 version,
-                keys: about,
+                keys: Facts::of_wheel(&metadata).about,
                 checksums: None,
                 candidates,
                 commands,
@@ -61,20 +63,32 @@ pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &Project, wanted:
         adding.reporter.warn("format 1 lacks `pypi` artifacts, so it will need Python; `format = 2` turns them on");
     }
 
+    describe(adding, name, project, version, &metadata).map(Found::Package)
+}
+
+pub fn describe(
+    adding: &Adding,
+    name: &ToolName,
+    project: &Project,
+    version: Version,
+    metadata: &Metadata,
+) -> Result<Described> {
+    let Facts { about, python: own, .. } = Facts::of_wheel(metadata);
     let mut keys: Vec<_> = about.into_iter().map(|(key, text)| (key, text.into())).collect();
     let python = match (&adding.options.python, own) {
         (Some(given), Some(own)) => Some(given.within(&own)),
         (given, own) => given.clone().or(own),
     };
     let python = python.map_or_else(|| format!(">={}", PythonRange::OLDEST), |range| range.to_string());
-    let requirements = [&project.requirement].into_iter().chain(&adding.options.with).map(ToString::to_string);
+    let requirements = [project.requirement.to_string()].into_iter().chain(adding.with::<Requirement>()?);
     keys.extend([("python", python.into()), ("requirements", Array::from_iter(requirements).into())]);
-    Ok(Found::Package(Described {
+    Ok(Described {
+        at_url: None,
         name: name.clone(),
         version,
         keys,
         commands: metadata.commands().map(str::to_owned).collect(),
-    }))
+    })
 }
 
 fn builds(wheels: &[WheelName], version: &Version) -> Vec<Candidate> {

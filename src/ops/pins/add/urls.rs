@@ -25,14 +25,20 @@ const ARCH_SPELLINGS: [(Arch, &[&str]); 2] =
 #[derive(Clone)]
 pub struct UrlChoice {
     target: Option<Target>,
-    template: String,
+    pub(super) template: String,
+}
+
+impl UrlChoice {
+    pub(super) fn is_one_file(&self) -> bool {
+        !self.template.contains("{os}") && !self.template.contains("{arch}")
+    }
 }
 
 pub fn draft_from_urls(adding: &Adding, name: &ToolName, wanted: Option<&str>) -> Result<Draft> {
     let version = wanted.map_or_else(|| newest_version(adding), exact)?;
     let mut candidates: Vec<Candidate> = Vec::new();
-    for UrlChoice { target, template } in &adding.options.urls {
-        if template.contains("{os}") || template.contains("{arch}") {
+    for choice @ UrlChoice { target, template } in &adding.options.urls {
+        if !choice.is_one_file() {
             candidates.extend(expand(adding, template, *target, &version)?);
             continue;
         }
@@ -54,7 +60,7 @@ pub fn draft_from_urls(adding: &Adding, name: &ToolName, wanted: Option<&str>) -
     Ok(Draft { name: name.clone(), version, keys: Vec::new(), checksums: None, candidates, commands: Vec::new() })
 }
 
-fn newest_version(adding: &Adding) -> Result<Version> {
+pub fn newest_version(adding: &Adding) -> Result<Version> {
     let upstream =
         adding.options.upstream.as_ref().and_then(|text| text.parse::<Upstream>().ok()).ok_or_else(|| {
             Code::Usage.because("a URL does not tell the version").hint("write NAME@VERSION, or pass --upstream")
@@ -100,7 +106,7 @@ fn expand(adding: &Adding, template: &str, only: Option<Target>, version: &Versi
     Ok(found)
 }
 
-fn address(template: String, version: &Version) -> Result<(Url, Address)> {
+pub fn address(template: String, version: &Version) -> Result<(Url, Address)> {
     let refuse = |why: &str| Code::Usage.because(format!("--url: {why}"));
     let filled = version.fill(&template);
     if filled.contains(['{', '}']) {
