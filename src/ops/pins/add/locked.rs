@@ -35,7 +35,7 @@ pub struct Described {
     pub keys: Vec<(&'static str, Value)>,
     pub commands: Vec<String>,
     /// If it is in no registry: where it was read, and its digest.
-    pub at_url: Option<(Address, Digest)>,
+    pub at_url: Option<Box<(Address, Digest)>>,
 }
 
 pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition> {
@@ -54,12 +54,12 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
         keys.push(("targets", targets.iter().map(|target| target.exact().to_string()).collect::<Array>().into()));
     }
     let is_node = keys.iter().any(|(key, _)| *key == "node");
-    let with = if is_node { adding.with::<Companion>()? } else { Vec::new() };
+    let with = if is_node { adding.options.with::<Companion>()? } else { Vec::new() };
     let build = adding.options.build.iter().map(ToString::to_string).collect();
     for (key, values) in [("with", with), ("build", build)].into_iter().filter(|(_, values)| !values.is_empty()) {
         keys.push((key, Array::from_iter(values).into()));
     }
-    keys.extend(at_url.iter().map(|(address, _)| ("url", address.template.as_str().into())));
+    keys.extend(at_url.as_deref().map(|(address, _)| ("url", address.template.as_str().into())));
     let keys = with_given_keys(adding, keys);
     let probes = adding.options.no_probe.then(Vec::new);
     let mut tool = NewTool { name, version, keys, signers: Signers::new(), probes, artifacts: Vec::new() };
@@ -70,7 +70,7 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     let Adding { context, reporter, .. } = *adding;
     let terms = adding.terms();
     let lock = relock::lock_for(context, terms, pin, &tool.version, &Facts::default(), reporter)?;
-    at_url.map_or(Ok(()), |(address, sha256)| require_locked(&address.source, sha256, &lock))?;
+    at_url.as_deref().map_or(Ok(()), |(address, sha256)| require_locked(&address.source, *sha256, &lock))?;
     if let Some((narrowed, range)) = relock::narrowed_range(pin, &lock, reporter) {
         tool.keys.iter_mut().filter(|(key, _)| *key == narrowed).for_each(|(_, value)| *value = range.as_str().into());
     }

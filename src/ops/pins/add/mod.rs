@@ -22,7 +22,7 @@ pub use urls::UrlChoice;
 use self::{draft::Draft, locked::Described, pypi::Project};
 use super::{Edited, Pinned, PolicyFlags, Terms, Waivers, finish_checked};
 use crate::{
-    lock::{Buildable, PythonRange},
+    lock::{Buildable, Companion, PythonRange, Requirement},
     manifest::{
         Manifest,
         edit::{Change, Edit, Editor, require_absent},
@@ -109,6 +109,11 @@ struct Addition {
 
 pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Options) -> Result<Edited> {
     refuse_idle_flags(specs, options)?;
+    match specs {
+        [Spec { place: Place::Pypi(_), .. }] => drop(options.with::<Requirement>()?),
+        [Spec { place: Place::Npm(_), .. }] => drop(options.with::<Companion>()?),
+        _ => {}
+    }
     let names = specs.iter().map(|spec| options.name.clone().map_or_else(|| spec.place.name(), Ok));
     let mut rows = Vec::new();
     for (spec, name) in specs.iter().zip(names.collect::<Result<Vec<_>>>()?) {
@@ -131,6 +136,18 @@ pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Opti
         }
     }
     Ok(finish_checked(editor, None, rows, context.reporter))
+}
+
+impl Options {
+    /// The values of `--with`, if each is a `T`.
+    fn with<T: FromStr<Err = String> + ToString>(&self) -> Result<Vec<String>> {
+        let check = |text: &String| text.parse().map(|it: T| it.to_string());
+        self.with
+            .iter()
+            .map(check)
+            .collect::<Result<_, _>>()
+            .map_err(|why| Code::Usage.because(format!("--with: {why}")))
+    }
 }
 
 impl Adding<'_> {
@@ -167,17 +184,6 @@ impl Adding<'_> {
                 added => added,
             },
         }
-    }
-
-    /// The values of `--with`, if each is a `T`.
-    fn with<T: FromStr<Err = String> + ToString>(&self) -> Result<Vec<String>> {
-        let check = |text: &String| text.parse().map(|it: T| it.to_string());
-        self.options
-            .with
-            .iter()
-            .map(check)
-            .collect::<Result<_, _>>()
-            .map_err(|why| Code::Usage.because(format!("--with: {why}")))
     }
 
     /// Those of `offered` that `--target` chooses, else the manifest's `targets`, else all.

@@ -22,7 +22,7 @@ pub fn wheel(adding: &Adding, name: &ToolName, project: &Project, wanted: Option
     let (version, address, claims) = locate(adding, wanted)?;
     let wheel = read_metadata(adding.context, &Download::first_use(address.source.clone(), claims), adding.reporter)?;
     let described = pypi::describe(adding, name, project, version, &wheel.value)?;
-    Ok(Found::Package(Described { at_url: Some((address, wheel.sha256)), ..described }))
+    Ok(Found::Package(Described { at_url: Some(Box::new((address, wheel.sha256))), ..described }))
 }
 
 pub fn tarball(adding: &Adding, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Found> {
@@ -39,7 +39,7 @@ pub fn tarball(adding: &Adding, name: &ToolName, package: &PackageName, wanted: 
         fs::read_to_string(trial.built.tree().join(path.ok_or_else(|| unusable("it has no package.json".into()))?))?;
     let own = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| unusable(error.to_string()))?;
     let described = Described::of_npm(name, package, version, &own);
-    Ok(Found::Package(Described { at_url: Some((address, trial.built.sha256)), ..described }))
+    Ok(Found::Package(Described { at_url: Some(Box::new((address, trial.built.sha256))), ..described }))
 }
 
 fn locate(adding: &Adding, wanted: Option<&str>) -> Result<(Version, Address, Vec<Claim>)> {

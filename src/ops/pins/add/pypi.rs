@@ -80,7 +80,7 @@ pub fn describe(
         (given, own) => given.clone().or(own),
     };
     let python = python.map_or_else(|| format!(">={}", PythonRange::OLDEST), |range| range.to_string());
-    let requirements = [project.requirement.to_string()].into_iter().chain(adding.with::<Requirement>()?);
+    let requirements = [project.requirement.to_string()].into_iter().chain(adding.options.with::<Requirement>()?);
     keys.extend([("python", python.into()), ("requirements", Array::from_iter(requirements).into())]);
     Ok(Described {
         at_url: None,
