@@ -76,7 +76,7 @@ pub fn processes() -> io::Result<Vec<Process>> {
     use sysinfo::{ProcessRefreshKind, RefreshKind, System, UpdateKind::Always};
 
     let wanted = ProcessRefreshKind::nothing().with_exe(Always).with_cwd(Always).with_cmd(Always).with_environ(Always);
-    let system = System::new_with_specifics(RefreshKind::nothing().with_processes(wanted));
+    let system = System::new_with_specifics(RefreshKind::nothing().with_processes(wanted)).map_err(io::Error::other)?;
     let describe = |it: &sysinfo::Process| {
         let links = [it.exe(), it.cwd()].map(|path| path.map(Path::to_owned));
         Process::new(it.pid().as_u32(), links, it.cmd(), it.environ())

@@ -176,7 +176,7 @@ pub fn is_at_limit(error: &io::Error) -> bool {
 pub fn become_command(command: &mut Command) -> io::Error {
     let mut run = || -> io::Result<ExitStatus> {
         for signal in stop_signals() {
-            signal_hook::flag::register(signal, Default::default())?;
+            signal_hook::flag::register(signal, std::sync::Arc::<std::sync::atomic::AtomicBool>::default())?;
         }
         let family = Family::spawn(command)?;
         let (mut child, job) = (family.0, family.1);

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux confines"))]
 pub enum Confinement {
     None,
     /// A kernel before 6.7 cannot close the network.
@@ -19,6 +20,7 @@ pub enum Confinement {
 }
 
 /// Files and directories, each with all that is below it.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux confines"))]
 pub struct Walls {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
