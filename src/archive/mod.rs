@@ -10,7 +10,7 @@ mod writeback;
 mod zip;
 
 use std::{
-    io::{BufRead, BufReader},
+    io::BufRead,
     path::{Path, PathBuf},
 };
 
@@ -99,10 +99,7 @@ pub fn copy(from: &Path, files: &Tree, dir: &Path) -> Result<Tree> {
         match *entry {
             Entry::Dir => writer.add(name, Member::Dir)?,
             Entry::Link(ref target) => writer.add(name, Member::Symlink(target.as_bytes()))?,
-            Entry::File { size, executable, .. } => {
-                let body = &mut BufReader::with_capacity(1 << 18, fs_err::File::open(from.join(path))?);
-                writer.add(name, Member::File { executable, size, body })?;
-            }
+            Entry::File { executable, .. } => writer.copy_file(&from.join(path), path, executable)?,
         }
     }
     Ok(writer.finish()?.1)

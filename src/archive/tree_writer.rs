@@ -14,7 +14,7 @@ use fs_err as fs;
 use super::{too_large, unreadable, unsafe_archive, writeback::Writeback};
 use crate::{
     model::{Code, Entry, Error, InnerPath, Result, Tree, limits, listed},
-    sys::{files, interrupt, os},
+    sys::{files, hash_file, interrupt, os},
 };
 
 pub enum Member<'a> {
@@ -142,9 +142,29 @@ impl TreeWriter {
     }
 
     fn write_file(&mut self, path: &InnerPath, executable: bool, body: &mut dyn BufRead) -> Result<u64> {
+        let file = self.create_file(path, executable)?;
+        self.fill(file, path, executable, body)
+    }
+
+    fn create_file(&mut self, path: &InnerPath, executable: bool) -> Result<fs::File> {
         self.make_way(path)?;
-        let mut file = fs::File::create_new(self.dir.join(path)).map_err(|error| self.clash(path, error))?;
+        let file = fs::File::create_new(self.dir.join(path)).map_err(|error| self.clash(path, error))?;
         os::set_file_mode(&file, Entry::mode(executable))?;
+        Ok(file)
+    }
+
+    /// A clone where the filesystem has them. What is recorded is the new file, whatever becomes of `original`.
+    pub fn copy_file(&mut self, original: &Path, path: &InnerPath, executable: bool) -> Result<()> {
+        self.ensure_dir(&path.parent())?;
+        let (original, file) = (fs::File::open(original)?, self.create_file(path, executable)?);
+        if files::try_clone(&original, &file) {
+            let (size, blake3) = (file.metadata()?.len(), hash_file(file.path())?);
+            return self.record(path.clone(), Entry::File { size, executable, blake3 });
+        }
+        self.fill(file, path, executable, &mut io::BufReader::with_capacity(1 << 18, original)).map(drop)
+    }
+
+    fn fill(&mut self, mut file: fs::File, path: &InnerPath, executable: bool, body: &mut dyn BufRead) -> Result<u64> {
         let (mut hasher, mut writeback) = (blake3::Hasher::new(), Writeback::default());
         loop {
             interrupt::check()?;
@@ -185,8 +205,7 @@ impl TreeWriter {
             Some(_) if kept == *path => Ok(()),
             Some(Entry::File { size, executable, .. }) => {
                 self.count_file_bytes(size)?;
-                let mut body = io::BufReader::with_capacity(1 << 18, fs::File::open(self.dir.join(&kept))?);
-                self.write_file(path, executable, &mut body).map(drop)
+                self.copy_file(&self.dir.join(&kept), path, executable)
             }
             Some(Entry::Link(target)) => self.note_symlink(path.clone(), target.as_bytes()),
             _ => Err(unsafe_archive(format!(

@@ -1,6 +1,10 @@
 //! Decides whether a tree is fit to use: by its headers always, and by its probes where it can run.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use super::{
     Built,
@@ -10,7 +14,7 @@ use crate::{
     model::{Code, CommandName, Env, Os, Platform, Reporter, Result, Target},
     plan::Plan,
     probe::{Probe, Prober, walls},
-    sys::{self, Header},
+    sys::{self, Header, interrupt},
 };
 
 #[derive(Clone, Copy)]
@@ -82,17 +86,24 @@ impl Fitness<'_> {
         let walls = project.map(|project| walls(&env, project, self.scratch, runtime.as_deref())).transpose()?;
         let (timeout, walls) = (self.probe_timeout, walls.as_ref());
         let prober = Prober { env: &env, timeout, scratch: self.scratch, version: &plan.version, walls };
-        let (namesake, mut probed) = (CommandName::from(&plan.tool), false);
+        let (namesake, mut runs) = (CommandName::from(&plan.tool), Vec::new());
         for probe in probes {
             // A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.
             let only = probe.bin.as_ref().or(built.commands.contains_key(&namesake).then_some(&namesake));
-            for command in built.commands.keys().filter(|command| only.is_none_or(|only| only == *command)) {
-                self.reporter.step(format!("probing `{}`", probe.describe(command)));
-                prober.run(probe, command, &built.program(command))?;
-                probed = true;
-            }
+            let commands = built.commands.keys().filter(|command| only.is_none_or(|only| only == *command));
+            runs.extend(commands.map(|command| (probe, command)));
         }
-        Ok(probed)
+        let has_failed = AtomicBool::new(false);
+        let outcomes = sys::map_on_cores(&runs, |(probe, command)| {
+            let _core = sys::Core::wait();
+            interrupt::check()?;
+            if has_failed.load(Relaxed) {
+                return Ok(());
+            }
+            self.reporter.step(format!("probing `{}`", probe.describe(command)));
+            prober.run(probe, command, &built.program(command)).inspect_err(|_| has_failed.store(true, Relaxed))
+        });
+        outcomes.into_iter().collect::<Result<()>>().map(|()| !runs.is_empty())
     }
 }
 

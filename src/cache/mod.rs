@@ -4,7 +4,7 @@
 //! sha256/DIGEST        a download
 //! sources/DIGEST.KEY   empty: the source that hashes to KEY once served DIGEST
 //! partial/KEY          a download under way or cut short, and its lock
-//! trees/NAME           a tool that `run` keeps ready
+//! trees/NAME           a tool that is kept unpacked
 //! ```
 
 mod partial;

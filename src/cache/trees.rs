@@ -1,4 +1,4 @@
-//! The places of the trees that `run` keeps. What is inside them is a bin directory's business.
+//! The places of the trees that `run` and `fetch --unpack` keep. What is inside them is a bin directory's business.
 
 use std::{
     io,
@@ -11,6 +11,8 @@ use crate::{
     model::{Digest, ToolName},
     sys::{files, os},
 };
+
+const UNPROBED: &str = ".unprobed";
 
 /// `TOOL-CONTENT-VARIABLES`
 pub struct TreeName(String);
@@ -61,19 +63,28 @@ impl Cache {
         Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("{} belongs to another user", shared.display())))
     }
 
-    /// The places that hold the same files with other variables.
+    /// The places that hold the same files with any variables, whoever made them.
     pub fn twins_of(&self, name: &TreeName) -> io::Result<Vec<PathBuf>> {
-        let mut twins = Vec::new();
-        for other in files::names_in(&self.dir.join(TREES))?.iter().filter(|other| other.starts_with(name.content())) {
-            let dir = self.dir.join(TREES).join(other);
-            twins.extend(files::if_present(files::stranger(&dir))?.is_some_and(|owner| owner.is_none()).then_some(dir));
+        let others = files::names_in(&self.dir.join(TREES))?.into_iter();
+        Ok(others.filter(|it| it.starts_with(name.content())).map(|it| self.dir.join(TREES).join(it)).collect())
+    }
+
+    /// An empty file, which is there until the tree in the place `dir` has been probed.
+    pub fn unprobed(dir: &Path) -> PathBuf {
+        dir.join(UNPROBED)
+    }
+
+    /// Returns whether the place is gone.
+    pub fn remove_if_empty(dir: &Path) -> bool {
+        if files::names_in(dir).is_ok_and(|names| names == [UNPROBED]) {
+            let _ = files::remove(&Self::unprobed(dir));
         }
-        Ok(twins)
+        std::fs::remove_dir(dir).is_ok()
     }
 
     /// For `cache prune`. A read-only cache does without, and a place that was never filled goes.
     pub fn mark_used(dir: &Path, is_filled: bool) {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
-        let _ = if is_filled { os::set_time(dir, now) } else { std::fs::remove_dir(dir) };
+        let _ = if is_filled { os::set_time(dir, now).is_ok() } else { Self::remove_if_empty(dir) };
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, fetch, run::tree_name};
+use super::{Context, Row, Status, fetch, kept::tree_name};
 use crate::{
     acquire::{Acquirer, SharedCache},
     bindir::{BinDir, HeldSlot},
@@ -89,7 +89,7 @@ fn remove_tree(dir: &Path, dry_run: bool, reporter: Reporter) -> Result<bool> {
         }
     }
     drop(bin);
-    Ok(std::fs::remove_dir(dir).is_ok())
+    Ok(Cache::remove_if_empty(dir))
 }
 
 /// Every download and tree that the manifest names, for any tool and target.

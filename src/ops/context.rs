@@ -1,4 +1,4 @@
-use std::{path::PathBuf, time::Duration};
+use std::{cmp::Reverse, path::PathBuf, time::Duration};
 
 use crate::{
     acquire::Acquirer,
@@ -53,5 +53,19 @@ impl Context<'_> {
             reporter.send(Event::Done);
             result
         })
+    }
+
+    /// The same, with the results still in order. A slow tool that starts last would finish alone.
+    pub fn each_slowest_first<R: Send>(
+        &self,
+        planned: &[Planned],
+        work: impl Fn(&Planned, Reporter) -> R + Sync,
+    ) -> Vec<R> {
+        let mut queue = Vec::from_iter(planned.iter().enumerate());
+        // Python and Node tools are many small files, and are slow to start.
+        queue.sort_by_key(|(_, it)| Reverse(it.plan.as_ref().ok().map(|plan| (plan.locked().is_some(), plan.size()))));
+        let mut results = self.each(&queue, |(_, it)| it.name(), |(place, it), reporter| (*place, work(it, reporter)));
+        results.sort_by_key(|(place, _)| *place);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 }

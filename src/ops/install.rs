@@ -1,14 +1,10 @@
 //! Makes the bin directory match the pins.
 
-use std::{
-    collections::BTreeSet,
-    io,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::Path};
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, state::State};
+use super::{Context, Row, Status, kept, state::State};
 use crate::{
     acquire::{Acquirer, Caching},
     bindir::{BinDir, HeldSlot, Rights, in_the_way},
@@ -20,7 +16,7 @@ use crate::{
     model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, listed, windows},
     plan::{Choice, Plan, Planned},
     store::{Depth, Generation},
-    sys::{self, interrupt, os},
+    sys::{self, files, interrupt, os},
 };
 
 #[derive(Clone, Copy)]
@@ -51,8 +47,9 @@ pub fn install(
         sweep_the_others(bin, planned, context.reporter);
     }
     let rights = Rights { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
-    let installer = Installer { context, bin, rights: &rights, dry_run: options.dry_run, twins: &|| Ok(Vec::new()) };
-    let mut rows = context.each(planned, Planned::name, |planned, reporter| {
+    let purpose = if options.dry_run { Purpose::DryRun } else { Purpose::Install };
+    let installer = Installer { context, bin, rights: &rights, purpose };
+    let mut rows = context.each_slowest_first(planned, |planned, reporter| {
         let row = Row::attempt(planned, |plan| {
             Ok(installer.install(plan, reporter)?.launched_from(Some(bin), planned.pin, plan))
         });
@@ -132,9 +129,17 @@ pub(super) struct Installer<'a> {
     pub context: &'a Context<'a>,
     pub bin: &'a BinDir,
     pub rights: &'a Rights,
-    pub dry_run: bool,
-    /// Other bin directories that may hold the tool with other variables.
-    pub twins: &'a (dyn Fn() -> io::Result<Vec<PathBuf>> + Sync),
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Install,
+    DryRun,
+    /// Into the cache, where a tree of this user's that differs only in its variables is believed.
+    Run,
+    /// The same, for any target and with no probe.
+    Unpack,
 }
 
 impl Installer<'_> {
@@ -149,7 +154,7 @@ impl Installer<'_> {
         // Found now, these save a download. The build and the switch look again.
         plan.locked().map(|locked| runtime::choose(plan, locked, env)).transpose()?;
         in_the_way(&slot, &plan.commands(), rights)?;
-        if self.dry_run {
+        if self.purpose == Purpose::DryRun {
             let sources = plan.choices().iter().map(|choice| choice.download.source.to_string()).collect();
             let commands = plan.commands().iter().map(|command| bin.command(command).display().to_string()).collect();
             return Ok(Row { commands, ..state.row(plan, bin, env) }.with(Intended { sources }));
@@ -189,18 +194,22 @@ impl Installer<'_> {
             previous => {
                 let dir = staging.path().join("generation");
                 let mut kept = Vec::from_iter(slot.current()?.into_iter().chain(previous));
-                for twin in (self.twins)()? {
-                    kept.extend(BinDir::at(twin).slot(&plan.tool).current()?);
+                if self.purpose != Purpose::Install {
+                    for twin in kept::others(self.context, plan, self.bin)? {
+                        if files::if_present(files::stranger(twin.path()))? == Some(None) {
+                            kept.extend(twin.slot(&plan.tool).current()?);
+                        }
+                    }
                 }
                 let acquirer = self.acquirer_for(plan, &kept, reporter)?;
-                let built = match self.copy(kept, plan, &dir)? {
+                let built = match self.copy(kept, plan, &dir, reporter)? {
                     Some(copy) => copy,
                     None => build::build(plan, &acquirer, &dir, reporter)?.0,
                 };
                 Generation::seal(plan, built)?
             }
         };
-        let fitness = fitness(self.context, plan, staging.path(), reporter)?;
+        let fitness = fitness(self.context, plan, self.purpose != Purpose::Unpack, staging.path(), reporter)?;
         // The sync mostly waits for the disk, so it goes beside the probe where it can.
         let check = || fitness.check(plan, &next.built(), &plan.probes);
         let (synced, probed) =
@@ -233,8 +242,8 @@ impl Installer<'_> {
         Ok(Acquirer { shared: &[], caching: Caching::Off("its source has not vouched for that digest"), ..usual })
     }
 
-    /// Where only `env` has changed, the files are here already.
-    fn copy(&self, kept: Vec<Generation>, plan: &Plan, dir: &Path) -> Result<Option<Built>> {
+    /// The files may be here already: where only `env` has changed, or in the cache.
+    fn copy(&self, kept: Vec<Generation>, plan: &Plan, dir: &Path, reporter: Reporter) -> Result<Option<Built>> {
         for kept in kept.iter().filter(|kept| kept.receipt.env != plan.env) {
             if self.can_serve(kept, plan, Depth::Quick)?
                 && let Some(copy) = kept.built().copy(dir, &plan.env)?
@@ -242,7 +251,7 @@ impl Installer<'_> {
                 return Ok(Some(copy));
             }
         }
-        Ok(None)
+        if self.rights.force { Ok(None) } else { kept::vouched_copy(self.context, plan, self.bin, dir, reporter) }
     }
 
     fn can_serve(&self, kept: &Generation, plan: &Plan, depth: Depth) -> Result<bool> {
@@ -256,23 +265,17 @@ impl Installer<'_> {
     }
 }
 
-/// The check of a tree that is for the machine that `--target` names.
+/// The check of a tree for the machine that `--target` names or, if it is not to run, for its own.
 pub(super) fn fitness<'a>(
     context: &'a Context,
     plan: &Plan,
+    may_run: bool,
     scratch: &'a Path,
     reporter: Reporter<'a>,
 ) -> Result<Fitness<'a>> {
-    let machine = match (plan.locked(), plan.target) {
-        (Some(_), Target::Only(machine)) => machine,
-        _ => context.aim.machine()?,
+    let machine = match plan.target {
+        Target::Only(machine) if plan.locked().is_some() || !may_run => Some(machine),
+        _ => may_run.then(|| context.aim.machine()).transpose()?,
     };
-    Ok(Fitness {
-        env: context.env,
-        probe_timeout: context.probe_timeout,
-        machine: Some(machine),
-        may_run: true,
-        scratch,
-        reporter,
-    })
+    Ok(Fitness { env: context.env, probe_timeout: context.probe_timeout, machine, may_run, scratch, reporter })
 }

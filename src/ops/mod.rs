@@ -5,6 +5,7 @@ mod context;
 pub mod digest;
 pub mod fetch;
 pub mod install;
+mod kept;
 pub mod list;
 pub mod pins;
 mod row;

@@ -3,20 +3,25 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use super::{
     Context, Row, Status,
-    install::{Installer, Intended, note_terms},
+    install::{Installer, Intended, Purpose, fitness, note_terms},
+    kept::tree_name,
 };
 use crate::{
-    bindir::{BinDir, Rights},
+    bindir::{BinDir, HeldSlot, Rights},
     cache::{Cache, TreeName},
     manifest::{Manifest, Pin, Selection},
-    model::{Code, CommandName, Digest, Env, Reporter, Result, Version, listed},
-    plan::{Locked, Plan, Planned, override_names},
-    sys::{self, program},
+    model::{Code, CommandName, Env, Error, Reporter, Result, Version, listed},
+    plan::{Plan, Planned, override_names},
+    sys::{
+        self,
+        files::{self, Private},
+        program,
+    },
 };
 
 /// Tools that are ready to be started.
@@ -74,12 +79,12 @@ pub fn ready(context: &Context, planned: &[Planned]) -> Result<Ready> {
     if !sys::host()?.is_same_kind(context.aim.machine()?) {
         return Err(Code::Usage.because("only this machine's tools can be run").hint("leave --target out"));
     }
-    let outcomes = context.each(planned, Planned::name, |planned, reporter| {
+    let outcomes = context.each_slowest_first(planned, |planned, reporter| {
         let mut place = None;
         let row = Row::attempt(planned, |plan| {
             let dir = cache.tree(&tree_name(plan))?;
             let (dir, _) = place.insert((dir.clone(), std::fs::File::open(dir).ok()));
-            keep(context, cache, plan, dir.clone(), reporter)
+            keep(context, plan, dir, Purpose::Run, reporter)
         });
         note_terms(planned.pin, &row, reporter);
         (row, place)
@@ -94,13 +99,30 @@ pub fn ready(context: &Context, planned: &[Planned]) -> Result<Ready> {
     Ok(Ready { rows, path, _held: held.into_iter().flatten().collect() })
 }
 
-fn keep(context: &Context, cache: &Cache, plan: &Plan, dir: PathBuf, reporter: Reporter) -> Result<Row<Intended>> {
-    let twins = || cache.twins_of(&tree_name(plan));
-    let bin = BinDir::at(dir.clone());
-    let installer = Installer { context, bin: &bin, rights: &Rights::default(), dry_run: false, twins: &twins };
-    let row = installer.install(plan, reporter);
+/// Sees that the place `dir` in the cache holds the plan's tree.
+pub(super) fn keep(
+    context: &Context,
+    plan: &Plan,
+    dir: &Path,
+    purpose: Purpose,
+    reporter: Reporter,
+) -> Result<Row<Intended>> {
+    let bin = BinDir::at(dir.to_owned());
+    let installer = Installer { context, bin: &bin, rights: &Rights::default(), purpose };
+    let install = || {
+        let unprobed = Cache::unprobed(dir);
+        if purpose == Purpose::Unpack && !bin.slot(&plan.tool).is_installed()? {
+            std::fs::File::create(&unprobed)?;
+        }
+        let mut row = installer.install(plan, reporter)?;
+        if purpose == Purpose::Run && files::is_present(&unprobed)? {
+            row.probed |= probe_in_place(context, plan, &bin, reporter)?;
+        }
+        Ok::<_, Error>(row)
+    };
+    let row = install();
     drop(bin);
-    Cache::mark_used(&dir, row.is_ok());
+    Cache::mark_used(dir, row.is_ok());
     let row = row?;
     if row.status == Status::Repaired {
         reporter.note(format!("repaired {}", listed(&row.drift)));
@@ -109,14 +131,22 @@ fn keep(context: &Context, cache: &Cache, plan: &Plan, dir: PathBuf, reporter: R
     Ok(Row { shadowed: false, shadowed_by: Vec::new(), ..row })
 }
 
-/// The same for every project with this pin, wherever its downloads come from.
-pub(super) fn tree_name(plan: &Plan) -> TreeName {
-    let choices = Vec::from_iter(plan.choices().iter().map(|it| (&it.layout, it.download.expected.digests())));
-    let runtime =
-        plan.locked().filter(|it| it.needs_pinned_runtime).and_then(|it| it.runtime.as_ref()).map(Plan::digests);
-    let content = (&plan.version, plan.overridden, plan.target, choices, plan.locked().map(Locked::digest), runtime);
-    let key = |value: serde_json::Value| Digest::of(value.to_string());
-    TreeName::new(&plan.tool, key(serde_json::json!(content)), key(serde_json::json!(plan.env)))
+/// What `fetch --unpack` left undone.
+fn probe_in_place(context: &Context, plan: &Plan, bin: &BinDir, reporter: Reporter) -> Result<bool> {
+    let slot = bin.slot(&plan.tool);
+    let held = slot.is_writable().then(|| HeldSlot::take(bin.slot(&plan.tool), reporter)).transpose()?;
+    // Another run may have done it while we waited.
+    let (Some(current), true) = (slot.current()?, files::is_present(&Cache::unprobed(bin.path()))?) else {
+        return Ok(false);
+    };
+    let scratch = held.as_ref().map_or_else(|| Private::temporary(&context.env.temporary_dir()), HeldSlot::stage)?;
+    let probed = fitness(context, plan, true, scratch.path(), reporter)?.check(plan, &current.built(), &plan.probes)?;
+    // In a read-only cache, each run probes.
+    if held.is_some() {
+        current.undo_probe()?;
+        files::remove(&Cache::unprobed(bin.path()))?;
+    }
+    Ok(probed)
 }
 
 /// Takes the directories of any project out of PATH, so that none is left over from another.

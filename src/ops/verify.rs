@@ -78,5 +78,5 @@ fn run_probes(
         let copy = built.copy(&scratch.path().join("generation"), &plan.env)?;
         built = copy.ok_or_else(|| Code::Drift.because("it changed while it was verified").hint("run this again"))?;
     }
-    fitness(context, plan, scratch.path(), reporter)?.check(plan, &built, &plan.probes)
+    fitness(context, plan, true, scratch.path(), reporter)?.check(plan, &built, &plan.probes)
 }

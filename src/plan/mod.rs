@@ -99,6 +99,11 @@ impl Plan {
         }
     }
 
+    /// The digest of the whole tree. Parts add files that an artifact's `tree` does not cover.
+    pub fn tree_of(&self, choice: &Choice) -> Option<TreeDigest> {
+        choice.tree.filter(|_| self.parts.is_empty())
+    }
+
     /// Every file that the plan needs, each as its alternatives.
     pub fn downloads(&self) -> Vec<Vec<&Download>> {
         let mut files: Vec<Vec<_>> = match &self.content {

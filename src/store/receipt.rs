@@ -73,6 +73,11 @@ impl Receipt {
         self.made_from(plan).any(|choice| self.agrees_with(choice, plan))
     }
 
+    /// Whether the pin's `tree` bears out all that it lists.
+    pub fn follows_from(&self, plan: &Plan) -> bool {
+        self.made_from(plan).any(|choice| plan.tree_of(choice).is_some() && self.agrees_with(choice, plan))
+    }
+
     /// Whether it claims the plan's download, and yet lists what the pinned `tree` does not bear out.
     pub fn contradicts(&self, plan: &Plan) -> bool {
         self.made_from(plan).next().is_some() && !self.has_tree_for(plan)
@@ -85,8 +90,7 @@ impl Receipt {
             Some(bin) => bin.get(command) == Some(path) || (self.files.len() == 1 && self.files.contains_key(path)),
             None => self.files.contains_key(path) && path.file_name().trim_end_matches(".exe") == plan.tool.as_str(),
         };
-        // Parts add files that the artifact's `tree` does not cover.
-        choice.tree.filter(|_| plan.parts.is_empty()).is_none_or(|tree| {
+        plan.tree_of(choice).is_none_or(|tree| {
             tree == TreeDigest::of(&self.files)
                 && (&self.tool, self.runtime.is_none()) == (&plan.tool, true)
                 && self.commands.keys().eq(&plan.commands())

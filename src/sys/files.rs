@@ -117,6 +117,17 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> io::Result<()
     os::set_mode(path, mode)
 }
 
+/// Has the empty file `to` share the blocks of `from` until either is written. False where it cannot.
+#[cfg(target_os = "linux")]
+pub fn try_clone(from: &fs::File, to: &fs::File) -> bool {
+    rustix::fs::ioctl_ficlone(to, from).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn try_clone(_: &fs::File, _: &fs::File) -> bool {
+    false
+}
+
 /// Reads all of `source`, or gives `None` as soon as it proves longer than `limit`.
 pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();

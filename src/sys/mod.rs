@@ -22,4 +22,4 @@ pub use hash::hash_file;
 pub use header::Header;
 pub use host::host;
 pub use lock::FileLock;
-pub use parallel::{both, map_on_cores, parallel_map};
+pub use parallel::{Core, both, map_on_cores, parallel_map};

@@ -4,7 +4,7 @@ use std::{
     io,
     panic::resume_unwind,
     sync::{
-        LazyLock,
+        Condvar, LazyLock, Mutex, PoisonError,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     thread::{self, Builder},
@@ -15,6 +15,9 @@ static SPARE: LazyLock<AtomicU64> = LazyLock::new(|| {
     let [files, threads] = super::os::limits().map(|limit| limit.unwrap_or(u64::MAX));
     AtomicU64::new((files.saturating_sub(48) / 12).min(threads.saturating_sub(12) / 6))
 });
+
+/// Counting them reads several cgroup files, a good part of a run that has nothing to do.
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 struct Permit;
 
@@ -46,9 +49,28 @@ pub(super) fn no_thread(error: io::Error) -> io::Error {
 
 /// `parallel_map` for work that keeps a core busy.
 pub fn map_on_cores<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
-    // Counting them reads several cgroup files, a good part of a run that has nothing to do.
-    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
     parallel_map(items, if items.len() > 1 { *CORES } else { 1 }, work)
+}
+
+/// One of the machine's cores, held by a child that has a time limit, so that many cannot starve each other.
+pub struct Core(());
+
+static CORES_HELD: Mutex<usize> = Mutex::new(0);
+static CORE_FREED: Condvar = Condvar::new();
+
+impl Core {
+    pub fn wait() -> Self {
+        let held = CORES_HELD.lock().and_then(|held| CORE_FREED.wait_while(held, |held| *held >= *CORES));
+        *held.unwrap_or_else(PoisonError::into_inner) += 1;
+        Self(())
+    }
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        *CORES_HELD.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        CORE_FREED.notify_one();
+    }
 }
 
 /// Maps `items` on up to `threads` threads, keeping their order.

@@ -176,3 +176,50 @@ fn a_new_version_is_probed_although_the_temporary_directory_is_noexec() {
     update.env("TMPDIR", project.path("tmp")).ok().says("probing `demo --help`");
     assert_eq!(project.names_in("cache"), ["partial", "sha256", "sources"]);
 }
+
+fn cores() -> usize {
+    std::thread::available_parallelism().unwrap().get()
+}
+
+#[test]
+fn a_tools_probes_run_side_by_side() {
+    let project = Project::new();
+    let meet = format!(
+        "#!/bin/sh\ncd '{}'; : >$1; until [ -e 1 ] && [ -e {} ]; do sleep 0.01; done\n",
+        project.path("home").display(),
+        cores().min(2)
+    );
+    project.pin("1.0.0", meet.as_bytes(), "probes = [{ args = ['1'] }, { args = ['2'] }]");
+    project.hatpin("install").ok();
+}
+
+#[test]
+fn no_more_probes_run_than_there_are_cores_and_a_wait_is_no_part_of_the_bound() {
+    let project = Project::new();
+    let log = project.path("log");
+    let slow = format!("#!/bin/sh\necho + >>'{0}'; sleep 0.2; echo - >>'{0}'\n", log.display());
+    let probes = format!("probes = [{}]", "{ args = [], timeout = 3 },".repeat(2 * cores()));
+    let tools = (0..9).map(|tool| project.publish(&format!("tool{tool}"), "1", slow.as_bytes(), &probes, ""));
+    project.write_manifest(String::from_iter(tools));
+    project.hatpin("install").ok();
+
+    let (mut running, log) = (0, fs::read_to_string(log).unwrap());
+    for line in log.lines() {
+        running = if line == "+" { running + 1 } else { running - 1 };
+        assert!(running <= cores(), "{log}");
+    }
+    assert_eq!(log.lines().count(), 9 * 2 * cores() * 2);
+}
+
+#[test]
+fn the_largest_tool_starts_first_and_the_results_keep_their_order() {
+    let project = Project::new();
+    let publish = |name, padding| {
+        let bytes = [script(name, "1"), vec![b'#'; padding]].concat();
+        project.publish(name, "1", &bytes, "", &format!("size = {}", bytes.len()))
+    };
+    project.write_manifest(publish("aa", 10) + &publish("bb", 1000) + &publish("cc", 100));
+    let tools = project.hatpin("install --jobs 1 --json").ok().json()["tools"].clone();
+    assert_eq!([0, 1, 2].map(|index| tools[index]["name"].as_str().unwrap()), ["aa", "bb", "cc"]);
+    assert_eq!(project.server.paths(), ["/bb-1", "/cc-1", "/aa-1"]);
+}

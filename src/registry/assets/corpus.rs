@@ -43,7 +43,9 @@ fn score(file: &str) -> Score {
             continue;
         };
         let mistake = |(&machine, acceptable): (&Platform, &Vec<String>)| {
-            let ranked = picks.iter().filter_map(|pick| Some((Target::Only(pick.platform).rank(machine)?, pick.file)));
+            // A build that the machine could emulate is no choice of the matcher's.
+            let native = picks.iter().filter(|pick| pick.platform.arch == machine.arch);
+            let ranked = native.filter_map(|pick| Some((Target::Only(pick.platform).rank(machine)?, pick.file)));
             let picked = ranked.min().map(|(_, file)| file);
             let is_right = picked.map_or(acceptable.is_empty(), |file| acceptable.iter().any(|right| right == file));
             (!is_right).then(|| format!("{machine} gets {}", picked.unwrap_or("nothing")))

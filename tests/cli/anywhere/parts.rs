@@ -137,3 +137,14 @@ fn the_catalogs_source_tree_has_a_path_and_no_command() {
     project.hatpin("uninstall agentzero").ok();
     assert!(fs::metadata(path).is_err());
 }
+
+#[test]
+fn projects_whose_parts_differ_do_not_share_a_tree() {
+    let project = Project::new();
+    let with_parts = publish(&project, "1");
+    for manifest in [with_parts.clone(), with_parts.replace("share/dict", "share/words")] {
+        project.write_manifest(manifest);
+        project.hatpin("run demo").ok().says("helper 1");
+    }
+    assert_eq!(project.names_in("cache/trees").len(), 2);
+}

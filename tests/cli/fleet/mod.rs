@@ -13,6 +13,7 @@ mod reproducible;
 mod sbom;
 mod staging;
 mod static_cache;
+mod unpacked;
 mod warming;
 
 use std::{

@@ -69,7 +69,7 @@ fn what_the_parser_of_requirements_cannot_take_is_refused_at_its_line() {
         ));
         project.hatpin("list").fails(2, "pins.toml:4");
     }
-    project.hatpin("add pypi:demo --with").arg("foo_>=1").fails(2, "a name ends with");
+    Project::new().hatpin("add pypi:demo --with").arg("foo_>=1").fails(2, "a name ends with");
     project.pin_wheels(">=3.9", &[Wheel::demo("1.0")]);
     project.write(
         "work/locks/demo.toml",
