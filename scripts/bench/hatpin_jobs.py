@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from archives import Spec, Tool
 from measure import Job
@@ -11,29 +12,35 @@ from system import REPOSITORY, BenchError
 from toml_text import table
 
 
-def _shipped_probes(spec: Spec) -> dict[str, object]:
-    """Return the `probes` key, if any, of the catalog's entry for this package."""
+def _shipped(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the catalog's tool and artifact for this package, or nothing."""
+    if not spec.npm:
+        return {}, {}
     catalog = REPOSITORY / "pins.toml"
-    package = str(spec.npm).rpartition("@")[0]
     for entry in tomllib.loads(catalog.read_text())["tools"].values():
-        sources = (artifact.get("npm", "") for artifact in entry.get("artifacts", []))
-        if any(source.startswith(f"{package}@") for source in sources):
-            return {"probes": entry["probes"]} if "probes" in entry else {}
-    raise BenchError(f"{catalog} has no tool that comes from {package}")
+        for artifact in entry.get("artifacts", []):
+            if artifact.get("npm", "").format(version=spec.version) == spec.npm:
+                return entry, artifact
+    raise BenchError(f"{catalog} has no tool that comes from {spec.npm}")
 
 
 def _entry(tool: Tool, base: str, probing: bool) -> str:
     spec = tool.spec
-    probes = _shipped_probes(spec) if probing else {"probes": []}
+    entry, shipped = _shipped(spec)
+    probes = entry["probes"] if probing else []
     source = {"npm": spec.npm} if spec.npm else {"url": f"{base}/{spec.served_as}"}
-    artifact = {
+    pinned: dict[str, object] = {
+        key: shipped[key] for key in ("size", "tree") if key in shipped
+    }
+    artifact: dict[str, object] = {
         "target": "linux-x86_64",
         **source,
         "sha256": tool.sha256,
+        **pinned,
         "root": spec.root,
         "bin": {spec.name: spec.bin},
     }
-    head = table(f"[tools.{spec.name}]", {"version": spec.version, **probes})
+    head = table(f"[tools.{spec.name}]", {"version": spec.version, "probes": probes})
     return head + table(f"[[tools.{spec.name}.artifacts]]", artifact)
 
 
@@ -41,7 +48,8 @@ def install(
     hatpin: Path, tools: Sequence[Tool], base: str, directory: Path, probing: bool
 ) -> Job:
     manifest = directory / "pins.toml"
-    manifest.write_text("".join(_entry(tool, base, probing) for tool in tools))
+    entries = (_entry(tool, base, probing) for tool in tools)
+    manifest.write_text("".join(["format = 2\n", *entries]))
     out = directory / "out"
     command = [str(hatpin), "install", "--all", "--manifest", str(manifest)]
     command += ["--bin-dir", str(out / "bin"), "--cache-dir", str(out / "cache")]
@@ -56,3 +64,9 @@ def verify(installed: Job) -> Job:
     command = [installed.command[0], "verify", "--manifest", "pins.toml"]
     command += ["--bin-dir", str(installed.out / "bin")]
     return replace(installed, command=command, resets=None)
+
+
+def with_cache(installed: Job, *words: str) -> Job:
+    """Return the job that runs another command on the same pins and cache."""
+    env = installed.env | {"HATPIN_CACHE_DIR": str(installed.out / "cache")}
+    return replace(installed, command=[installed.command[0], *words], env=env)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time `hatpin install hermes` against bare `uv pip install` of the same wheels.
+"""Time hatpin's install of Hermes against bare `uv pip install` of the same wheels.
 
 Both read one index on loopback. hatpin's probes are turned off.
 """
@@ -20,7 +20,12 @@ from system import REPOSITORY, BenchError, fresh, run
 
 PYTHON = "/usr/bin/python3"
 INDEX = f"{server.FULL_SPEED}/simple"
-CASES = {"empty caches": False, "warm caches": True}
+# Whether the caches are warm, and hatpin's command.
+CASES = {
+    "`install`, empty caches": (False, "install"),
+    "`install`, warm caches": (True, "install"),
+    "`env` in a second project": (True, "env"),
+}
 
 
 def write_index(wheels: Path, www: Path) -> None:
@@ -46,26 +51,27 @@ def seconds(command: list[str | Path], work: Path) -> float:
     env = {"PATH": path, "HOME": str(work), "UV_DEFAULT_INDEX": INDEX}
     os.sync()
     start = time.perf_counter()
-    subprocess.run(command, cwd=work, env=env, check=True)
+    subprocess.run(command, cwd=work, env=env, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
 
 
-def one_round(hatpin: Path, work: Path, warm: bool) -> tuple[float, float]:
+def one_round(hatpin: Path, work: Path, warm: bool, verb: str) -> tuple[float, float]:
     out = fresh(work / "out")
     cache = work / "cache" if warm else fresh(work / "cache")
     run(PYTHON, "-m", "venv", "--without-pip", out / "venv")
     uv: list[str | Path] = ["uv", "pip", "install", "-q", "--cache-dir", cache / "uv"]
     uv += ["--python", out / "venv", "--only-binary", ":all:"]
     uv += ["--require-hashes", "--requirement", "hermes.txt"]
-    ours: list[str | Path] = [hatpin, "install", "-q", "--cache-dir", cache / "hatpin"]
-    ours += ["--manifest", "project/pins.toml", "--bin-dir", out / "bin"]
+    shutil.copytree(work / "project", out / "project")
+    ours: list[str | Path] = [hatpin, verb, "-q", "--cache-dir", cache / "hatpin"]
+    ours += ["--manifest", out / "project" / "pins.toml", "--bin-dir", out / "bin"]
     return seconds(uv, work), seconds(ours, work)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     target = REPOSITORY / "target"
-    parser.add_argument("--hatpin", type=Path, default=target / "release" / "hatpin")
+    parser.add_argument("--hatpin", type=Path, default=target / "dist" / "hatpin")
     parser.add_argument("--work", type=Path, default=target / "bench-hermes")
     parser.add_argument("--runs", type=int, default=7)
     arguments = parser.parse_args()
@@ -80,10 +86,13 @@ def main() -> None:
 
     print(f"| Median of {arguments.runs} | uv | hatpin | Ratio |\n|---|---|---|---|")
     with server.serving(work / "www", work / "nginx"):
-        for case, warm in CASES.items():
-            rounds = [one_round(hatpin, work, warm) for _ in range(arguments.runs)]
+        for case, how in CASES.items():
+            # The first fills the caches.
+            _, *rounds = (
+                one_round(hatpin, work, *how) for _ in range(arguments.runs + 1)
+            )
             uv, ours = (statistics.median(times) for times in zip(*rounds, strict=True))
-            print(f"| {case} | {uv:.2f} s | {ours:.2f} s | {ours / uv:.2f} |")
+            print(f"| {case} | {uv:.3f} s | {ours:.3f} s | {ours / uv:.2f} |")
 
 
 if __name__ == "__main__":

@@ -34,11 +34,11 @@ def require_debian_packages() -> None:
 
 def build_hatpin() -> Path:
     say("building hatpin")
-    run("cargo", "build", "--release", cwd=REPOSITORY)
+    run("cargo", "build", "--profile", "dist", cwd=REPOSITORY)
     metadata = run(
         "cargo", "metadata", "--no-deps", "--format-version=1", cwd=REPOSITORY
     )
-    return Path(json.loads(metadata)["target_directory"], "release", "hatpin")
+    return Path(json.loads(metadata)["target_directory"], "dist", "hatpin")
 
 
 def _get_mise(version: str, into: Path) -> None:

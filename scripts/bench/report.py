@@ -8,13 +8,14 @@ from pathlib import Path
 from arena import LABELS, OURS
 from measure import Result
 from programs import Program
-from scenarios import NOOP_RUNS_FACTOR, Rows
+from scenarios import DIRECT, NOOP_RUNS_FACTOR, UNPACKED, Rows
 from system import run
 
 TITLES = {
     "cold": "Cold install",
     "noop": "Already installed",
-    "warm": "From the cache",
+    "run": "Through `hatpin run` and `mise exec`",
+    "warm": "From the cache, and cold",
     "verify": "Hashing what is installed",
     "bz2": "bzip2",
     "scale": "hatpin at scale",
@@ -40,13 +41,25 @@ def _ratios(results: Mapping[str, Result]) -> dict[str, str]:
     seconds = {name: result.seconds for name, result in results.items()}
     if "10x" in seconds:
         return {"Growth in time": f"{seconds['10x'] / seconds['1x']:.1f}x"}
+    if DIRECT in seconds:
+        ours, mise = (seconds[name] - seconds[DIRECT] for name in ("hatpin", "mise"))
+        return {"What hatpin adds over what mise adds": f"{ours / mise:.2f}x"}
     ratios = {}
-    peers = [name for name in seconds if name not in (*OURS, "curl")]
+    peers = [name for name in seconds if name in LABELS.keys() - {*OURS, "curl"}]
+    if UNPACKED in seconds:
+        return {
+            f"Speed over {LABELS[name]} cold": f"{seconds[name] / seconds[UNPACKED]:.2f}x"
+            for name in ("hatpin", *peers)
+        }
     if "hatpin" in seconds and peers:
         best = min(peers, key=seconds.__getitem__)
         speed = seconds[best] / seconds["hatpin"]
         ratios["hatpin's speed over the fastest peer's"] = (
             f"{speed:.2f}x ({LABELS[best]})"
+        )
+    if "hatpin-probes" in seconds and "mise" in seconds:
+        ratios["Time with probes over mise's"] = (
+            f"{seconds['hatpin-probes'] / seconds['mise']:.2f}x"
         )
     if "hatpin" in seconds and "curl" in seconds:
         ratios["hatpin's time over curl's"] = (

@@ -8,13 +8,15 @@ import peer_jobs
 import synthetic
 from archives import FOUR, GOOSE, Spec, Tool, real
 from arena import INSTALLERS, Arena
-from measure import Job, Result, race, sprint
+from measure import Job, Result, execute, race, sprint
 from server import FULL_SPEED, LIMITED
 
 Rows = dict[str, dict[str, Result]]
 Scenario = Callable[[Arena], Rows]
 
 NOOP_RUNS_FACTOR = 20
+DIRECT = "Started directly"
+UNPACKED = "After `fetch --unpack`"
 
 
 def _four(arena: Arena) -> list[Tool]:
@@ -42,17 +44,33 @@ def _noop(arena: Arena) -> Rows:
         return {label: sprint(label, jobs, runs)} if jobs else {}
 
 
+def _run(arena: Arena) -> Rows:
+    label, tools = "`goose --version`", _four(arena)
+    if not {"hatpin", "mise"} <= set(arena.contenders):
+        return {}
+    ours, mise = (arena.installed(name, tools) for name in ("hatpin", "mise"))
+    goose = ("goose", "--version")
+    jobs = {
+        DIRECT: replace(ours, command=[str(ours.out / "bin" / "goose"), "--version"]),
+        "hatpin": hatpin_jobs.with_cache(ours, "run", *goose),
+        "mise": replace(mise, command=[mise.command[0], "exec", "--", *goose]),
+    }
+    execute(jobs["hatpin"])
+    with arena.without_requests():
+        return {label: sprint(label, jobs, arena.runs * NOOP_RUNS_FACTOR)}
+
+
 def _warm(arena: Arena) -> Rows:
-    rows: Rows = {}
-    if "hatpin" in arena.contenders:
-        four = _four(arena)
-        for label, tools in (("Goose", four[:1]), ("Four tools", four)):
-            installed = arena.installed("hatpin", tools)
-            warm = replace(installed, resets="out/bin", guard=arena.without_requests)
-            # Raced, since the machine drifts by more than the two differ.
-            cold = arena.within("cold").install("hatpin", tools)
-            rows |= _row(arena, label, {"Warm cache": warm, "Empty cache": cold})
-    return rows
+    if "hatpin" not in arena.contenders:
+        return {}
+    tools, jobs = _four(arena), {}
+    for name, flags in ((UNPACKED, ["--unpack"]), ("After `fetch`", [])):
+        installed = arena.within(f"fetch{len(flags)}").installed("hatpin", tools)
+        execute(hatpin_jobs.with_cache(installed, "fetch", *flags))
+        jobs[name] = replace(installed, resets="out/bin", guard=arena.without_requests)
+    # Raced with the cold installs, since the machine drifts from table to table.
+    cold = arena.installs(["hatpin", "mise", "dotslash"], tools)
+    return _row(arena, "Four tools", jobs | cold)
 
 
 def _verify(arena: Arena) -> Rows:
@@ -112,6 +130,7 @@ GROUPS: dict[str, dict[str, Scenario]] = {
         "four-slow": _cold("Four tools, 50 MB/s each", FOUR, LIMITED),
     },
     "noop": {"noop": _noop},
+    "run": {"run": _run},
     "warm": {"warm": _warm},
     "verify": {"verify": _verify},
     "bz2": {"bz2": _bzip2},

@@ -14,6 +14,7 @@ mod formats;
 mod harnesses;
 mod hosts;
 mod install;
+mod layers;
 mod manifest;
 mod network;
 mod odd_archives;

@@ -23,6 +23,8 @@ PACKAGES = Path(os.environ["HATPIN_TEST_PACKAGES"]).absolute()
 PYTHON = Path(sys.executable).parent
 NODE = Path(shutil.which("node") or "node is not on PATH")
 SYSTEM = os.path.join(os.environ["SystemRoot"], "system32")
+# Gives a command a console of its own, so that its Ctrl-C spares the tests.
+CREATE_NO_WINDOW = 0x08000000
 AWKWARD = ["", "a b", 'say "hi"', "back\\", "%PATH% ^&|<>", "é漢"]
 # The Python tool runs its first argument, and so can be made to do anything.
 DEMO = "import sys\ndef main():\n    exec(sys.argv[1].replace('--help', ''))\n"
@@ -58,7 +60,9 @@ class OnWindows(unittest.TestCase):
         self.addCleanup(os.environ.clear)
         # CreateProcess searches the PATH of the process that calls it.
         os.environ.update(
-            PATH=";".join(map(str, [str(self.bin).upper(), PYTHON, NODE.parent, SYSTEM])),
+            PATH=";".join(
+                map(str, [str(self.bin).upper(), PYTHON, NODE.parent, SYSTEM])
+            ),
             LOCALAPPDATA=str(self.root),
             USERPROFILE=str(self.root),
             npm_config_registry=self.url,
@@ -72,28 +76,51 @@ class OnWindows(unittest.TestCase):
 
     def call(self, *line: str, status: int = 0, typed: str = "") -> str:
         done = subprocess.run(
-            line, cwd=self.root, input=typed, capture_output=True, encoding="utf-8", errors="replace", check=False
+            line,
+            cwd=self.root,
+            input=typed,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
         )
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout + done.stderr
 
     def hatpin(self, line: str, *more: str, status: int = 0) -> str:
-        return self.call(HATPIN, "--probe-timeout=120", *line.split(), *more, status=status)
+        return self.call(
+            HATPIN, "--probe-timeout=120", *line.split(), *more, status=status
+        )
 
     def start(self, *line: str) -> "subprocess.Popen[str]":
         pipe = subprocess.PIPE
-        child = subprocess.Popen(line, cwd=self.root, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True)
+        child = subprocess.Popen(
+            line,
+            cwd=self.root,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
         self.addCleanup(child.__exit__, None, None, None)
         self.addCleanup(child.kill)
         return child
 
-    def pin_archive(self, version: str, files: dict[str, bytes], keys: str = "") -> None:
+    def pin_archive(
+        self, version: str, files: dict[str, bytes], keys: str = ""
+    ) -> None:
         digest = self.write(f"www/demo-{version}", tar(files))
         artifact = f"target = 'windows-x86_64'\nurl = '{self.url}/demo-{{version}}'\nsha256 = '{digest}'"
-        self.write("pins.toml", f"[tools.demo]\nversion = '{version}'\n{keys}\n[[tools.demo.artifacts]]\n{artifact}".encode())
+        self.write(
+            "pins.toml",
+            f"[tools.demo]\nversion = '{version}'\n{keys}\n[[tools.demo.artifacts]]\n{artifact}".encode(),
+        )
 
     def pin_locked(self, keys: str, entries: str, more: str) -> None:
-        self.write("pins.toml", f"format = 2\n[tools.demo]\nversion = '1.0.0'\n{keys}\n{more}".encode())
+        self.write(
+            "pins.toml",
+            f"format = 2\n[tools.demo]\nversion = '1.0.0'\n{keys}\n{more}".encode(),
+        )
         head = f"format = 1\ntargets = ['windows-x86_64']\n[made_from]\nversion = '1.0.0'\n{keys}"
         self.write("locks/demo.toml", f"{head}\n{entries}".encode())
 
@@ -103,11 +130,16 @@ class OnWindows(unittest.TestCase):
             wheel.writestr("demo.py", DEMO)
             wheel.writestr("late.py", "print('loaded late')")
             wheel.writestr("demo-1.0.0.dist-info/RECORD", "")
-            wheel.writestr("demo-1.0.0.dist-info/entry_points.txt", "[console_scripts]\ndemo = demo:main")
+            wheel.writestr(
+                "demo-1.0.0.dist-info/entry_points.txt",
+                "[console_scripts]\ndemo = demo:main",
+            )
         digest = self.write(f"www/{name}", packed.getvalue())
         self.write("www/simple/demo/index.html", f"<a href='/{name}'>".encode())
         entries = f"[[pypi]]\nname = 'demo'\nversion = '1.0.0'\nwheels = {{ '{name}' = '{digest}' }}"
-        self.pin_locked("python = '>=3.9'\nrequirements = ['demo=={version}']", entries, more)
+        self.pin_locked(
+            "python = '>=3.9'\nrequirements = ['demo=={version}']", entries, more
+        )
 
     def test_the_real_codex_and_claude_code(self) -> None:
         for package, version in [
@@ -116,7 +148,10 @@ class OnWindows(unittest.TestCase):
             ("@anthropic-ai/claude-code-win32-x64", "2.1.280"),
         ]:
             packed = PACKAGES / f"{package[1:].replace('/', '-')}-{version}.tgz"
-            self.write(f"www/{package}/-/{package.split('/')[1]}-{version}.tgz", packed.read_bytes())
+            self.write(
+                f"www/{package}/-/{package.split('/')[1]}-{version}.tgz",
+                packed.read_bytes(),
+            )
         self.assertNotIn("not probed", self.hatpin("install codex claude"))
         self.assertIn("2.1.280", self.call("CLAUDE", "--version"))
         override = json.loads(self.hatpin("digest codex@0.155.0 --json --quiet"))
@@ -140,7 +175,9 @@ class OnWindows(unittest.TestCase):
         for start in [["demo"], [HATPIN, "--quiet", "run", "demo"]]:
             seen = self.call(*start, code, *AWKWARD, status=70000, typed="typed\n")
             self.assertEqual(ast.literal_eval(seen), [AWKWARD, "typed", "1", "mine"])
-        again = "import subprocess; subprocess.run([sys.executable, '-u', '-m', 'late'])"
+        again = (
+            "import subprocess; subprocess.run([sys.executable, '-u', '-m', 'late'])"
+        )
         self.assertIn("loaded late", self.call("demo", again))
         self.hatpin("verify --probe")
         os.environ["PATH"] = str(self.bin)
@@ -148,7 +185,10 @@ class OnWindows(unittest.TestCase):
 
     def test_a_node_tool_runs_on_the_pinned_node(self) -> None:
         script = b"#!/usr/bin/env -S node --expose-gc\nconsole.log(JSON.stringify([typeof gc, process.argv.slice(2)]))"
-        files = {"package/package.json": b'{"name": "demo", "bin": "cli.js"}', "package/cli.js": script}
+        files = {
+            "package/package.json": b'{"name": "demo", "bin": "cli.js"}',
+            "package/cli.js": script,
+        }
         digest = self.write("www/demo/-/demo-1.0.0.tgz", tar(files))
         entries = f"[[npm]]\npath = 'node_modules/demo'\nname = 'demo'\nversion = '1.0.0'\nsha256 = '{digest}'"
         node = self.write("www/node", NODE.read_bytes())
@@ -158,11 +198,17 @@ class OnWindows(unittest.TestCase):
             self.pin_locked("node = '>=18'\npackage = 'demo'", entries, more)
             os.environ["PATH"] = path
             self.hatpin("install")
-            self.assertEqual(json.loads(self.call("demo", *AWKWARD)), ["function", AWKWARD])
+            self.assertEqual(
+                json.loads(self.call("demo", *AWKWARD)), ["function", AWKWARD]
+            )
 
     def test_a_running_tool_outlasts_upgrades_and_its_uninstall(self) -> None:
         def upgrade(version: str) -> str:
-            self.pin_archive(version, {"demo.exe": NODE.read_bytes(), "version": version.encode()}, "probes = []")
+            self.pin_archive(
+                version,
+                {"demo.exe": NODE.read_bytes(), "version": version.encode()},
+                "probes = []",
+            )
             return self.hatpin("install")
 
         upgrade("1")
@@ -179,7 +225,11 @@ class OnWindows(unittest.TestCase):
 
     def test_a_kill_leaves_the_old_version_or_the_new(self) -> None:
         def pin(version: int) -> None:
-            self.pin_archive(str(version), {"demo.cmd": f"@echo {version}".encode()}, "probes = []\nbin = { demo = 'demo.cmd' }")
+            self.pin_archive(
+                str(version),
+                {"demo.cmd": f"@echo {version}".encode()},
+                "probes = []\nbin = { demo = 'demo.cmd' }",
+            )
 
         pin(0)
         begun = time.monotonic()
@@ -199,7 +249,9 @@ class OnWindows(unittest.TestCase):
         held = self.root / "held"
         child = f"import time; file = open({str(held)!r}, 'w'); print(flush=True); time.sleep(600)"
         parent = f"import subprocess, time; subprocess.Popen([sys.executable, '-c', {child!r}]); time.sleep(600)"
-        self.pin_python_tool(f"probes = [{{ args = [{json.dumps(parent)}], timeout = 20 }}]")
+        self.pin_python_tool(
+            f"probes = [{{ args = [{json.dumps(parent)}], timeout = 20 }}]"
+        )
         self.assertIn("did not finish", self.call(HATPIN, "install", status=6))
         # Windows refuses this while any process has the file open.
         held.unlink()
@@ -212,8 +264,13 @@ signal.signal(signal.SIGINT, lambda *_: (time.sleep(3), os._exit(7)))
 os.kill(0, signal.CTRL_C_EVENT)
 time.sleep(60)"""
         for start in [["demo"], [HATPIN, "run", "demo"]]:
-            console = subprocess.CREATE_NO_WINDOW
-            done = subprocess.run([*start, code], cwd=self.root, creationflags=console, capture_output=True, check=False)
+            done = subprocess.run(
+                [*start, code],
+                cwd=self.root,
+                creationflags=CREATE_NO_WINDOW,
+                capture_output=True,
+                check=False,
+            )
             self.assertEqual(done.returncode, 7, done.stderr)
 
     def test_names_that_windows_would_take_for_others_are_refused(self) -> None:
