@@ -18,7 +18,9 @@ fn walks(program: &str, enter: &str) {
     let story = format!(
         "{enter}; demo; {enter}; printenv PATH; hatpin run printenv PATH; hatpin env --json >../json; cd ../two; {enter}; demo; printenv PATH"
     );
-    let run = shell(&project, program, "one", &story).env("HATPIN_CACHE_DIR", project.path(ODD)).ok();
+    // Without a locale, fish garbles the variables that it inherits.
+    let call = shell(&project, program, "one", &story).env("LANG", "C.UTF-8");
+    let run = call.env("HATPIN_CACHE_DIR", project.path(ODD)).ok();
     let [first, path, under_run, second, later] = Vec::from_iter(run.stdout.lines())[..] else {
         panic!("{}", run.all())
     };
