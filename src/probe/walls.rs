@@ -13,6 +13,8 @@ use crate::{
 const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /etc /proc /sys /dev/random /dev/urandom \
     /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/share /usr/local \
     /nix/store /gnu/store /home/linuxbrew/.linuxbrew";
+/// What a runtime reads under its prefix. conda's Node does not start without its OpenSSL settings.
+const OF_A_RUNTIME: [&str; 5] = ["lib", "lib64", "share/zoneinfo", "ssl/openssl.cnf", "ssl/cacert.pem"];
 const SINKS: [&str; 2] = ["/dev/null", "/dev/zero"];
 
 /// For a build in the throwaway directory `scratch`. `runtime` is the Python or Node that it was made for.
@@ -22,7 +24,7 @@ pub fn walls(env: &Env, project: &Path, scratch: &Path, runtime: Option<&Path>) 
     let mut wanted: Vec<_> = SYSTEM.split_whitespace().map(PathBuf::from).collect();
     for program in runtime.map(Path::to_owned).into_iter().chain(usual).filter_map(real) {
         let prefix = program.ancestors().nth(2).unwrap_or(&program);
-        wanted.extend([prefix.join("lib"), prefix.join("lib64"), program.clone()]);
+        wanted.extend(OF_A_RUNTIME.map(|part| prefix.join(part)).into_iter().chain([program.clone()]));
     }
     wanted.extend(
         env.var_os("LD_LIBRARY_PATH").into_iter().flat_map(std::env::split_paths).filter(|it| it.is_absolute()),

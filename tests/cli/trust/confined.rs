@@ -27,6 +27,7 @@ exit 1
 }
 
 const CONFINED: &str = "key=no read=no write=no connect=no variables=no own=yes";
+#[cfg(target_os = "linux")]
 const FREE: &str = "key=yes read=yes write=yes connect=yes variables=yes own=yes";
 
 #[test]
@@ -50,6 +51,19 @@ fn a_home_and_a_project_inside_a_readable_directory_stay_closed() {
     let project = nosy("format = 2\n", "");
     let update = project.hatpin("update demo@2.0.0").env("LD_LIBRARY_PATH", project.path(""));
     update.env("SECRET", "hunter2").fails(6, CONFINED);
+}
+
+#[test]
+#[ignore = "needs Linux 6.7 with Landlock"]
+fn a_runtime_in_the_home_reads_its_own_files_and_not_their_neighbours() {
+    let project = nosy("format = 2\n", "");
+    let files = ["lib/libnode.so", "ssl/openssl.cnf", "ssl/private.key", "share/keyring"];
+    let reads = files.map(|file| format!("cat {}", project.write(&format!("home/conda/{file}"), file).display()));
+    let node = project.write("home/conda/bin/node", format!("#!/bin/sh\n{{ {}; }} 2>/dev/null", reads.join(";")));
+    std::fs::set_permissions(&node, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    project.server.put("/demo-2.0.0", "#!/bin/sh\necho \"<$(node)>\"; exit 1");
+    let path = format!("{}:/usr/bin:/bin", project.path("home/conda/bin").display());
+    project.hatpin("update demo@2.0.0").env("PATH", path).fails(6, "<lib/libnode.sossl/openssl.cnf>");
 }
 
 #[test]
