@@ -15,15 +15,14 @@ static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static IS_HANDED_OVER: AtomicBool = AtomicBool::new(false);
 
 pub fn listen() {
-    for signal in super::os::stop_signals() {
-        // If this fails, the signal ends the process at once, which is safe too: the next run sweeps up.
-        let _ = signal_hook::flag::register(signal, REQUESTED.clone());
-    }
+    // If this fails, the signal ends the process at once, which is safe too: the next run sweeps up.
+    let _ = super::os::raise_on_stop(REQUESTED.clone());
 }
 
 /// From now on a signal is another process's to act on.
 #[cfg(windows)]
 pub(super) fn hand_over() {
+    listen();
     IS_HANDED_OVER.store(true, Ordering::Relaxed);
 }
 

@@ -9,6 +9,7 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
+    sync::{Arc, atomic::AtomicBool},
     time::{Duration, SystemTime},
 };
 
@@ -148,15 +149,16 @@ pub fn limits() -> [Option<u64>; 2] {
     [Resource::Nofile, Resource::Nproc].map(|resource| getrlimit(resource).current)
 }
 
-/// The signals that ask hatpin to stop, but for those that its caller ignores, as `nohup` does.
-pub fn stop_signals() -> Vec<i32> {
+/// Catches the signals that ask hatpin to stop, but for those that its caller ignores, as `nohup` does.
+pub fn raise_on_stop(flag: Arc<AtomicBool>) -> io::Result<()> {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     let bit = |signal: i32| 1 << (signal - 1);
     // Where nothing tells, a hang-up is left as it was inherited.
     let ignored = ignored.unwrap_or(bit(Signal::HUP.as_raw()));
     let all = [Signal::HUP, Signal::INT, Signal::TERM].map(Signal::as_raw);
-    all.into_iter().filter(|signal| ignored & bit(*signal) == 0).collect()
+    let mut caught = all.into_iter().filter(|signal| ignored & bit(*signal) == 0);
+    caught.try_for_each(|signal| signal_hook::flag::register(signal, flag.clone()).map(drop))
 }
 
 pub fn died_of_unknown_instruction(status: ExitStatus) -> bool {

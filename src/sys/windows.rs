@@ -8,13 +8,16 @@ use std::{
     os::windows::{fs::OpenOptionsExt, io::AsRawHandle},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::{Duration, SystemTime},
 };
 
 use fs_err as fs;
 use same_file::Handle;
-use signal_hook::consts::{SIGBREAK, SIGINT};
 use win32job::{ExtendedLimitInfo, Job};
 
 use super::{files, link_file};
@@ -152,8 +155,8 @@ pub fn limits() -> [Option<u64>; 2] {
     [None, None]
 }
 
-pub fn stop_signals() -> Vec<i32> {
-    vec![SIGINT, SIGBREAK]
+pub fn raise_on_stop(flag: Arc<AtomicBool>) -> io::Result<()> {
+    ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed)).map_err(io::Error::other)
 }
 
 pub fn died_of_unknown_instruction(status: ExitStatus) -> bool {
@@ -175,9 +178,6 @@ pub fn is_at_limit(error: &io::Error) -> bool {
 #[expect(clippy::exit, reason = "an ExitCode holds only 8 of the status's 32 bits")]
 pub fn become_command(command: &mut Command) -> io::Error {
     let mut run = || -> io::Result<ExitStatus> {
-        for signal in stop_signals() {
-            signal_hook::flag::register(signal, std::sync::Arc::<std::sync::atomic::AtomicBool>::default())?;
-        }
         let family = Family::spawn(command)?;
         let (mut child, job) = (family.0, family.1);
         let status = child.wait()?;

@@ -12,6 +12,7 @@ fn over_tls() -> Project {
     project
 }
 
+#[cfg(target_os = "linux")]
 fn install_trusting(project: &Project) -> Call {
     project.hatpin("install --force --no-cache").env("SSL_CERT_FILE", project.path("ca.pem"))
 }
@@ -68,6 +69,7 @@ fn plain_http_goes_through_its_proxy_too() {
 }
 
 /// Has the project's server send `path` on to a plain one, which answers with `bytes`.
+#[cfg(target_os = "linux")]
 fn downgrade(project: &Project, path: &str, bytes: impl Into<Vec<u8>>) -> Server {
     let plain = Server::start();
     plain.put("/plain", bytes);

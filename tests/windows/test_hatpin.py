@@ -7,6 +7,7 @@ import http.server
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,7 @@ SYSTEM = os.path.join(os.environ["SystemRoot"], "system32")
 CREATE_NO_WINDOW = 0x08000000
 AWKWARD = ["", "a b", 'say "hi"', "back\\", "%PATH% ^&|<>", "é漢"]
 # The Python tool runs its first argument, and so can be made to do anything.
-DEMO = "import sys\ndef main():\n    exec(sys.argv[1].replace('--help', ''))\n"
+DEMO = "import sys\ndef main():\n    exec(sys.argv[1].replace('--help', ''), globals())\n"
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):
@@ -59,6 +60,10 @@ class OnWindows(unittest.TestCase):
         before = dict(os.environ)
         self.addCleanup(os.environ.update, before)
         self.addCleanup(os.environ.clear)
+        # The machine's own certificates and proxies are no part of a test.
+        for name in before:
+            if re.search("CERT|_CA_|CAINFO|PROXY", name):
+                del os.environ[name]
         # CreateProcess searches the PATH of the process that calls it.
         os.environ.update(
             PATH=";".join(

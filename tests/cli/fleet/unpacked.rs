@@ -50,14 +50,14 @@ fn a_tree_that_was_altered_in_any_way_is_dropped_and_the_archive_is_used() {
         fs::write(path, "evil").unwrap();
         fs::File::open(path).unwrap().set_modified(time).unwrap();
     };
-    let alterations: [(_, &dyn Fn(&Path)); 7] = [
-        ("tree/data", &keeping_size_and_time),
-        ("tree/data", &|path| fs::write(path, "good and more").unwrap()),
-        ("tree/data", &|path| fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap()),
-        ("tree/data", &|path| fs::remove_file(path).unwrap()),
-        ("tree/alias", &|path| fs::remove_file(path).unwrap()),
-        ("tree/planted", &|path| fs::write(path, "").unwrap()),
-        ("receipt.json", &|path| fs::write(path, "{}").unwrap()),
+    let alterations: [(_, fn(&Path)); 7] = [
+        ("tree/data", keeping_size_and_time),
+        ("tree/data", |path| fs::write(path, "good and more").unwrap()),
+        ("tree/data", |path| fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap()),
+        ("tree/data", |path| fs::remove_file(path).unwrap()),
+        ("tree/alias", |path| fs::remove_file(path).unwrap()),
+        ("tree/planted", |path| fs::write(path, "").unwrap()),
+        ("receipt.json", |path| fs::write(path, "{}").unwrap()),
     ];
     for (path, alter) in alterations {
         let project = pinned("");
