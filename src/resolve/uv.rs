@@ -118,7 +118,7 @@ fn compile(
     let mut command = Command::new(uv);
     // A project's overrides and constraints are not the tool's, so uv gets the indexes and no more.
     command.args(["pip", "compile", "--no-config", "--universal", "--only-binary=:all:", "--format=pylock.toml"]);
-    command.args(["--no-python-downloads", "--python-version", &oldest.to_string()]).arg(input);
+    command.args(["--quiet", "--no-python-downloads", "--python-version", &oldest.to_string()]).arg(input);
     command.args(before.map(|time| format!("--exclude-newer={time}")));
     index.configure_uv(command.env_remove("UV_CONSTRAINT").env_remove("UV_OVERRIDE"))?;
 

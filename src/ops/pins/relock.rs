@@ -142,7 +142,9 @@ fn resolved(
             let whole = attempt(python.clone());
             let floors = python.series().skip(1).filter_map(|oldest| format!(">={oldest}").parse().ok());
             let mut narrower = floors.filter(|_| blames_python(&whole)).map(|floor| attempt(python.within(&floor)));
-            narrower.find(|outcome| !blames_python(outcome)).unwrap_or(whole)
+            // That this machine lacks a Python which the user never asked for is not the cause.
+            let is_untried = |outcome: &Result<Lock>| outcome.as_ref().is_err_and(|it| it.code == Code::NoRuntime);
+            narrower.find(|outcome| !blames_python(outcome) && !is_untried(outcome)).unwrap_or(whole)
         }
     }
 }

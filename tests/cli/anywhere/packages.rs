@@ -102,6 +102,11 @@ fn a_named_source_archive_is_built_from_locked_tools_and_the_same_each_time() {
     project.with_uv("add pypi:demo").fails(7, "unless `build` names it");
     assert!(!project.server.paths().contains(&sdist.path()));
     project.with_uv("add pypi:demo --build func-timeout").fails(2, "names one release");
+    let too_new = Wheel::pure("future", "1.0", "Requires-Python: >=3.40\n");
+    serve_wheels(&project.server, &[too_new]);
+    for (with, cause) in [("absent", "absent"), ("future", ">=3.40")] {
+        project.with_uv(&format!("add pypi:demo --build func-timeout==4.3.5 --with {with}")).fails(7, cause);
+    }
     project.with_uv("add pypi:demo --build func-timeout==4.3.5").ok();
     assert!(project.lock().contains(&sha256(&sdist.bytes)) && project.lock().contains(&sha256(&files[2].bytes)));
 
