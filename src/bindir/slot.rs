@@ -79,9 +79,14 @@ impl<'a> Slot<'a> {
 
     /// Adds to a refused file operation whose directory is in the way, if it is another user's.
     pub fn name_the_owner(&self, error: Error) -> Error {
-        let versions = files::names_in(&self.dir).unwrap_or_default().into_iter().map(|name| self.dir.join(name));
-        let mut dirs = [self.bin.path().to_owned(), self.bin.store(), self.dir.clone()].into_iter().chain(versions);
-        let foreign = dirs.find_map(|dir| {
+        let inside = |dir: &Path| {
+            Vec::from_iter(files::names_in(dir).unwrap_or_default().into_iter().map(|name| dir.join(name)))
+        };
+        // Root may have left bytecode deep in a version, so go down as far as the error does.
+        let is_named = |dir: &PathBuf| error.message.contains(&*dir.join("").to_string_lossy());
+        let named = std::iter::successors(Some(self.dir.clone()), |dir| inside(dir).into_iter().find(is_named));
+        let dirs = [self.bin.path().to_owned(), self.bin.store()].into_iter().chain(named);
+        let foreign = dirs.chain(inside(&self.dir)).find_map(|dir| {
             let found = dir.symlink_metadata().ok().filter(|found| found.is_dir() && !os::may_write(&dir))?;
             Some((os::owner(&found), dir)).filter(|(owner, _)| *owner != os::user())
         });

@@ -22,8 +22,8 @@ impl Story<'_> {
 
     /// In a namespace of its own, hatpin has the same id each time, and so do the directories that it names by it.
     fn traced(&self, options: &[&str]) -> (Run, String) {
-        let strace = ["--pid", "--fork", "--mount-proc", "strace", "-fy", "-s0", "-o", "../trace"];
-        let run = self.call("unshare").args(strace).args(options).arg(HATPIN).args(self.line.split(' ')).run();
+        let strace = ["--pid", "--fork", "--mount-proc", "/usr/bin/strace", "-fy", "-s0", "-o", "../trace"];
+        let run = self.call("/usr/bin/unshare").args(strace).args(options).arg(HATPIN).args(self.line.split(' ')).run();
         (run, fs::read_to_string(self.project.path("trace")).unwrap())
     }
 
@@ -79,6 +79,8 @@ impl Story<'_> {
                 0 => now == *new,
                 // A probe's own calls are tampered with too.
                 6 | 7 => now == old,
+                // Settings that cannot be read count as bad input.
+                2 => what.ends_with("npmrc") && now == old,
                 _ => what.contains("KILL") && (now == old || now == *new),
             };
             assert!(is_whole && old != *new, "after {what}, exit {}:\n{}", run.code, run.all());
@@ -112,7 +114,8 @@ fn native(version: &str, second: &str) -> impl Fn(&Project) {
 
 /// Installs each of `pins` but the last, which is only pinned.
 fn story<'a>(project: &'a Project, pins: &[&dyn Fn(&Project)], line: &'a str) -> Story<'a> {
-    let story = Story { project, line, path: stand_in_python(project) };
+    // A runtime that fails is rightly passed over for the next on PATH, so there must be none.
+    let story = Story { project, line, path: stand_in_python(project).replace(":/usr/bin:/bin", "") };
     for (index, pin) in pins.iter().enumerate() {
         if index > 0 {
             story.call(HATPIN).arg("install").ok();

@@ -112,7 +112,9 @@ fn roots_bytecode_closes_no_directory() {
     project.pin_wheels(">=3.9", &[Wheel::demo("1.0"), Wheel::pure("helper", "1.0", "")]);
     as_member(&project, 4001, r#""$0" install --no-cache"#).ok();
     project.version_of("demo");
-    as_member(&project, 4001, r#""$0" uninstall demo; "$0" install --no-cache"#).ok().says("root");
+    as_member(&project, 4001, r#""$0" uninstall demo; "$0" install --no-cache"#)
+        .ok()
+        .says("__pycache__ belongs to root");
     as_member(&project, 4002, "demo --version").ok().says("demo 1.0");
     assert_eq!(project.path("bin/.hatpin/demo").metadata().unwrap().mode() & 0o777, 0o755);
 }
