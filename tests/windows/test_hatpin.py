@@ -28,7 +28,9 @@ SYSTEM = os.path.join(os.environ["SystemRoot"], "system32")
 CREATE_NO_WINDOW = 0x08000000
 AWKWARD = ["", "a b", 'say "hi"', "back\\", "%PATH% ^&|<>", "é漢"]
 # The Python tool runs its first argument, and so can be made to do anything.
-DEMO = "import sys\ndef main():\n    exec(sys.argv[1].replace('--help', ''), globals())\n"
+DEMO = (
+    "import sys\ndef main():\n    exec(sys.argv[1].replace('--help', ''), globals())\n"
+)
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):
