@@ -120,6 +120,12 @@ fn a_hang_up_that_the_caller_ignores_stays_ignored() {
     Run::of(child).exits(0).says("installed demo");
 }
 
+/// A shell's background job ignores Ctrl-C, and so would its children, unless it handles the signal itself.
+fn interruptible_install(project: &Project) -> std::process::Child {
+    signal_hook::flag::register_conditional_default(Signal::INT.as_raw(), std::sync::Arc::new(true.into())).unwrap();
+    project.hatpin("install --probe-timeout 600 --stall-timeout 600").spawn()
+}
+
 #[test]
 fn ctrl_c_is_one_message_however_many_tools_it_stops() {
     for reply in [Reply::StallAfter(10), Reply::Honest] {
@@ -129,7 +135,7 @@ fn ctrl_c_is_one_message_however_many_tools_it_stops() {
             project.publish(name, "1", b"#!/bin/sh\nsleep 600\n", "", "")
         };
         project.write_manifest(publish("alpha") + &publish("beta"));
-        let child = project.hatpin("install --probe-timeout 600 --stall-timeout 600").spawn();
+        let child = interruptible_install(&project);
         wait_until(|| project.server.paths().len() == 2);
         kill_process(Pid::from_child(&child), Signal::INT).unwrap();
         let run = Run::of(child).exits(130);
@@ -145,7 +151,7 @@ fn ctrl_c_in_a_download_or_a_probe_changes_nothing() {
         project.pin("2.0.0", b"#!/bin/sh\nsleep 600\n", "");
         project.server.script("/demo-2.0.0", [reply]);
 
-        let mut child = project.hatpin("install --probe-timeout 600 --stall-timeout 600").spawn();
+        let mut child = interruptible_install(&project);
         let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
         assert!(log.any(|line| line.unwrap().contains(stage)));
         kill_process(Pid::from_child(&child), Signal::INT).unwrap();
