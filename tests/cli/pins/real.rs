@@ -68,7 +68,10 @@ fn updates_goose_from_1_50_to_1_52() {
 
     project.hatpin("outdated").fails(1, "goose  1.50.0  1.52.0");
     project.hatpin("update").ok().says("probing `goose acp --help`").says("matches npm-integrity");
-    assert_eq!(before.lines().zip(project.manifest().lines()).filter(|(old, new)| old != new).count(), 3);
+    let after = project.manifest();
+    let changed = before.lines().zip(after.lines()).filter(|(old, new)| old != new);
+    let keys = Vec::from_iter(changed.filter_map(|(_, new)| new.split(' ').next()));
+    assert_eq!(keys, ["version", "sha256", "size", "tree"]);
     project.hatpin("install --offline").ok();
     assert!(project.version_of("goose").ends_with("1.52.0"));
     project.hatpin("outdated").ok();
