@@ -23,7 +23,10 @@ impl Story<'_> {
     /// In a namespace of its own, hatpin has the same id each time, and so do the directories that it names by it.
     fn traced(&self, options: &[&str]) -> (Run, String) {
         let strace = ["--pid", "--fork", "--mount-proc", "/usr/bin/strace", "-fy", "-s0", "-o", "../trace"];
-        let run = self.call("/usr/bin/unshare").args(strace).args(options).arg(HATPIN).args(self.line.split(' ')).run();
+        // With it, strace is several times as fast, and injects no signal.
+        let filter = options.iter().all(|option| !option.contains("signal=")).then_some("--seccomp-bpf");
+        let call = self.call("/usr/bin/unshare").args(strace).args(filter).args(options);
+        let run = call.arg(HATPIN).args(self.line.split(' ')).run();
         (run, fs::read_to_string(self.project.path("trace")).unwrap())
     }
 
