@@ -21,22 +21,23 @@ impl Story<'_> {
     }
 
     /// In a namespace of its own, hatpin has the same id each time, and so do the directories that it names by it.
-    fn traced(&self, options: &[&str]) -> (Run, String) {
+    fn traced(&self, filter: Option<&str>, options: &[&str]) -> (Run, String) {
         let strace = ["--pid", "--fork", "--mount-proc", "/usr/bin/strace", "-fy", "-s0", "-o", "../trace"];
-        // With it, strace is several times as fast, and injects no signal.
-        let filter = options.iter().all(|option| !option.contains("signal=")).then_some("--seccomp-bpf");
         let call = self.call("/usr/bin/unshare").args(strace).args(filter).args(options);
         let run = call.arg(HATPIN).args(self.line.split(' ')).run();
         (run, fs::read_to_string(self.project.path("trace")).unwrap())
     }
 
     /// Runs the line once for each of `calls` that it makes, with that one `tampered` with, from the same start.
-    pub fn tamper(&self, calls: &str, mut tampered: impl FnMut() -> &'static str, check: impl Fn(&Run, &str)) -> usize {
+    pub fn tamper(&self, calls: &str, tampered: impl FnMut() -> &'static str, check: impl Fn(&Run, &str)) -> usize {
+        let mut tampered = std::iter::repeat_with(tampered).peekable();
+        // It makes strace several times as fast, but injects no signal. It moves hatpin's id, so all runs have it or none.
+        let filter = tampered.peek().unwrap().starts_with("error=").then_some("--seccomp-bpf");
         let shell = |script| self.project.call("sh").args(["-ec", script]).ok();
         shell("cd ..; mkdir -p bin cache start; cp -a bin cache work start");
         let reset = || shell("cd ..; rm -rf bin cache; find work -mindepth 1 -delete; cp -a start/* .");
 
-        let (clean, trace) = self.traced(&["-e", &format!("trace={}", calls.replace(' ', ","))]);
+        let (clean, trace) = self.traced(filter, &["-e", &format!("trace={}", calls.replace(' ', ","))]);
         check(&clean.exits(0), "nothing");
         let root = self.project.path("").display().to_string();
         let mut counts = BTreeMap::new();
@@ -53,8 +54,8 @@ impl Story<'_> {
         for (&(call, path, _), &count) in counts.iter().filter(|((call, ..), _)| !call.contains(' ')) {
             for nth in 1..=count {
                 reset();
-                let inject = format!("inject={call}:{}:when={nth}", tampered());
-                let (run, trace) = self.traced(&["-P", path, "-e", &format!("trace={call}"), "-e", &inject]);
+                let inject = format!("inject={call}:{}:when={nth}", tampered.next().unwrap());
+                let (run, trace) = self.traced(filter, &["-P", path, "-e", &format!("trace={call}"), "-e", &inject]);
                 hits += usize::from(trace.contains("INJECTED") || trace.contains("SIGKILL"));
                 check(&run, &format!("{inject} on {path}"));
             }
