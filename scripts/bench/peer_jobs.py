@@ -138,6 +138,18 @@ def curl(tools: Sequence[Tool], base: str, directory: Path) -> Job:
     return Job(directory, _in_parallel(downloads), expect=expect)
 
 
+def copy(tools: Sequence[Tool], installed: Job, directory: Path) -> Job:
+    """Return the floor of a warm install: a flushed copy that is not verified."""
+    trees = installed.out / "bin" / ".hatpin"
+    scripts = [
+        f"cp -r {shlex.quote(str(trees / name))}/current/tree out/{name}"
+        f" && sync --file-system out/{name}"
+        for name in (tool.spec.name for tool in tools)
+    ]
+    expect = {f"{t.spec.name}/{t.spec.bin}": t.executable_size for t in tools}
+    return Job(directory, _in_parallel(scripts), expect=expect)
+
+
 def openssl(tools: Sequence[Tool], unpacked: Job) -> Job:
     """Return the job that hashes, in what `shell` unpacked, the files hatpin keeps."""
     roots = [unpacked.out / tool.spec.name / tool.spec.root for tool in tools]

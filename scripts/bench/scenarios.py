@@ -68,6 +68,8 @@ def _warm(arena: Arena) -> Rows:
         installed = arena.within(f"fetch{len(flags)}").installed("hatpin", tools)
         execute(hatpin_jobs.with_cache(installed, "fetch", *flags))
         jobs[name] = replace(installed, resets="out/bin", guard=arena.without_requests)
+    original = arena.within("original").installed("hatpin", tools)
+    jobs["`cp` and `sync`"] = peer_jobs.copy(tools, original, arena.directory("copy"))
     # Raced with the cold installs, since the machine drifts from table to table.
     cold = arena.installs(["hatpin", "mise", "dotslash"], tools)
     return _row(arena, "Four tools", jobs | cold)
