@@ -4,5 +4,6 @@ set -euo pipefail
 
 [ ! -d cyclonedx ] || exit 0
 rm -rf cyclonedx.new
-python3 -m pip install --quiet --target cyclonedx.new 'cyclonedx-python-lib[json-validation]>=11,<12'
+# With rfc3987 it checks addresses by a regular expression, and otherwise by a slow grammar.
+python3 -m pip install --quiet --target cyclonedx.new 'cyclonedx-python-lib[json-validation]>=11,<12' rfc3987
 mv cyclonedx.new cyclonedx

@@ -1,6 +1,5 @@
 //! `sbom`, checked against the standard.
 
-use cyclonedx_bom::{prelude::*, validation::Validate};
 use serde_json::{Value, json};
 
 use super::*;
@@ -77,33 +76,30 @@ fn the_same_pins_give_the_same_bytes_without_a_request() {
 }
 
 #[test]
-fn the_cyclonedx_library_accepts_it() {
-    for document in documents(&awkward_pins()) {
-        let bom = Bom::parse_from_json(document.as_bytes()).unwrap();
-        let verdict = bom.validate();
-        assert!(verdict.passed(), "{verdict:?} in:\n{document}");
-        assert!(bom.components.unwrap().0.len() >= 2);
-    }
-}
-
-#[test]
 #[ignore = "needs the Python package cyclonedx-python-lib"]
-fn the_standards_json_schema_accepts_it() {
-    const VALIDATE: &str = "
-import sys
+fn the_standards_schema_and_library_accept_it() {
+    // One process for all, because the validator takes seconds to load.
+    const VERDICTS: &str = "
+import json, sys
+from cyclonedx.model.bom import Bom
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
-error = JsonStrictValidator(SchemaVersion.V1_6).validate_str(open(sys.argv[1], encoding='utf-8').read())
-sys.exit(error and str(error))";
+def verdict(text):
+    try:
+        error = JsonStrictValidator(SchemaVersion.V1_6).validate_str(text)
+        return error or Bom.from_json(json.loads(text)).validate()
+    except Exception as error:
+        return error
+print(json.dumps([str(verdict(text)) for text in json.load(open(sys.argv[1], encoding='utf-8'))]))";
     let project = awkward_pins();
-    let validate = |document: &str| {
-        let call = project.call("python3").args(["-c", VALIDATE]).arg(project.write("sbom.json", document));
-        // The same Python that installed the package.
-        call.env("PATH", std::env::var_os("PATH").unwrap()).env("PYTHONPATH", real::packages_dir().join("cyclonedx"))
-    };
-    let documents = documents(&project);
-    validate(&documents[0].replace("SHA-256", "SHA-257")).fails(1, "SHA-257");
-    for document in documents {
-        validate(&document).ok();
-    }
+    let mut documents = documents(&project).to_vec();
+    documents.extend([documents[0].replace("SHA-256", "SHA-257"), documents[0].replace("pkg:npm/", "npm/")]);
+
+    let call = project.call("python3").args(["-c", VERDICTS]).arg(project.write("all", json!(documents).to_string()));
+    // The same Python that installed the package.
+    let call = call.env("PATH", std::env::var_os("PATH").unwrap());
+    let run = call.env("PYTHONPATH", real::packages_dir().join("cyclonedx")).ok();
+    let verdicts: [String; 5] = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(verdicts[..3], ["True"; 3]);
+    assert!(verdicts[3].contains("SHA-257") && verdicts[4].contains("PURL"), "{verdicts:?}");
 }

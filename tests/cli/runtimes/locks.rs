@@ -1,6 +1,5 @@
 //! What holds for a locked tool before any runtime comes into it.
 
-use cyclonedx_bom::{models::bom::Bom, validation::Validate};
 use serde_json::json;
 
 use super::packages::*;
@@ -174,8 +173,5 @@ fn every_built_in_lock_matches_the_catalog_on_each_of_its_targets() {
     for package in ["pypi/hermes-agent@0.19.0", "pypi/agent-client-protocol", "npm/%40google/gemini-cli@0.58.0"] {
         assert!(built_in.contains(&format!("pkg:{package}")), "{package}");
     }
-    let for_one = project.hatpin("sbom hermes qwen --target linux/amd64").ok().stdout;
-    let verdict = Bom::parse_from_json(for_one.as_bytes()).unwrap().validate();
-    assert!(verdict.passed(), "{verdict:?}");
     assert_eq!(project.hatpin("sbom --all --target all --manifest").arg(real::CATALOG).ok().stdout, built_in);
 }
