@@ -1,6 +1,9 @@
 //! Each file operation, on every thread, fails or is killed in turn. strace picks it by its call, path and count.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use super::*;
 use crate::runtimes::packages::{Tarball, Wheel};
@@ -33,7 +36,8 @@ impl Story<'_> {
         let mut tampered = std::iter::repeat_with(tampered).peekable();
         // It makes strace several times as fast, but injects no signal. It moves hatpin's id, so all runs have it or none.
         let filter = tampered.peek().unwrap().starts_with("error=").then_some("--seccomp-bpf");
-        let shell = |script| self.project.call("sh").args(["-ec", script]).ok();
+        // A bare name would fork this process, which is slow once other tests have loaded real archives.
+        let shell = |script| self.project.call("/bin/sh").args(["-ec", script]).ok();
         shell("cd ..; mkdir -p bin cache start; cp -a bin cache work start");
         let reset = || shell("cd ..; rm -rf bin cache; find work -mindepth 1 -delete; cp -a start/* .");
 
@@ -50,15 +54,15 @@ impl Story<'_> {
                 *counts.entry((call, path, thread)).or_insert(0) += 1;
             }
         }
+        // strace counts in each thread and tampers in all, so one run serves every thread's nth call.
+        let turns = counts.iter().flat_map(|(&(call, path, _), &count)| (1..=count).map(move |nth| (call, path, nth)));
         let mut hits = 0;
-        for (&(call, path, _), &count) in counts.iter().filter(|((call, ..), _)| !call.contains(' ')) {
-            for nth in 1..=count {
-                reset();
-                let inject = format!("inject={call}:{}:when={nth}", tampered.next().unwrap());
-                let (run, trace) = self.traced(filter, &["-P", path, "-e", &format!("trace={call}"), "-e", &inject]);
-                hits += usize::from(trace.contains("INJECTED") || trace.contains("SIGKILL"));
-                check(&run, &format!("{inject} on {path}"));
-            }
+        for (call, path, nth) in turns.filter(|(call, ..)| !call.contains(' ')).collect::<BTreeSet<_>>() {
+            reset();
+            let inject = format!("inject={call}:{}:when={nth}", tampered.next().unwrap());
+            let (run, trace) = self.traced(filter, &["-P", path, "-e", &format!("trace={call}"), "-e", &inject]);
+            hits += usize::from(trace.contains("INJECTED") || trace.contains("SIGKILL"));
+            check(&run, &format!("{inject} on {path}"));
         }
         shell("rm -rf ../start");
         hits
