@@ -87,19 +87,23 @@ from cyclonedx.validation.json import JsonStrictValidator
 def verdict(text):
     try:
         error = JsonStrictValidator(SchemaVersion.V1_6).validate_str(text)
-        return error or Bom.from_json(json.loads(text)).validate()
+        if error:
+            return error
+        bom = Bom.from_json(json.loads(text))
+        return bom.validate() and len(bom.components) >= 2
     except Exception as error:
         return error
 print(json.dumps([str(verdict(text)) for text in json.load(open(sys.argv[1], encoding='utf-8'))]))";
     let project = awkward_pins();
     let mut documents = documents(&project).to_vec();
+    documents.push(Project::new().hatpin("sbom hermes qwen --target linux/amd64").ok().stdout);
     documents.extend([documents[0].replace("SHA-256", "SHA-257"), documents[0].replace("pkg:npm/", "npm/")]);
 
     let call = project.call("python3").args(["-c", VERDICTS]).arg(project.write("all", json!(documents).to_string()));
     // The same Python that installed the package.
     let call = call.env("PATH", std::env::var_os("PATH").unwrap());
     let run = call.env("PYTHONPATH", real::packages_dir().join("cyclonedx")).ok();
-    let verdicts: [String; 5] = serde_json::from_str(&run.stdout).unwrap();
-    assert_eq!(verdicts[..3], ["True"; 3]);
-    assert!(verdicts[3].contains("SHA-257") && verdicts[4].contains("PURL"), "{verdicts:?}");
+    let verdicts: [String; 6] = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(verdicts[..4], ["True"; 4]);
+    assert!(verdicts[4].contains("SHA-257") && verdicts[5].contains("PURL"), "{verdicts:?}");
 }
