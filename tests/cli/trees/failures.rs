@@ -44,20 +44,21 @@ impl Story<'_> {
         let (clean, trace) = self.traced(filter, &["-e", &format!("trace={}", calls.replace(' ', ","))]);
         check(&clean.exits(0), "nothing");
         let root = self.project.path("").display().to_string();
-        let mut counts = BTreeMap::new();
+        // strace counts in each thread and tampers in all, so one turn serves every thread's nth call.
+        let (mut counts, mut turns) = (BTreeMap::new(), BTreeSet::new());
         for line in trace.lines() {
             let (thread, rest) = line.split_once(' ').unwrap();
             let arguments = rest.split(") = ").next().unwrap();
             let at = arguments.rfind(&root).filter(|at| !arguments[..*at].ends_with("AT_FDCWD<"));
             if let (Some((call, _)), Some(at)) = (rest.trim().split_once('('), at) {
                 let path = arguments[at..].split(['"', '>']).next().unwrap();
-                *counts.entry((call, path, thread)).or_insert(0) += 1;
+                let nth = counts.entry((call, path, thread)).or_insert(0);
+                *nth += 1;
+                turns.insert((call, path, *nth));
             }
         }
-        // strace counts in each thread and tampers in all, so one run serves every thread's nth call.
-        let turns = counts.iter().flat_map(|(&(call, path, _), &count)| (1..=count).map(move |nth| (call, path, nth)));
         let mut hits = 0;
-        for (call, path, nth) in turns.filter(|(call, ..)| !call.contains(' ')).collect::<BTreeSet<_>>() {
+        for (call, path, nth) in turns.into_iter().filter(|(call, ..)| !call.contains(' ')) {
             reset();
             let inject = format!("inject={call}:{}:when={nth}", tampered.next().unwrap());
             let (run, trace) = self.traced(filter, &["-P", path, "-e", &format!("trace={call}"), "-e", &inject]);
