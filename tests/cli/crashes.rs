@@ -168,13 +168,13 @@ fn ctrl_c_in_a_download_or_a_probe_changes_nothing() {
 fn a_write_that_fails_changes_nothing() {
     let project = Project::with_demo();
     project.hatpin("install").ok();
-    let before = snapshot(&project.path("bin"));
+    let before = directory_state(&project.path("bin"));
     project.pin_release("2.0.0");
     project
         .call("sh")
         .args(["-c", "trap '' XFSZ; ulimit -f 16; exec \"$0\" install", HATPIN])
         .fails(7, "free some space");
-    assert_eq!(snapshot(&project.path("bin")), before);
+    assert_eq!(directory_state(&project.path("bin")), before);
     project.hatpin("install").ok();
 }
 

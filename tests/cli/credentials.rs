@@ -33,7 +33,7 @@ fn assert_contained(project: &Project, other: &Server, run: Run, credential: &st
     assert!(other.requests().iter().all(|request| request.header("referer").is_none()));
     run.never_says(SECRET);
     project.call("grep").args(["-r", SECRET, "../bin", "../cache"]).run().exits(1);
-    assert!(!format!("{:?}", snapshot(&project.path("cache"))).contains(SECRET));
+    assert!(!format!("{:?}", directory_state(&project.path("cache"))).contains(SECRET));
 }
 
 #[test]

@@ -4,15 +4,9 @@ use std::{fs, os::unix::fs::PermissionsExt, time::SystemTime};
 
 use crate::support::*;
 
-fn installed() -> Project {
-    let project = Project::with_demo();
-    project.hatpin("install").ok();
-    project
-}
-
 #[track_caller]
 fn is_named_and_repaired(change: &str, path: &str, damage: impl Fn(&Project)) {
-    let project = installed();
+    let project = project_with_demo_installed();
     damage(&project);
     let report = project.hatpin("verify --json").fails(1, change).says("`hatpin install demo`").json();
     let (tool, drift) = (&report["tools"][0], &report["tools"][0]["drift"][0]);
@@ -51,7 +45,7 @@ fn a_self_updater_that_replaces_the_link_is_undone() {
 
 #[test]
 fn an_edit_that_keeps_size_and_time_is_found_by_verify() {
-    let project = installed();
+    let project = project_with_demo_installed();
     let path = project.installed("demo", "demo");
     let time = path.metadata().unwrap().modified().unwrap();
     fs::write(&path, script("demo", "9.9.9")).unwrap();
@@ -64,7 +58,7 @@ fn an_edit_that_keeps_size_and_time_is_found_by_verify() {
 
 #[test]
 fn a_changed_time_alone_is_no_drift() {
-    let project = installed();
+    let project = project_with_demo_installed();
     fs::File::open(project.installed("demo", "demo")).unwrap().set_modified(SystemTime::now()).unwrap();
     project.hatpin("install").ok().says("current");
     project.hatpin("verify").ok();
@@ -93,7 +87,7 @@ fn an_optional_tool_is_verified_if_it_is_installed() {
 
 #[test]
 fn a_digest_edited_under_the_same_version_is_noticed() {
-    let project = installed();
+    let project = project_with_demo_installed();
     let rebuilt = script("rebuilt", "1.0.0");
     project.write_manifest(project.manifest().replace(&sha256(release("demo", "1.0.0")), &sha256(&rebuilt)));
     project.hatpin("verify").fails(1, "differs from this one");
@@ -107,7 +101,7 @@ fn a_digest_edited_under_the_same_version_is_noticed() {
 
 #[test]
 fn a_corrupt_cache_entry_is_dropped_and_fetched_again() {
-    let project = installed();
+    let project = project_with_demo_installed();
     let entry = format!("cache/sha256/{}", sha256(release("demo", "1.0.0")));
     project.write(&entry, release("demo", "6.6.6"));
     project.hatpin("install --force").ok().says("corrupt, and was dropped");
@@ -120,7 +114,7 @@ fn a_corrupt_cache_entry_is_dropped_and_fetched_again() {
 
 #[test]
 fn a_receipt_from_a_newer_hatpin_is_left_alone() {
-    let project = installed();
+    let project = project_with_demo_installed();
     fs::write(project.installed("demo", "../receipt.json"), r#"{"format":3}"#).unwrap();
     project.hatpin("install").fails(7, "upgrade hatpin");
     assert_eq!(project.version_of("demo"), "demo 1.0.0");

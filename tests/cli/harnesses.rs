@@ -1,24 +1,18 @@
 //! The real harnesses, from the shipped `pins.toml`.
 
-use crate::support::{real::*, *};
+use crate::support::*;
 
 const GOOSE_1_50: &str = "309705b7958981ce6f96d9b5d1ae8763eb4f9b22bac575a41123675a7823ec67";
-const GOOSE_1_52: &str = "de6ccf9c2584c4510aa45dc5a62a9d74feb623d9edd4e3fe436b6f6d6313603c";
 
-fn with_goose(versions: &[&str]) -> Project {
-    let project = Project::new();
-    project.write_manifest(std::fs::read(CATALOG).unwrap());
-    versions.iter().for_each(|version| serve(&project.server, GOOSE, version));
-    project
-}
+const GOOSE_1_52: &str = "de6ccf9c2584c4510aa45dc5a62a9d74feb623d9edd4e3fe436b6f6d6313603c";
 
 #[test]
 #[ignore = "needs real packages"]
 fn four_harnesses_install_and_run() {
-    let project = with_goose(&["1.50.0"]);
-    serve(&project.server, "@anthropic-ai/claude-code-linux-x64", "2.1.280");
-    serve(&project.server, "@openai/codex", "0.154.0-linux-x64");
-    serve(&project.server, "opencode-linux-x64", "1.18.33");
+    let project = real::project_with_goose(&["1.50.0"]);
+    real::serve(&project.server, "@anthropic-ai/claude-code-linux-x64", "2.1.280");
+    real::serve(&project.server, "@openai/codex", "0.154.0-linux-x64");
+    real::serve(&project.server, "opencode-linux-x64", "1.18.33");
 
     project.hatpin("install goose claude codex opencode --probe-timeout 120").ok().never_says("not probed");
     let versions = ["goose", "claude", "codex", "opencode"].map(|command| project.version_of(command));
@@ -31,7 +25,7 @@ fn four_harnesses_install_and_run() {
 #[test]
 #[ignore = "needs real packages"]
 fn goose_moves_by_override_only_with_its_own_digest() {
-    let project = with_goose(&["1.50.0", "1.52.0"]);
+    let project = real::project_with_goose(&["1.50.0", "1.52.0"]);
     project.hatpin("install").ok();
     let to_1_52 = |line: &str, digest: &str| {
         project.hatpin(line).env("HR_GOOSE_VERSION", "1.52.0").env("HR_GOOSE_SHA256", digest)
@@ -54,7 +48,7 @@ fn goose_moves_by_override_only_with_its_own_digest() {
 #[test]
 #[ignore = "needs real packages and GNU time"]
 fn installing_goose_takes_under_64_mb() {
-    let project = with_goose(&["1.50.0"]);
+    let project = real::project_with_goose(&["1.50.0"]);
     // `time` would report the probe's memory if that were larger.
     let mut manifest: toml_edit::DocumentMut = project.manifest().parse().unwrap();
     manifest["tools"]["goose"]["probes"] = toml_edit::value(toml_edit::Array::new());
@@ -72,7 +66,7 @@ fn the_readmes_first_command_puts_goose_on_path() {
     let command = readme.split("```sh\n").nth(1).and_then(|block| block.lines().next()).unwrap();
     // An optimised build takes minutes, and scripts/test-distribution has Cargo build hatpin as a user does.
     let after_the_build = command.strip_prefix("cargo run --locked --release --").unwrap();
-    let project = with_goose(&["1.50.0"]);
+    let project = real::project_with_goose(&["1.50.0"]);
 
     // Root's bin directory is covered, so that this machine keeps its own.
     let story = format!("mount -t tmpfs none /usr/local/bin && \"$0\" {after_the_build}");

@@ -7,8 +7,6 @@ use std::{
 
 use crate::support::*;
 
-const NOBODY: u32 = 65_534;
-
 /// Runs a shell line, in which `$0` is hatpin, as someone other than root.
 fn as_user(project: &Project, line: &str) -> Call {
     if !rustix::process::geteuid().is_root() {
@@ -83,7 +81,7 @@ fn umask_077_still_gives_what_everyone_can_use() {
     let project = Project::with_demo();
     project.call("sh").args(["-c", "umask 077; exec \"$0\" install", HATPIN]).ok();
     for dir in ["bin", "cache"] {
-        for path in snapshot(&project.path(dir)).into_keys().map(|path| project.path(dir).join(path)) {
+        for path in directory_state(&project.path(dir)).into_keys().map(|path| project.path(dir).join(path)) {
             let mode = path.metadata().unwrap().mode() & 0o777;
             assert!(mode == 0o755 || (mode == 0o644 && path.is_file()), "{path:?} has {mode:o}");
         }

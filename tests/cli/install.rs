@@ -24,11 +24,11 @@ fn installs_a_pin_and_says_where() {
 fn second_install_asks_nothing_and_changes_nothing() {
     let project = Project::with_demo();
     project.hatpin("install").ok();
-    let before = snapshot(&project.path("bin"));
+    let before = directory_state(&project.path("bin"));
 
     let tool = &project.hatpin("install --json").ok().json()["tools"][0];
     assert_eq!((&tool["status"], &tool["probed"]), (&json!("current"), &json!(false)));
-    assert_eq!(snapshot(&project.path("bin")), before);
+    assert_eq!(directory_state(&project.path("bin")), before);
     assert_eq!(project.server.paths().len(), 1);
 }
 

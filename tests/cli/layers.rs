@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use crate::support::snapshot;
+use crate::support::directory_state;
 
 /// The first word of each path that starts at `crate::`, also within braces.
 fn modules_named_in(source: &str) -> Vec<&str> {
@@ -34,7 +34,7 @@ fn each_module_uses_only_the_rows_below_it() {
         cells.enumerate().flat_map(|(row, cell)| cell.split('`').skip(1).step_by(2).map(move |it| (it, row))).collect();
 
     let mut imports = 0;
-    for file in snapshot(&root.join("src")).keys().filter(|path| path.iter().count() > 1) {
+    for file in directory_state(&root.join("src")).keys().filter(|path| path.iter().count() > 1) {
         let Ok(source) = fs::read_to_string(root.join("src").join(file)) else { continue };
         let module = file.iter().next().unwrap().to_str().unwrap();
         for used in modules_named_in(&source).into_iter().filter(|used| ![module, ""].contains(used)) {

@@ -2,33 +2,20 @@
 
 use crate::support::*;
 
-/// Pins 1.0.0, and also serves 2.0.0. Returns both digests.
-fn two_versions() -> (Project, String, String) {
-    let project = Project::new();
-    project.pin_release("2.0.0");
-    let old = release("demo", "1.0.0");
-    project.write_manifest(project.publish("demo", "1.0.0", &old, "", &format!("size = {}", old.len())));
-    (project, sha256(old), sha256(release("demo", "2.0.0")))
-}
-
-fn with(project: &Project, line: &str, version: &str, digests: &str) -> Call {
-    project.hatpin(line).env("HR_DEMO_VERSION", version).env("HR_DEMO_SHA256", digests)
-}
-
 #[test]
 fn restating_the_pin_is_no_override() {
-    let (project, old, _) = two_versions();
+    let (project, old, _) = project_with_two_versions();
     for (version, digests) in
         [("", ""), ("1.0.0", ""), ("v1.0.0", &old), ("", &format!("SHA256:{}", old.to_uppercase()))]
     {
-        let tool = &with(&project, "install --json", version, digests).ok().json()["tools"][0];
+        let tool = &with_override(&project, "install --json", version, digests).ok().json()["tools"][0];
         assert_eq!((tool["version"].as_str(), tool["override"].as_bool()), (Some("1.0.0"), Some(false)));
     }
 }
 
 #[test]
 fn refusals_come_before_any_request_or_change() {
-    let (project, old, new) = two_versions();
+    let (project, old, new) = project_with_two_versions();
     project.write_manifest(project.publish("other", "1", &script("other", "1"), "", "") + &project.manifest());
     let both = format!("{old},{new}");
     for (version, digests, cause) in [
@@ -42,23 +29,25 @@ fn refusals_come_before_any_request_or_change() {
         ("2..0", &new, "not an exact version"),
     ] {
         for line in ["install", "install --force", "fetch", "verify", "sbom", "cache key"] {
-            with(&project, line, version, digests).fails(3, cause);
+            with_override(&project, line, version, digests).fails(3, cause);
         }
     }
-    with(&project, "install", "2.0.0", "").fails(3, "HR_DEMO_VERSION=2.0.0").says("`hatpin digest demo@2.0.0`");
+    with_override(&project, "install", "2.0.0", "")
+        .fails(3, "HR_DEMO_VERSION=2.0.0")
+        .says("`hatpin digest demo@2.0.0`");
     assert!(project.server.paths().is_empty() && !project.path("bin").exists());
     // It concerns only the tools that are selected.
-    with(&project, "install other", "2.0.0", "").ok();
-    with(&project, "list", "2.0.0", "").ok().says("would refuse");
+    with_override(&project, "install other", "2.0.0", "").ok();
+    with_override(&project, "list", "2.0.0", "").ok().says("would refuse");
 }
 
 #[test]
 fn an_override_with_its_digest_is_installed_and_marked() {
-    let (project, _, new) = two_versions();
+    let (project, _, new) = project_with_two_versions();
     let digests = format!("{}, {new}", sha256("another architecture"));
-    with(&project, "install", "v2.0.0", &digests).ok().says("demo 2.0.0 (override)");
+    with_override(&project, "install", "v2.0.0", &digests).ok().says("demo 2.0.0 (override)");
     assert_eq!(project.version_of("demo"), "demo 2.0.0");
-    with(&project, "verify", "2.0.0", &new).ok().says("(override)");
+    with_override(&project, "verify", "2.0.0", &new).ok().says("(override)");
 
     project.hatpin("list").ok().says("other version, override");
     project.hatpin("verify").fails(1, "2.0.0 is installed, not 1.0.0");
@@ -66,10 +55,10 @@ fn an_override_with_its_digest_is_installed_and_marked() {
 
 #[test]
 fn cached_old_bytes_do_not_pass_as_a_new_version() {
-    let (project, old, new) = two_versions();
+    let (project, old, new) = project_with_two_versions();
     project.hatpin("install").ok();
-    with(&project, "install", "2.0.0", &old).fails(4, &new).says("hatpin digest demo@2.0.0");
-    with(&project, "install --offline", "2.0.0", &old).run().exits(5);
+    with_override(&project, "install", "2.0.0", &old).fails(4, &new).says("hatpin digest demo@2.0.0");
+    with_override(&project, "install --offline", "2.0.0", &old).run().exits(5);
 
     project.write_manifest(project.manifest().replace("1.0.0", "2.0.0"));
     project.hatpin("install").fails(4, "hatpin update --refresh demo");
@@ -78,24 +67,24 @@ fn cached_old_bytes_do_not_pass_as_a_new_version() {
 
 #[test]
 fn a_source_that_does_not_match_an_override_gives_way() {
-    let (project, _, _) = two_versions();
+    let (project, _, _) = project_with_two_versions();
     let packaged = tar_gz(&[("package/demo", 0o755, &script("demo", "2.0.0"))]);
     project.write_manifest(project.manifest() + &artifact("demo", "any", "demo@{version}", b"", ""));
 
-    with(&project, "install -q", "2.0.0", &sha256(&packaged)).fails(5, "expected SHA-256").says("404");
+    with_override(&project, "install -q", "2.0.0", &sha256(&packaged)).fails(5, "expected SHA-256").says("404");
     project.server.put_package("demo", "2.0.0", packaged.clone());
-    with(&project, "install -q", "2.0.0", &sha256("neither"))
+    with_override(&project, "install -q", "2.0.0", &sha256("neither"))
         .fails(4, "npm:demo@2.0.0: expected")
         .says("/demo-2.0.0: expected");
-    with(&project, "install", "2.0.0", &sha256(&packaged)).ok();
+    with_override(&project, "install", "2.0.0", &sha256(&packaged)).ok();
     assert_eq!(project.version_of("demo"), "demo 2.0.0");
 }
 
 #[test]
 fn a_source_without_the_version_cannot_be_overridden() {
-    let (project, old, _) = two_versions();
+    let (project, old, _) = project_with_two_versions();
     project.write_manifest(project.manifest().replace("{version}", "1.0.0"));
-    with(&project, "install", "2.0.0", &old).fails(3, "has `{version}` in it");
+    with_override(&project, "install", "2.0.0", &old).fails(3, "has `{version}` in it");
 }
 
 #[test]
@@ -112,7 +101,7 @@ fn the_prefix_and_the_name_make_the_variables() {
 
 #[test]
 fn digest_prints_what_an_override_needs_and_names_what_it_missed() {
-    let (project, _, new) = two_versions();
+    let (project, _, new) = project_with_two_versions();
     let more =
         artifact("demo", "any", "demo@{version}", b"", "") + &artifact("demo", "any", "absent@{version}", b"", "");
     project.write_manifest(project.manifest() + &more);
@@ -120,13 +109,13 @@ fn digest_prints_what_an_override_needs_and_names_what_it_missed() {
 
     let run = project.hatpin("digest demo@v2.0.0").ok().says("no digest for npm:absent@2.0.0");
     assert_eq!(run.stdout, format!("HR_DEMO_VERSION=2.0.0\nHR_DEMO_SHA256={new},{}\n", sha256("packaged")));
-    with(&project, "install --offline", "2.0.0", &new).ok();
+    with_override(&project, "install --offline", "2.0.0", &new).ok();
     assert_eq!(project.hatpin("digest demo@3.0.0").run().exits(5).stdout, "");
 }
 
 #[test]
 fn digest_vouches_neither_for_a_web_page_nor_for_changed_bytes() {
-    let (project, old, _) = two_versions();
+    let (project, old, _) = project_with_two_versions();
     project.server.put("/demo-2.0.0", "<!DOCTYPE html><title>Sign in</title>");
     project.hatpin("digest demo@2.0.0").fails(5, "got an HTML page");
     project.server.put("/demo-1.0.0", "replaced");

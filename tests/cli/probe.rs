@@ -14,10 +14,10 @@ fn upgrade_to(program: &[u8], keys: &str) -> Project {
 #[track_caller]
 fn refused(program: &[u8], keys: &str, cause: &str) -> Run {
     let project = upgrade_to(program, keys);
-    let before = snapshot(&project.path("bin"));
+    let before = directory_state(&project.path("bin"));
     let run = project.hatpin("install").fails(6, cause);
     assert_eq!(project.version_of("demo"), "demo 1.0.0");
-    assert_eq!(snapshot(&project.path("bin")), before);
+    assert_eq!(directory_state(&project.path("bin")), before);
     run
 }
 

@@ -5,21 +5,10 @@ use std::fs;
 use proptest::{
     prelude::*,
     sample::{Index, select},
-    test_runner::RngSeed,
 };
 use tar::EntryType;
 
 use crate::support::*;
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(2026),
-        failure_persistence: None,
-        max_shrink_iters: 64,
-        ..ProptestConfig::default()
-    }
-}
 
 fn path() -> impl Strategy<Value = String> {
     let part = select(vec!["a", "a", "a", "b", "b", "b", "c", ".", ".", "..", "", "é \\"]);
@@ -33,7 +22,7 @@ fn member() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded_config(150))]
 
     #[test]
     fn members_are_refused_or_stay_inside(members in prop::collection::vec(member(), 1..4)) {
@@ -48,7 +37,7 @@ proptest! {
         }
         prop_assert_eq!(project.names_in("bin/.hatpin/demo/current"), ["bin", "receipt.json", "tree"]);
         let tree = project.installed("demo", "").canonicalize().unwrap();
-        for path in snapshot(&tree).keys() {
+        for path in directory_state(&tree).keys() {
             prop_assert!(tree.join(path).canonicalize().map_or(true, |real| real.starts_with(&tree)), "{path:?}");
         }
         project.hatpin("verify").ok();
@@ -77,7 +66,7 @@ fn reply() -> impl Strategy<Value = Reply> {
 }
 
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded_config(12))]
 
     #[test]
     fn a_download_survives_cuts_at_any_offsets(first in 1..600_000_usize, replies in prop::collection::vec(reply(), 0..4)) {

@@ -78,7 +78,7 @@ impl Stored {
     }
 
     fn upgrades(&self) {
-        let files = snapshot(&self.project.path("upstream"));
+        let files = directory_state(&self.project.path("upstream"));
         for path in files.keys().filter_map(|path| path.to_str()) {
             if let Ok(bytes) = fs::read(self.project.path("upstream").join(path)) {
                 self.project.server.put(&format!("/{}", path.trim_end_matches("index.html")), bytes);
@@ -94,11 +94,11 @@ impl Stored {
 #[test]
 fn the_tools_verify_and_are_current() {
     let stored = Stored::open();
-    let before = snapshot(&stored.project.path("bin"));
+    let before = directory_state(&stored.project.path("bin"));
     stored.reports("verify --probe", "current");
     stored.reports("install --no-cache", "current");
     stored.runs("2.0.0");
-    assert_eq!(snapshot(&stored.project.path("bin")), before);
+    assert_eq!(directory_state(&stored.project.path("bin")), before);
     assert!(stored.project.server.paths().is_empty());
 }
 
@@ -124,7 +124,7 @@ fn they_uninstall_and_come_back_from_the_cache() {
     let stored = Stored::open();
     let native = || {
         let receipt = fs::read_to_string(stored.project.installed("native", "../receipt.json")).unwrap();
-        (receipt, snapshot(&stored.project.installed("native", "")))
+        (receipt, directory_state(&stored.project.installed("native", "")))
     };
     let before = native();
     stored.uninstalls();

@@ -4,18 +4,9 @@ use std::fs;
 
 use crate::support::*;
 
-fn through(versions: &[&str]) -> Project {
-    let project = Project::new();
-    for version in versions {
-        project.pin_release(version);
-        project.hatpin("install --no-cache").ok();
-    }
-    project
-}
-
 #[test]
 fn rollback_and_the_way_forward_need_no_network() {
-    let project = through(&["1.0.0", "2.0.0", "3.0.0"]);
+    let project = project_after_installing(&["1.0.0", "2.0.0", "3.0.0"]);
     assert_eq!(project.names_in("bin/.hatpin/demo").len(), 3, "current and two versions");
 
     project.hatpin("rollback demo").ok().says("to demo 2.0.0");
@@ -28,7 +19,7 @@ fn rollback_and_the_way_forward_need_no_network() {
 
 #[test]
 fn a_reinstall_keeps_the_previous_version() {
-    let project = through(&["1.0.0", "2.0.0"]);
+    let project = project_after_installing(&["1.0.0", "2.0.0"]);
     project.hatpin("install --force").ok();
     project.hatpin("rollback demo").ok();
     assert_eq!(project.version_of("demo"), "demo 1.0.0");
@@ -36,9 +27,9 @@ fn a_reinstall_keeps_the_previous_version() {
 
 #[test]
 fn rollback_refuses_what_is_absent_or_altered() {
-    through(&[]).hatpin("rollback demo").fails(7, "not installed");
-    through(&["1.0.0"]).hatpin("rollback demo").fails(7, "no previous version");
-    let project = through(&["1.0.0", "2.0.0"]);
+    project_after_installing(&[]).hatpin("rollback demo").fails(7, "not installed");
+    project_after_installing(&["1.0.0"]).hatpin("rollback demo").fails(7, "no previous version");
+    let project = project_after_installing(&["1.0.0", "2.0.0"]);
     fs::write(project.installed("demo", "../previous/tree/demo"), script("demo", "6.6.6")).unwrap();
     project.hatpin("rollback demo").fails(7, "was altered");
     assert_eq!(project.version_of("demo"), "demo 2.0.0");
@@ -46,7 +37,7 @@ fn rollback_refuses_what_is_absent_or_altered() {
 
 #[test]
 fn uninstall_removes_only_what_hatpin_put_there() {
-    let project = through(&["1.0.0", "2.0.0"]);
+    let project = project_after_installing(&["1.0.0", "2.0.0"]);
     project.write("bin/neighbour", "");
     fs::remove_file(project.path("work/pins.toml")).unwrap();
     assert_eq!(project.hatpin("uninstall demo --json").ok().json()["tools"][0]["status"], "removed");

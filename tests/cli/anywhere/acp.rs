@@ -1,6 +1,8 @@
 //! `add acp:ID`, and following the registry.
 
-use super::*;
+use serde_json::{Value, json};
+
+use crate::support::*;
 
 fn publish(project: &Project, agents: Value) {
     project
@@ -28,7 +30,7 @@ fn agent(project: &Project, version: &str, build: &str, args: &[&str]) -> Value 
         json!({ "archive": project.server.url(&file), "sha256": sha256(bytes).to_uppercase(), "cmd": cmd, "args": args, "env": env })
     };
     let binary = json!({
-        (host()): entry(format!("/{build}.tar.gz"), &archive, &format!("./{build}/run"), args),
+        (host_target()): entry(format!("/{build}.tar.gz"), &archive, &format!("./{build}/run"), args),
         "windows-x86_64": entry(format!("/{build}.zip"), &windows, "./package\\run.cmd", &["--windows"]),
         "plan9-mips": {},
     });
@@ -64,7 +66,7 @@ fn a_binary_agent_is_pinned_launched_and_followed_to_other_urls() {
     hatpin(&project, "update").ok().says("updated demo-agent 1.1.0");
     project.hatpin("install").ok();
     assert_eq!(project.version_of("demo-agent"), "1.1.0 it's \"on\"");
-    let launch = listed(&project, "demo-agent")["acp"].take();
+    let launch = list_entry(&project, "demo-agent")["acp"].take();
     assert_eq!((&launch["args"], &launch["env"]["OF_xyz"]), (&json!(["serve", "--stdio"]), &json!("1")));
     assert_eq!(on_windows(), json!(["--windows"]));
     let after = project.manifest();
@@ -79,7 +81,7 @@ fn what_the_registry_cannot_give_is_refused_with_the_next_step() {
     project.server.put("/registry/v1/latest/registry.json", "<html>");
     hatpin(&project, "add acp:demo-agent").fails(5, "not the ACP registry");
 
-    let local = json!({ "id": "local", "version": "1", "distribution": { "binary": { (host()): { "archive": "file:///x", "cmd": "x" } } } });
+    let local = json!({ "id": "local", "version": "1", "distribution": { "binary": { (host_target()): { "archive": "file:///x", "cmd": "x" } } } });
     publish(&project, json!([{ "id": "broken" }, local, agent(&project, "1.0.0", "abc", &[])]));
     hatpin(&project, "add acp:demo").fails(2, "did you mean: demo-agent?");
     hatpin(&project, "add acp:zzz").fails(2, "it has: broken, local, demo-agent");
@@ -122,8 +124,8 @@ fn npx_and_uvx_agents_follow_the_registry_and_not_their_index() {
     call("update").ok();
     call("install").ok();
     assert_eq!([project.version_of("runner"), project.version_of("demo")], ["runner 1.1.0", "demo 1.1"]);
-    assert_eq!(listed(&project, "py")["acp"]["command"], json!(project.path("bin/demo")));
-    assert_eq!(listed(&project, "js")["size"], tarballs[1].bytes.len());
+    assert_eq!(list_entry(&project, "py")["acp"]["command"], json!(project.path("bin/demo")));
+    assert_eq!(list_entry(&project, "js")["size"], tarballs[1].bytes.len());
 
     publish(&project, json!([entry("js", "npx", "stranger@3.0.0")]));
     call("update js").fails(2, "now names the package stranger");

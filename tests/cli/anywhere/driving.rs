@@ -2,7 +2,9 @@
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
-use super::*;
+use serde_json::{Value, json};
+
+use crate::support::*;
 
 fn events(run: &Run) -> Vec<Value> {
     run.stderr.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
@@ -16,9 +18,9 @@ fn every_line_of_progress_is_an_event_even_when_things_fail() {
         "format = 2\n{demo}{}",
         project.publish("bad", "1", b"#!/bin/sh\nprintf '\\033[2J'; exit 1", "", "")
     ));
-    let offer = listed(&project, "demo");
+    let offer = list_entry(&project, "demo");
     assert_eq!((&offer["size"], &offer["acp"]["args"]), (&json!(bytes.len()), &json!([])));
-    assert_eq!(listed(&project, "bad").get("acp"), None);
+    assert_eq!(list_entry(&project, "bad").get("acp"), None);
 
     let all = events(&project.hatpin("install --progress json").run().exits(6).never_says("\u{1b}"));
     let of_demo: Vec<_> = all.iter().filter(|event| event["tool"] == "demo").collect();

@@ -1,8 +1,9 @@
 //! `import mise.lock`, and `add --sha256`.
 
+use serde_json::json;
 use sha2::{Digest, Sha512};
 
-use super::*;
+use crate::support::*;
 
 fn entry(key: &str, version: &str, backend: &str) -> String {
     format!("[[tools.\"{key}\"]]\nversion = \"{version}\"\nbackend = \"{backend}\"\nnovelty = 1\n")
@@ -21,8 +22,8 @@ fn each_digest_is_carried_and_what_cannot_be_is_listed() {
         // The checksum of a file counts under whichever platform it is written.
         let (url, checksum) = (project.server.url(&path), format!("checksum = '{}'", checksum(&bytes)));
         entry(&key, "1.0.0", &key)
-            + &file(&key, &host(), &url, "")
-            + &file(&key, &format!("{}-baseline", host()), &url, &checksum)
+            + &file(&key, &host_target(), &url, "")
+            + &file(&key, &format!("{}-baseline", host_target()), &url, &checksum)
     };
     let lock = [
         "\u{feff}lockfile_version = 7\n".to_owned(),

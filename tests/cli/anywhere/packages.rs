@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use super::*;
+use serde_json::json;
+
+use crate::support::*;
 
 #[test]
 #[ignore = "needs Node, npm and the real prettier"]
@@ -23,7 +25,7 @@ fn prettier_is_locked_with_a_plugin() {
 
     let plugin = format!(
         "{}/node_modules/prettier-plugin-ini/src/plugin.js",
-        listed(&project, "prettier")["path"].as_str().unwrap()
+        list_entry(&project, "prettier")["path"].as_str().unwrap()
     );
     project.write("work/a.ini", "[a]\nb   =   c\n");
     assert_eq!(project.call("prettier").args(["--plugin", &plugin, "a.ini"]).ok().stdout, "[a]\nb=c\n");
@@ -49,7 +51,8 @@ fn a_tarball_at_a_url_gets_locked_dependencies_and_its_binding_as_a_part() {
 
     let binding = tar_gz(&[("build/Release/binding.json", 0o644, b"42")]);
     project.server.put("/binding", &binding[..]);
-    let part = artifact("demo", &host(), &project.server.url("/binding"), &binding, "into = 'node_modules/helper'");
+    let part =
+        artifact("demo", &host_target(), &project.server.url("/binding"), &binding, "into = 'node_modules/helper'");
     project.write_manifest(project.manifest() + &part.replace(".artifacts]", ".parts]"));
     project.server.put("/v2.0.0/code.tar.gz", demo("1.0.0"));
     project.hatpin("update demo@2.0.0").fails(2, "holds demo 1.0.0, not demo 2.0.0");
@@ -117,7 +120,7 @@ fn a_named_source_archive_is_built_from_locked_tools_and_the_same_each_time() {
     project.call("demo").arg("import setuptools").fails(1, "No module named");
     project.call("sh").args(["-c", "umask 077; exec \"$0\" install --offline --bin-dir ../one", HATPIN]).ok();
     project.hatpin("install --offline --bin-dir ../two").ok();
-    assert!(snapshot(&project.path("one")) == snapshot(&project.path("two")));
+    assert!(directory_state(&project.path("one")) == directory_state(&project.path("two")));
 }
 
 #[test]

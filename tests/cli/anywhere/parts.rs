@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::*;
+use crate::support::*;
 
 /// Serves `bytes` at `/FILE`, whose name may hold `{version}`, and returns the table of a part of `demo`.
 fn part(project: &Project, target: &str, (file, version): (&str, &str), bytes: &[u8], keys: &str) -> String {
@@ -29,7 +29,7 @@ fn publish(project: &Project, version: &str) -> String {
         ),
         part(
             project,
-            &host(),
+            &host_target(),
             ("helper-{version}", version),
             &helper(version),
             "root = 'top'\ninto = 'libexec'\nbin = { aide = 'helper' }",
@@ -130,7 +130,7 @@ fn the_catalogs_source_tree_has_a_path_and_no_command() {
     let published = "ac9e1b319cb75ae52c4309123d893e1925ad83464cf1c0d5ad9e1db0e2f25e9e";
     project.write_manifest(project.manifest().replace(published, &sha256(&stand_in)));
     install().ok().says("current/tree");
-    let path = listed(&project, "agentzero")["path"].as_str().unwrap().to_owned();
+    let path = list_entry(&project, "agentzero")["path"].as_str().unwrap().to_owned();
     assert_eq!(fs::read(format!("{path}/agent.py")).unwrap(), b"pass\n");
     assert_eq!(project.names_in("bin"), [".hatpin"]);
     project.hatpin("verify").ok();

@@ -1,6 +1,6 @@
 //! netrc files.
 
-use super::*;
+use crate::support::*;
 
 /// Each file, and the login that it holds for 127.0.0.1.
 const FILES: &[(&[u8], &str)] = &[
@@ -17,7 +17,7 @@ const FILES: &[(&[u8], &str)] = &[
 fn gets_in(client: impl Fn(&Project) -> Call) {
     for (file, login) in FILES {
         let project = Project::with_demo();
-        project.server.require(basic(login));
+        project.server.require(basic_auth(login));
         project.write("home/.netrc", file);
         println!("{}", file.escape_ascii());
         client(&project).ok();

@@ -1,8 +1,9 @@
 //! Docker's `config.json`.
 
+use base64::prelude::*;
 use serde_json::{Value, json};
 
-use super::*;
+use crate::support::*;
 
 fn configs(host: &str) -> [Value; 4] {
     let stored = |login| json!({ "auth": BASE64_STANDARD.encode(login) });
@@ -23,7 +24,7 @@ fn install_helper(project: &Project, server: &str) {
 /// A guarded registry that holds `demo`. Its paths begin with `origin` if it is asked as a proxy.
 fn registry(origin: &str) -> Server {
     let (registry, bytes) = (Server::start(), release("demo", "1.0.0"));
-    registry.require(basic("me:p:w"));
+    registry.require(basic_auth("me:p:w"));
     registry.put(&format!("{origin}/v2/"), "{}");
     registry.put(&format!("{origin}/v2/team/tools/blobs/sha256:{}", sha256(&bytes)), bytes);
     registry

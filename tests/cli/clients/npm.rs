@@ -2,12 +2,12 @@
 
 use std::{fs, process::Command};
 
+use base64::prelude::*;
 use serde_json::json;
 
-use super::*;
-use crate::{
-    fleet::daemons::{Daemon, PASSWORD, USER, encoded_login, password_file},
-    runtimes::packages::{Tarball, serve_tarballs},
+use crate::support::{
+    daemons::{Daemon, PASSWORD, USER, encoded_login, password_file},
+    *,
 };
 
 const TOKEN: &str = "s3;cr#t";
@@ -75,7 +75,7 @@ fn finds_the_way(client: fn(&Project) -> Call) {
         ("ca=<PEM>\nproxy=<PROXY>\nnoproxy=example.com,127.0.0.1", false),
         ("ca=<PEM>\nproxy=null", false),
     ] {
-        let (project, tarball) = (with_private_ca(), Tarball::demo("1.0.0", json!({})));
+        let (project, tarball) = (project_with_private_ca(), Tarball::demo("1.0.0", json!({})));
         pin(&project, &tarball);
         serve_tarballs(&project.server, &[tarball]);
         let (proxy, heads) = project.server.proxy();
@@ -115,7 +115,7 @@ fn a_tarball_on_another_server_does_not_get_the_token() {
 
 #[test]
 fn npms_certificates_vouch_for_npm_packages_only() {
-    let project = with_private_ca();
+    let project = project_with_private_ca();
     project.pin_release("1.0.0");
     project.write("home/.npmrc", "cafile=../ca.pem");
     hatpin(&project).fails(5, "certificate");
@@ -139,7 +139,7 @@ fn settings_that_cannot_be_used_are_named_and_not_passed_over() {
 #[test]
 #[ignore = "needs npm"]
 fn the_npm_that_hatpin_runs_gets_the_projects_settings() {
-    let project = with_private_ca();
+    let project = project_with_private_ca();
     serve_tarballs(&project.server, &[Tarball::demo("1.0.0", json!({}))]);
     project.server.require("Bearer ours");
     project.write("package.json", "{}");
@@ -154,9 +154,9 @@ fn a_strangers_settings_above_the_working_directory_are_ignored() {
     serve_tarballs(&project.server, &[Tarball::demo("1.0.0", json!({}))]);
     serve_tarballs(&theirs, &[Tarball::demo("6.6.6", json!({}))]);
     project.write("home/.npmrc", format!("registry={}", project.server.url("/")));
-    plant(&project, ".npmrc", &format!("registry={}", theirs.url("/")));
+    write_as_nobody(&project, ".npmrc", &format!("registry={}", theirs.url("/")));
     // This also claims the directory in which hatpin runs npm.
-    plant(&project, "package.json", r#"{ "workspaces": ["*", ".*"] }"#);
+    write_as_nobody(&project, "package.json", r#"{ "workspaces": ["*", ".*"] }"#);
 
     let add = project.hatpin("add npm:demo").without("npm_config_registry").env("TMPDIR", project.path(""));
     add.ok().says(".npmrc: it belongs to another user");

@@ -1,12 +1,13 @@
 //! uv's files and variables.
 
-use super::*;
-use crate::runtimes::packages::{Wheel, serve_wheels};
+use crate::support::*;
 
 type Pairs = &'static [(&'static str, &'static str)];
 
 const CORP: &str = "[[index]]\nname = 'my-corp'\nurl = '<URL>'\ndefault = true\n";
+
 const IN_PYPROJECT: &str = "[[tool.uv.index]]\nname = 'my-corp'\nurl = '<URL>'\ndefault = true\n";
+
 const MEMBER: &str = "[project]\nname = 'member'\nversion = '1'\n[tool.uv]\nindex-url = '<DEAD>'\n";
 
 /// The files and the variables of each case. `<URL>` is the guarded index.
@@ -53,7 +54,7 @@ fn gets_in(client: impl Fn(&Project) -> Call) {
     for (files, variables) in CASES {
         let project = Project::new();
         project.pin_wheels(">=3.9", &wheels());
-        project.server.require(basic("me@corp:p%41 /:w"));
+        project.server.require(basic_auth("me@corp:p%41 /:w"));
         let fill = |text: &str| text.replace("<URL>", &project.server.url("/simple")).replace("<DEAD>", DEAD);
         for (path, text) in *files {
             project.write(path, fill(text));
@@ -81,7 +82,7 @@ fn uv_gets_in_by_itself_and_when_hatpin_runs_it() {
 #[ignore = "needs root, Python and uv"]
 fn the_systems_certificates_and_a_proxy_are_taken_from_uvs_file() {
     for switch in ["system-certs", "native-tls"] {
-        let project = with_private_ca();
+        let project = project_with_private_ca();
         serve_wheels(&project.server, &wheels());
         // Only the proxy knows the way to this port.
         let (proxy, _) = project.server.proxy();
@@ -103,7 +104,7 @@ fn a_first_index_that_does_not_answer_is_not_passed_over_for_versions() {
     let (project, first) = (Project::new(), Server::start());
     project.pin_wheels(">=3.9", &wheels());
     serve_wheels(&project.server, &[Wheel::demo("1.0"), Wheel::demo("99.0")]);
-    first.require(basic("me:pw"));
+    first.require(basic_auth("me:pw"));
     for (index, cause) in [(first.url("/simple"), "401"), (DEAD.to_owned(), "cannot connect")] {
         for line in ["outdated", "update"] {
             project.with_index(line).env("UV_INDEX", &index).fails(5, cause).never_says("99.0");
@@ -131,7 +132,7 @@ fn a_strangers_settings_above_the_working_directory_are_ignored() {
         serve_wheels(&project.server, &wheels());
         serve_wheels(&theirs, &[Wheel::demo("6.6")]);
         project.write("home/.config/uv/uv.toml", format!("index-url = '{}'", project.server.url("/simple")));
-        plant(&project, name, &format!("[[{table}]]\nurl = '{}'", theirs.url("/simple")));
+        write_as_nobody(&project, name, &format!("[[{table}]]\nurl = '{}'", theirs.url("/simple")));
         project.write(".venv/pyvenv.cfg", "");
         project.program(".venv/bin/python3", &format!("touch '{}'; exit 1", project.path("ran").display()));
         project.call("chown").args(["-R", &NOBODY.to_string(), "../.venv"]).ok();

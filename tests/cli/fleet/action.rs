@@ -1,10 +1,10 @@
 //! Runs the Action's shell steps as GitHub's runner would, with a directory for `actions/cache`.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fs, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{manual::publish_hatpin, *};
+use crate::support::*;
 
 fn parse_yaml(project: &Project, file: &Path) -> Value {
     let to_json = "import json, sys, yaml; json.dump(yaml.safe_load(open(sys.argv[1])), sys.stdout)";
@@ -39,7 +39,7 @@ impl<'a> Job<'a> {
 
     /// Returns the Action's outputs, or the step that failed.
     fn use_action(&mut self, with: &Value) -> Result<HashMap<String, String>, Run> {
-        let action = parse_yaml(self.machine, &in_repository("action.yml"));
+        let action = parse_yaml(self.machine, &repository_path("action.yml"));
         for (name, input) in entries(&action["inputs"]) {
             self.context.insert(format!("inputs.{name}"), self.expand(with.get(name).unwrap_or(&input["default"])));
         }
@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
         let call = self.machine.call("bash").args(["--noprofile", "--norc", "-eo", "pipefail", "-c", script]);
         let call = call.without("HATPIN_BIN_DIR").without("HATPIN_CACHE_DIR").env("PATH", &self.path);
         let call = call.env("GITHUB_OUTPUT", &outputs).env("GITHUB_PATH", &paths).env("RUNNER_OS", "Linux");
-        let call = call.env("GITHUB_ACTION_PATH", in_repository("")).env("RUNNER_TEMP", &self.context["runner.temp"]);
+        let call = call.env("GITHUB_ACTION_PATH", repository_path("")).env("RUNNER_TEMP", &self.context["runner.temp"]);
         let run = entries(&step["env"]).fold(call, |call, (name, value)| call.env(name, self.expand(value))).run();
 
         for (name, value) in fs::read_to_string(outputs).unwrap().lines().map(|line| line.split_once('=').unwrap()) {
@@ -96,7 +96,7 @@ fn succeeded<T>(outcome: Result<T, Run>) -> T {
 #[ignore = "needs python3-yaml and the real Goose"]
 fn the_documented_workflow_downloads_goose_once() {
     let (upstream, store) = (Project::new(), tempfile::tempdir().unwrap());
-    let [workflow] = blocks("ci", "yaml");
+    let [workflow] = code_blocks("ci", "yaml");
     let steps = &parse_yaml(&upstream, &upstream.write("workflow.yml", workflow))["jobs"]["agent"]["steps"];
     let (url, digest) = publish_hatpin(&upstream);
 
@@ -120,7 +120,7 @@ fn the_documented_workflow_downloads_goose_once() {
 #[test]
 #[ignore = "needs python3-yaml"]
 fn inputs_choose_the_tools_and_stay_text() {
-    let (machine, store) = (two_tools(), tempfile::tempdir().unwrap());
+    let (machine, store) = (project_with_two_tools(), tempfile::tempdir().unwrap());
     let manifest = "-my $(touch ran) pins.toml";
     fs::rename(machine.path("work/pins.toml"), machine.path("work").join(manifest)).unwrap();
     let mut job = Job::new(&machine, store.path());
@@ -144,7 +144,7 @@ fn inputs_choose_the_tools_and_stay_text() {
 #[ignore = "needs python3-yaml and shellcheck"]
 fn the_scripts_pass_shellcheck() {
     let project = Project::new();
-    let action = parse_yaml(&project, &in_repository("action.yml"));
+    let action = parse_yaml(&project, &repository_path("action.yml"));
     for script in action["runs"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str()) {
         project.call("shellcheck").arg("--shell=bash").arg(project.write("step", script)).ok();
     }

@@ -1,11 +1,11 @@
 //! `scripts/install-hatpin.sh`.
 
-use std::os::unix::fs::PermissionsExt;
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use super::*;
+use crate::support::*;
 
 fn bootstrap(project: &Project, path: &str, digests: &str) -> Call {
-    let script = in_repository("scripts/install-hatpin.sh");
+    let script = repository_path("scripts/install-hatpin.sh");
     project.call("/bin/sh").arg(script).args([&project.server.url(path), digests]).arg(project.path("my tools"))
 }
 
@@ -61,7 +61,7 @@ fn in_git_bash_it_takes_the_exe_and_a_windows_path() {
         let program = project.write(name, format!("#!/bin/sh\n{body}\n"));
         fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
     }
-    let call = project.call("/bin/sh").arg(in_repository("scripts/install-hatpin.sh"));
+    let call = project.call("/bin/sh").arg(repository_path("scripts/install-hatpin.sh"));
     call.args([&project.server.url("/hatpin-{target}"), &sha256(&bytes), r"C:\my tools\bin"]).ok();
     assert_eq!(project.names_in("home/my tools/bin"), ["hatpin.exe"]);
 }

@@ -1,6 +1,6 @@
 //! `--help` and `completions`.
 
-use super::*;
+use crate::support::*;
 
 /// Every command and subcommand below `parent`, as `--help` lists them.
 fn commands(project: &Project, parent: &str) -> Vec<String> {

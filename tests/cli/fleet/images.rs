@@ -1,6 +1,8 @@
 //! Builds the example Dockerfiles with Buildah, by the commands of `docs/containers.md`.
 
-use super::*;
+use std::fs;
+
+use crate::support::*;
 
 /// Stands in for the two Docker commands that the page uses.
 const DOCKER: &str = r#"
@@ -26,7 +28,7 @@ struct Builder(Project);
 impl Builder {
     fn new(project: Project) -> Self {
         for file in ["Dockerfile", "upgrade.Dockerfile"] {
-            fs::copy(in_repository("examples").join(file), project.path("work").join(file)).unwrap();
+            fs::copy(repository_path("examples").join(file), project.path("work").join(file)).unwrap();
         }
         fs::copy(HATPIN, project.path("work/hatpin")).unwrap();
         fs::create_dir(project.path("tmp")).unwrap();
@@ -58,7 +60,7 @@ fn last_line(run: Run) -> String {
 #[test]
 #[ignore = "needs root, buildah, a base image and the real Goose"]
 fn goose_runs_in_the_image_and_is_upgraded_in_a_later_layer() {
-    let [build, overridden, upgrade, _] = blocks("containers", "sh");
+    let [build, overridden, upgrade, _] = code_blocks("containers", "sh");
     let project = Project::new();
     project.write_manifest(fs::read(real::CATALOG).unwrap());
     for version in ["1.50.0", "1.52.0"] {
@@ -86,7 +88,7 @@ fn goose_runs_in_the_image_and_is_upgraded_in_a_later_layer() {
 #[test]
 #[ignore = "needs root, buildah and a base image"]
 fn a_rebuilt_layer_keeps_its_digest() {
-    let builder = Builder::new(two_tools());
+    let builder = Builder::new(project_with_two_tools());
     let layers = |image: &str| {
         builder.run(&format!("docker build --layers --no-cache -t {image} .")).ok().says("installed alpha");
         let facts = builder.run(&format!("buildah inspect --type image {image}")).ok().json();
@@ -100,7 +102,7 @@ fn a_rebuilt_layer_keeps_its_digest() {
 #[test]
 #[ignore = "needs root, buildah and a base image"]
 fn the_first_stage_serves_another_platform_without_emulation() {
-    let builder = Builder::new(two_tools());
+    let builder = Builder::new(project_with_two_tools());
     builder
         .run(&format!("docker build --build-arg TARGETPLATFORM=linux/{OTHER_ARCH} --target tools -t staged ."))
         .ok()
@@ -115,12 +117,12 @@ fn the_first_stage_serves_another_platform_without_emulation() {
 
 #[test]
 fn the_page_quotes_the_dockerfile_and_stages_for_arm() {
-    let dockerfile = fs::read_to_string(in_repository("examples/Dockerfile")).unwrap();
-    for quoted in blocks::<2>("containers", "dockerfile") {
+    let dockerfile = fs::read_to_string(repository_path("examples/Dockerfile")).unwrap();
+    for quoted in code_blocks::<2>("containers", "dockerfile") {
         assert!(dockerfile.contains(&quoted), "{quoted}");
     }
-    let [_, _, _, stage] = blocks("containers", "sh");
-    let project = two_tools();
+    let [_, _, _, stage] = code_blocks("containers", "sh");
+    let project = project_with_two_tools();
     shell(&project, &stage).ok();
     assert_eq!(fs::read(project.path("work/out/.hatpin/beta/current/tree/target")).unwrap(), b"linux-aarch64");
 }

@@ -1,25 +1,18 @@
 //! Runs the commands of `docs/ci.md` and `docs/fleets.md` as they are written.
 
-use super::{
+use std::fs;
+
+use crate::support::{
     daemons::{Login, Nginx, Registry},
     *,
 };
 
-/// Serves the hatpin under test as a release would, and returns its URL and digest.
-pub fn publish_hatpin(project: &Project) -> (String, String) {
-    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-musl" };
-    let bytes = fs::read(HATPIN).unwrap();
-    let digest = sha256(&bytes);
-    project.server.put(&format!("/hatpin-{HOST_ARCH}-{system}"), bytes);
-    (project.server.url("/hatpin-{target}"), digest)
-}
-
 #[test]
 fn the_bootstrap_gives_a_hatpin_that_installs() {
-    let [bootstrap, _, _, _, _, _] = blocks("ci", "sh");
+    let [bootstrap, _, _, _, _, _] = code_blocks("ci", "sh");
     let project = Project::with_demo();
     let (url, digest) = publish_hatpin(&project);
-    fs::copy(in_repository("scripts/install-hatpin.sh"), project.path("work/install-hatpin.sh")).unwrap();
+    fs::copy(repository_path("scripts/install-hatpin.sh"), project.path("work/install-hatpin.sh")).unwrap();
 
     let call = project.call("sh").args(["-ec", &(bootstrap + "command -v hatpin; hatpin install")]);
     call.env("HATPIN_URL", url).env("HATPIN_SHA256", digest).ok().says("home/.local/bin/hatpin\n");
@@ -29,7 +22,7 @@ fn the_bootstrap_gives_a_hatpin_that_installs() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_pinned_hatpin_takes_over_from_the_bootstraps_copy() {
-    let [bootstrap, pin, take_over, _, _, _] = blocks("ci", "sh");
+    let [bootstrap, pin, take_over, _, _, _] = code_blocks("ci", "sh");
     let (project, version) = (Project::with_demo(), env!("CARGO_PKG_VERSION"));
     let (url, digest) = publish_hatpin(&project);
     let next = format!("#!/bin/sh\n[ \"$1\" = --version ] && exec echo hatpin 99.0.0\nexec '{HATPIN}' \"$@\"\n");
@@ -37,7 +30,7 @@ fn a_pinned_hatpin_takes_over_from_the_bootstraps_copy() {
         project.server.put(&format!("/v{version}/hatpin-{HOST_ARCH}-unknown-linux-musl"), bytes);
         project.server.put(&format!("/v{version}/hatpin-{OTHER_ARCH}-unknown-linux-musl"), elf(OTHER_ARCH));
     }
-    fs::copy(in_repository("scripts/install-hatpin.sh"), project.path("work/install-hatpin.sh")).unwrap();
+    fs::copy(repository_path("scripts/install-hatpin.sh"), project.path("work/install-hatpin.sh")).unwrap();
     let bin = project.path("home/.local/bin");
     let run = |script: &str| {
         let call = project.call("sh").args(["-ec", script]).env("PATH", format!("{}:/usr/bin:/bin", bin.display()));
@@ -60,8 +53,8 @@ fn a_pinned_hatpin_takes_over_from_the_bootstraps_copy() {
 
 #[test]
 fn a_second_ci_job_downloads_nothing() {
-    let [_, _, _, job, _, _] = blocks("ci", "sh");
-    let (project, store) = (two_tools(), tempfile::tempdir().unwrap());
+    let [_, _, _, job, _, _] = code_blocks("ci", "sh");
+    let (project, store) = (project_with_two_tools(), tempfile::tempdir().unwrap());
     for outcome in ["installed beta", "current beta"] {
         let runner = peer_of(&project);
         shell(&runner, &format!("{job}alpha")).env("STORE", store.path()).ok().says(outcome).says("\nalpha 1.0.0\n");
@@ -71,8 +64,8 @@ fn a_second_ci_job_downloads_nothing() {
 
 #[test]
 fn the_sbom_and_the_completions_land_in_files() {
-    let [_, _, _, _, sbom, completions] = blocks("ci", "sh");
-    let project = two_tools();
+    let [_, _, _, _, sbom, completions] = code_blocks("ci", "sh");
+    let project = project_with_two_tools();
     shell(&project, &(sbom + &completions)).ok();
     for (file, command) in
         [("work/sbom.cdx.json", "sbom"), ("home/.local/share/bash-completion/completions/hatpin", "completions bash")]
@@ -83,8 +76,8 @@ fn the_sbom_and_the_completions_land_in_files() {
 
 #[test]
 fn a_bundle_crosses_the_air_gap() {
-    let [pack, unpack, _, _, _, _, _] = blocks("fleets", "sh");
-    let (outside, inside) = (two_tools(), Project::new());
+    let [pack, unpack, _, _, _, _, _] = code_blocks("fleets", "sh");
+    let (outside, inside) = (project_with_two_tools(), Project::new());
     shell(&outside, &pack).ok();
     fs::rename(outside.path("work/bundle.tar"), inside.path("work/bundle.tar")).unwrap();
     shell(&inside, &unpack).ok();
@@ -95,10 +88,10 @@ fn a_bundle_crosses_the_air_gap() {
 #[test]
 #[ignore = "needs docker-registry and nginx"]
 fn both_kinds_of_shared_cache_spare_the_upstream() {
-    let [_, _, push, from_registry, publish, from_server, _] = blocks("fleets", "sh");
+    let [_, _, push, from_registry, publish, from_server, _] = code_blocks("fleets", "sh");
     let (registry, nginx) = (Registry::start(Login::None), Nginx::start(false));
     for (fill, install) in [(push, from_registry), (publish, from_server)] {
-        let project = two_tools();
+        let project = project_with_two_tools();
         let peer = peer_of(&project);
         for (machine, script) in [(&project, fill), (&peer, install)] {
             let call = shell(machine, &script).env("REGISTRY", registry.host());
@@ -111,7 +104,7 @@ fn both_kinds_of_shared_cache_spare_the_upstream() {
 
 #[test]
 fn pruning_spares_what_is_in_use() {
-    let [_, _, _, _, _, _, prune] = blocks("fleets", "sh");
+    let [_, _, _, _, _, _, prune] = code_blocks("fleets", "sh");
     let project = Project::with_demo();
     project.hatpin("fetch").ok();
     project.pin_release("2.0.0");

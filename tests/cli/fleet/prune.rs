@@ -1,8 +1,12 @@
 //! `cache prune`.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
 
-use super::*;
+use crate::support::*;
 
 const SIZE: usize = 10_000;
 
@@ -62,7 +66,7 @@ fn an_install_counts_as_a_use() {
 
 #[test]
 fn unpinned_spares_other_targets_and_optional_tools() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("fetch --target all").ok();
     project.write_manifest(publish_builds(&project, "alpha", "optional = true"));
     project.hatpin("cache prune --unpinned").ok();
@@ -73,9 +77,9 @@ fn unpinned_spares_other_targets_and_optional_tools() {
 #[test]
 fn a_dry_run_names_the_same_files_and_touches_none() {
     let project = aged_cache();
-    let before = snapshot(&project.path("cache"));
+    let before = directory_state(&project.path("cache"));
     let planned = project.hatpin("cache prune --older-than 2d --dry-run").ok().says(&sha256(padded("b"))).stdout;
-    assert_eq!(snapshot(&project.path("cache")), before);
+    assert_eq!(directory_state(&project.path("cache")), before);
     let done = project.hatpin("cache prune --older-than 2d").ok().stdout;
     assert_eq!(done, planned.replace("would remove", "removed").replace("would keep", "kept"));
 }
@@ -124,7 +128,7 @@ fn a_download_under_way_is_spared_and_an_abandoned_one_is_not() {
 
 #[test]
 fn installs_succeed_while_the_cache_is_emptied_again_and_again() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     let start = |worker| {
         let script = "for round in 1 2 3 4 5 6 7 8; do hatpin install --force; done; hatpin verify";
         shell(&project, script).env("HATPIN_QUIET", "1").env("HATPIN_BIN_DIR", project.path(worker)).spawn()

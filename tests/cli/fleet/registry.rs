@@ -1,10 +1,10 @@
 //! An OCI registry as the shared cache.
 
-use std::os::unix::fs::PermissionsExt;
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf};
 
 use serde_json::json;
 
-use super::{
+use crate::support::{
     daemons::{Login, PASSWORD, Registry, USER, encoded_login},
     *,
 };
@@ -21,7 +21,7 @@ fn push(project: &Project, registry: &Registry) -> Call {
 
 /// A registry that holds `two_tools`, and a project that is logged in to it.
 fn filled(login: Login) -> (Project, Registry) {
-    let (project, registry) = (two_tools(), Registry::start(login));
+    let (project, registry) = (project_with_two_tools(), Registry::start(login));
     if !matches!(login, Login::None) {
         log_in(&project, &registry, PASSWORD);
     }
@@ -33,21 +33,21 @@ fn filled(login: Login) -> (Project, Registry) {
 #[ignore = "needs docker-registry"]
 fn fifty_clients_install_from_an_open_registry() {
     let (project, registry) = filled(Login::None);
-    cold_fleet_installs(&project, &registry.url());
+    assert_fifty_clients_install(&project, &registry.url());
 }
 
 #[test]
 #[ignore = "needs docker-registry and htpasswd"]
 fn fifty_clients_install_with_a_password() {
     let (project, registry) = filled(Login::Basic);
-    cold_fleet_installs(&project, &registry.url());
+    assert_fifty_clients_install(&project, &registry.url());
 }
 
 #[test]
 #[ignore = "needs docker-registry"]
 fn fifty_clients_install_with_tokens() {
     let (project, registry) = filled(Login::Token);
-    cold_fleet_installs(&project, &registry.url());
+    assert_fifty_clients_install(&project, &registry.url());
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_public_repository_needs_a_login_only_to_push() {
 fn a_missing_or_wrong_login_fails_a_push_but_not_an_install() {
     for login in [Login::Basic, Login::Token] {
         let (project, registry) = filled(login);
-        falls_back(&project, &registry.url()).says("docker login");
+        assert_falls_back_to_upstream(&project, &registry.url()).says("docker login");
 
         log_in(&project, &registry, "hunter2");
         push(&project, &registry).fails(5, "docker login").never_says("hunter2").never_says(&encoded_login("hunter2"));
@@ -92,7 +92,7 @@ fn the_login_may_come_from_a_helper_named_in_docker_config() {
 #[ignore = "needs docker-registry"]
 fn garbage_collection_keeps_what_is_tagged() {
     let (project, registry) = filled(Login::None);
-    let untagged = sha256(build("beta", "macos-aarch64"));
+    let untagged = sha256(build_for("beta", "macos-aarch64"));
     fs::remove_dir_all(registry.tag(&untagged)).unwrap();
     registry.collect_garbage();
     assert!(!registry.blob(&untagged).exists());
@@ -106,24 +106,24 @@ fn garbage_collection_keeps_what_is_tagged() {
 #[ignore = "needs docker-registry"]
 fn a_second_push_uploads_nothing_but_restores_a_lost_tag() {
     let (project, registry) = filled(Login::None);
-    let digest = sha256(build("alpha", "linux-x86_64"));
+    let digest = sha256(build_for("alpha", "linux-x86_64"));
     let tools = push(&project, &registry).arg("--json").ok().json()["tools"].take();
     assert_eq!(Vec::from_iter(tools.as_array().unwrap().iter().map(|tool| &tool["status"])), ["current"; 6]);
 
     fs::remove_dir_all(registry.tag(&digest)).unwrap();
     push(&project, &registry).ok();
     registry.collect_garbage();
-    assert_eq!(fs::read(registry.blob(&digest)).unwrap(), build("alpha", "linux-x86_64"));
+    assert_eq!(fs::read(registry.blob(&digest)).unwrap(), build_for("alpha", "linux-x86_64"));
 }
 
 #[test]
 #[ignore = "needs docker-registry"]
 fn wrong_bytes_in_the_registry_cost_a_warning() {
     let (project, registry) = filled(Login::None);
-    for (name, target) in ["alpha", "beta"].into_iter().flat_map(|name| TARGETS.map(|target| (name, target))) {
-        fs::write(registry.blob(&sha256(build(name, target))), release(name, "6.6.6")).unwrap();
+    for (name, target) in ["alpha", "beta"].into_iter().flat_map(|name| BUILD_TARGETS.map(|target| (name, target))) {
+        fs::write(registry.blob(&sha256(build_for(name, target))), release(name, "6.6.6")).unwrap();
     }
-    falls_back(&project, &registry.url());
+    assert_falls_back_to_upstream(&project, &registry.url());
 }
 
 #[test]
@@ -141,8 +141,8 @@ fn the_real_goose_makes_the_round_trip() {
 
 #[test]
 fn a_registry_that_is_down_fails_a_push_but_not_an_install() {
-    let (project, url) = (two_tools(), DEAD.replace("http", "oci") + "/tools");
-    falls_back(&project, &url);
+    let (project, url) = (project_with_two_tools(), DEAD.replace("http", "oci") + "/tools");
+    assert_falls_back_to_upstream(&project, &url);
     project.hatpin("cache push --shared-cache").arg(url).fails(5, "127.0.0.1:1");
 }
 
@@ -233,7 +233,7 @@ fn a_first_push_asks_only_for_a_token_to_push_and_survives_a_failed_upload() {
 
 #[test]
 fn a_push_needs_a_registry_and_a_network() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("cache push").fails(2, "--shared-cache");
     project.hatpin("cache push --shared-cache").arg(project.server.url("/{sha256}")).fails(2, "oci://");
 

@@ -1,6 +1,8 @@
 //! The same pins give the same bin directory, down to its times.
 
-use super::*;
+use std::fs;
+
+use crate::support::*;
 
 /// Tools in three formats, with untidy modes and directories of their own.
 fn varied_tools() -> Project {
@@ -17,7 +19,7 @@ fn varied_tools() -> Project {
 fn time_path_umask_order_and_cache_leave_no_trace() {
     let project = varied_tools();
     project.hatpin("install").ok();
-    let first = snapshot(&project.path("bin"));
+    let first = directory_state(&project.path("bin"));
     // Even a time that is rounded to seconds would now differ.
     std::thread::sleep(std::time::Duration::from_millis(1100));
 
@@ -29,7 +31,7 @@ fn time_path_umask_order_and_cache_leave_no_trace() {
         ("again", "hatpin install; hatpin uninstall two; hatpin install"),
     ] {
         shell(&project, script).env("HATPIN_BIN_DIR", project.path(dir)).ok();
-        assert_eq!(snapshot(&project.path(dir)), first, "{script}");
+        assert_eq!(directory_state(&project.path(dir)), first, "{script}");
     }
 }
 
@@ -41,7 +43,7 @@ fn another_machine_and_a_mirror_give_the_same_bytes() {
     project.hatpin("install").ok();
     peer.hatpin(&format!("install --mirror {}={}", project.server.url("/"), peer.server.url("/"))).ok();
     assert_eq!(peer.server.paths(), ["/demo-1.0.0"]);
-    assert_eq!(snapshot(&peer.path("bin")), snapshot(&project.path("bin")));
+    assert_eq!(directory_state(&peer.path("bin")), directory_state(&project.path("bin")));
 }
 
 #[test]
@@ -54,14 +56,15 @@ fn a_bin_directory_restored_by_tar_needs_no_download_and_no_rewrite() {
     shell(&peer, r#"tar -C "$FROM" -cf - bin | tar -C .. -xpf -"#).env("FROM", project.path("")).ok();
     // A rewrite would give the same snapshot, but not the same inodes and change times.
     let identities = || {
-        let found = snapshot(&peer.path("bin")).into_keys().map(|path| peer.path("bin").join(path).symlink_metadata());
+        let found =
+            directory_state(&peer.path("bin")).into_keys().map(|path| peer.path("bin").join(path).symlink_metadata());
         Vec::from_iter(found.flatten().map(|meta| (meta.ino(), meta.ctime(), meta.ctime_nsec())))
     };
     let restored = identities();
 
     peer.hatpin("install").ok().says("current one").says("current two").says("current three");
     assert_eq!(identities(), restored);
-    assert_eq!(snapshot(&peer.path("bin")), snapshot(&project.path("bin")));
+    assert_eq!(directory_state(&peer.path("bin")), directory_state(&project.path("bin")));
     assert_eq!(project.server.paths().len(), 3);
     peer.hatpin("verify --probe").ok();
 }

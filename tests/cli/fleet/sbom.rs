@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::*;
+use crate::support::*;
 
 /// Both kinds of source, licences that SPDX knows and does not, and text that needs escaping.
 fn awkward_pins() -> Project {
@@ -19,13 +19,13 @@ fn awkward_pins() -> Project {
     project
 }
 
-fn with_override(call: Call) -> Call {
+fn overridden(call: Call) -> Call {
     call.env("HR_PACKAGED_VERSION", "3.0.0").env("HR_PACKAGED_SHA256", sha256("next"))
 }
 
 fn documents(project: &Project) -> [String; 3] {
     let catalog = project.hatpin("sbom --all --target all --manifest").arg(real::CATALOG);
-    [project.hatpin("sbom"), with_override(project.hatpin("sbom")), catalog].map(|call| call.ok().stdout)
+    [project.hatpin("sbom"), overridden(project.hatpin("sbom")), catalog].map(|call| call.ok().stdout)
 }
 
 fn property<'a>(component: &'a Value, name: &str) -> &'a Value {
@@ -52,7 +52,7 @@ fn each_tool_has_its_version_licence_digest_and_package_url() {
 #[test]
 fn an_override_is_marked_and_needs_its_digest() {
     let project = awkward_pins();
-    let run = with_override(project.hatpin("sbom packaged")).ok().never_says(&sha256("packaged"));
+    let run = overridden(project.hatpin("sbom packaged")).ok().never_says(&sha256("packaged"));
     let component = &run.json()["components"][0];
     assert_eq!(component["purl"], "pkg:npm/%40acme/packaged@3.0.0");
     assert_eq!(component["hashes"][0]["content"], sha256("next"));
@@ -64,7 +64,7 @@ fn an_override_is_marked_and_needs_its_digest() {
 
 #[test]
 fn the_same_pins_give_the_same_bytes_without_a_request() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     let first = project.hatpin("sbom --target all").ok();
     assert_eq!(first.json()["components"].as_array().unwrap().len(), 6);
 

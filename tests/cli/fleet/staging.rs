@@ -1,8 +1,10 @@
 //! `install --target`: another machine's tools, judged by their headers.
 
+use std::fs;
+
 use serde_json::json;
 
-use super::*;
+use crate::support::*;
 
 /// Pins `command` as the build of `demo` for Linux on the other architecture.
 fn pinned_for_other_arch(command: &[u8]) -> Project {
@@ -45,26 +47,26 @@ fn the_header_must_be_the_targets() {
 
 #[test]
 fn every_spelling_of_a_target_stages_the_same_tree() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     let spellings = ["linux-aarch64", "linux/arm64", "linux/arm64/v8", "linux/arm64/musl", "aarch64-unknown-linux-gnu"];
     for (index, target) in spellings.iter().enumerate() {
         project.hatpin(&format!("install --target {target} --bin-dir {index}")).ok();
-        assert_eq!(snapshot(&project.path(&format!("work/{index}"))), snapshot(&project.path("work/0")));
+        assert_eq!(directory_state(&project.path(&format!("work/{index}"))), directory_state(&project.path("work/0")));
     }
     assert_eq!(fs::read(project.path("work/0/.hatpin/beta/current/tree/target")).unwrap(), b"linux-aarch64");
 }
 
 #[test]
 fn staging_needs_one_target_and_a_directory_of_its_own() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     for_other_arch(&project, "install").without("HATPIN_BIN_DIR").fails(2, "--bin-dir");
     project.hatpin("install --target all").fails(2, "one --target");
     project.hatpin("install --target linux/riscv64").fails(2, "linux/riscv64");
 
     project.hatpin("install").ok();
-    let before = snapshot(&project.path("bin"));
+    let before = directory_state(&project.path("bin"));
     for_other_arch(&project, "install").fails(2, "--force");
-    assert_eq!(snapshot(&project.path("bin")), before);
+    assert_eq!(directory_state(&project.path("bin")), before);
 
     for_other_arch(&project, "install --force").ok();
     assert_eq!(fs::read_to_string(project.installed("alpha", "target")).unwrap(), format!("linux-{OTHER_ARCH}"));

@@ -1,12 +1,14 @@
 //! A web server or a directory as the shared cache, and the rules for every kind.
 
-use super::{
+use std::fs;
+
+use crate::support::{
     daemons::{Nginx, PASSWORD, USER},
     *,
 };
 
 fn filled_nginx(needs_login: bool) -> (Project, Nginx, String) {
-    let (project, nginx) = (two_tools(), Nginx::start(needs_login));
+    let (project, nginx) = (project_with_two_tools(), Nginx::start(needs_login));
     project.hatpin("fetch --cache-dir").arg(nginx.root()).ok();
     let url = format!("http://{}/sha256/{{sha256}}", nginx.host());
     (project, nginx, url)
@@ -28,16 +30,16 @@ fn through(project: &Project, line: &str, shared: &Server) -> Call {
 #[ignore = "needs nginx"]
 fn fifty_clients_install_from_nginx() {
     let (project, _nginx, url) = filled_nginx(false);
-    cold_fleet_installs(&project, &url);
+    assert_fifty_clients_install(&project, &url);
 }
 
 #[test]
 #[ignore = "needs nginx and htpasswd"]
 fn fifty_clients_install_with_a_netrc_login() {
     let (project, _nginx, url) = filled_nginx(true);
-    falls_back(&project, &url).says("401");
+    assert_falls_back_to_upstream(&project, &url).says("401");
     project.write("home/.netrc", format!("machine 127.0.0.1 login {USER} password {PASSWORD}\n"));
-    cold_fleet_installs(&project, &url);
+    assert_fifty_clients_install(&project, &url);
 }
 
 #[test]
@@ -48,7 +50,7 @@ fn a_login_in_the_url_is_used_and_never_shown() {
     let call = project.hatpin("install --verbose --json --shared-cache").arg(with_login(PASSWORD));
     call.ok().never_says("warning").never_says("sesame");
     assert_eq!(project.server.paths().len(), 2);
-    falls_back(&project, &with_login("hunter2")).never_says("hunter2");
+    assert_falls_back_to_upstream(&project, &with_login("hunter2")).never_says("hunter2");
 }
 
 #[test]
@@ -72,7 +74,7 @@ fn caches_are_asked_in_order_and_a_miss_is_no_warning() {
 
 #[test]
 fn a_directory_serves_too() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("fetch").ok();
     let url = format!("file://{}/{{sha256}}", project.path("cache/sha256").display());
     for line in ["install", "install --offline"] {
@@ -101,7 +103,7 @@ fn wrong_bytes_and_outages_cost_a_warning() {
         assert_eq!(project.server.paths(), ["/demo-1.0.0"]);
         assert_eq!(fs::read(project.path(&format!("cache/sha256{path}"))).unwrap(), release("demo", "1.0.0"));
     }
-    falls_back(&two_tools(), &format!("{DEAD}/{{sha256}}"));
+    assert_falls_back_to_upstream(&project_with_two_tools(), &format!("{DEAD}/{{sha256}}"));
 }
 
 #[test]

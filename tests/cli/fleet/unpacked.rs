@@ -1,8 +1,12 @@
 //! `fetch --unpack`, and the installs and runs that inflate nothing after it.
 
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
 
-use super::*;
+use crate::support::*;
 
 /// Pins `demo` with its `tree`. Each probe of it leaves a line in the file `probed`.
 fn pinned(tool_keys: &str) -> Project {
@@ -39,7 +43,7 @@ fn an_install_needs_only_the_tree_and_equals_a_cold_one() {
         assert_eq!(probes(&project), 1);
         assert_eq!(project.installed("demo", "data").metadata().unwrap().nlink(), 1);
         project.hatpin("install --no-cache --bin-dir ../cold").ok();
-        assert_eq!(snapshot(&project.path("bin")), snapshot(&project.path("cold")));
+        assert_eq!(directory_state(&project.path("bin")), directory_state(&project.path("cold")));
     }
 }
 
@@ -66,7 +70,7 @@ fn a_tree_that_was_altered_in_any_way_is_dropped_and_the_archive_is_used() {
         project.hatpin("install --offline").ok().says("was altered");
         assert!(!kept(&project, "").exists(), "{path}");
         project.hatpin("install --no-cache --bin-dir ../cold").ok();
-        assert_eq!(snapshot(&project.path("bin")), snapshot(&project.path("cold")), "{path}");
+        assert_eq!(directory_state(&project.path("bin")), directory_state(&project.path("cold")), "{path}");
     }
 }
 
@@ -99,7 +103,7 @@ fn the_first_run_probes_what_fetch_did_not() {
 
 #[test]
 fn every_target_is_kept_and_pruned() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("fetch --unpack --target all").ok();
     assert_eq!(project.names_in("cache/trees").len(), 6);
     project.hatpin("cache prune --unpinned").ok();

@@ -1,25 +1,27 @@
 //! `fetch` on one machine, and `install --offline` on another.
 
+use std::fs;
+
 use serde_json::json;
 
-use super::*;
+use crate::support::*;
 
 fn digests(names: &[&str], targets: &[&str]) -> Vec<String> {
     let mut all: Vec<_> =
-        names.iter().flat_map(|name| targets.iter().map(|target| sha256(build(name, target)))).collect();
+        names.iter().flat_map(|name| targets.iter().map(|target| sha256(build_for(name, target)))).collect();
     all.sort();
     all
 }
 
 #[test]
 fn fetch_takes_the_targets_that_are_named_and_each_file_once() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("fetch beta --target linux/arm64 --target aarch64-apple-darwin").ok();
-    assert_eq!(project.names_in("cache/sha256"), digests(&["beta"], &TARGETS[1..]));
+    assert_eq!(project.names_in("cache/sha256"), digests(&["beta"], &BUILD_TARGETS[1..]));
 
     let run = project.hatpin("fetch --target all").ok();
     run.says("fetched alpha 1.0.0 for macos-aarch64").says("cached beta 1.0.0 for macos-aarch64");
-    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha", "beta"], &TARGETS));
+    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha", "beta"], &BUILD_TARGETS));
     assert_eq!(project.server.paths().len(), 6);
 }
 
@@ -42,14 +44,14 @@ fn fetch_takes_optional_tools_only_when_asked() {
     project
         .write_manifest(publish_builds(&project, "alpha", "") + &publish_builds(&project, "beta", "optional = true"));
     project.hatpin("fetch --target all").ok();
-    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha"], &TARGETS));
+    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha"], &BUILD_TARGETS));
     project.hatpin("fetch --all --target all").ok();
-    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha", "beta"], &TARGETS));
+    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha", "beta"], &BUILD_TARGETS));
 }
 
 #[test]
 fn fetch_keeps_no_wrong_bytes_and_goes_on_with_the_rest() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.server.put("/alpha-1.0.0-linux-aarch64", "something else");
     project.hatpin("fetch --target linux/arm64").fails(4, &sha256("something else"));
     assert_eq!(project.names_in("cache/sha256"), digests(&["beta"], &["linux-aarch64"]));
@@ -78,7 +80,7 @@ fn fetch_fails_when_it_has_nowhere_to_keep_the_file() {
 
 #[test]
 fn fetch_names_the_target_that_has_no_pin() {
-    two_tools().hatpin("fetch --target windows/amd64").fails(2, "windows-x86_64");
+    project_with_two_tools().hatpin("fetch --target windows/amd64").fails(2, "windows-x86_64");
 }
 
 #[test]
@@ -115,16 +117,16 @@ fn an_override_crosses_the_gap_too() {
 
 #[test]
 fn an_offline_miss_lists_exactly_what_is_absent() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("fetch alpha --target all").ok();
     project.hatpin("fetch beta --target linux/amd64").ok();
     let named_in = |run: &Run| {
         let errors = run.stderr.split_once("error").unwrap().1;
-        Vec::from_iter(digests(&["alpha", "beta"], &TARGETS).into_iter().filter(|digest| errors.contains(digest)))
+        Vec::from_iter(digests(&["alpha", "beta"], &BUILD_TARGETS).into_iter().filter(|digest| errors.contains(digest)))
     };
 
     let run = project.hatpin("fetch --offline --target all").run().exits(5);
-    assert_eq!(named_in(&run), digests(&["beta"], &TARGETS[1..]));
+    assert_eq!(named_in(&run), digests(&["beta"], &BUILD_TARGETS[1..]));
     run.says("/beta-1.0.0-macos-aarch64").says("hatpin fetch");
 
     let run = project.hatpin("install --offline --target linux/arm64 --json").run().exits(5);
@@ -137,7 +139,7 @@ fn an_offline_miss_lists_exactly_what_is_absent() {
 #[test]
 #[ignore = "needs root"]
 fn a_cache_mounted_read_only_serves_offline() {
-    let project = two_tools();
+    let project = project_with_two_tools();
     project.hatpin("fetch").ok();
     let script = r#"unshare --mount sh -ec '
         mount --bind -o ro "$HATPIN_CACHE_DIR" "$HATPIN_CACHE_DIR"

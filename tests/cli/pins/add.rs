@@ -2,19 +2,12 @@
 
 use serde_json::json;
 
-use super::upstreams::*;
 use crate::support::*;
-
-const OS: &str = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
-
-fn for_host(pattern: &str) -> String {
-    pattern.replace("HOST", &format!("{OS}-{HOST_ARCH}"))
-}
 
 /// A project whose repository has one release, with one archive for this machine.
 fn releasing(files: &[(&str, u32, &[u8])]) -> Project {
     let project = Project::new();
-    list_releases(&project, vec![github_release(&project, "v1.2.0", &[(&for_host("demo-HOST.zip"), &zip(files))])]);
+    serve_releases(&project, vec![github_release(&project, "v1.2.0", &[(&for_host("demo-HOST.zip"), &zip(files))])]);
     project
 }
 
@@ -25,13 +18,13 @@ fn copies_from_the_catalog_without_a_request() {
     let mut catalog: serde_json::Value = toml::from_str(&std::fs::read_to_string(real::CATALOG).unwrap()).unwrap();
     catalog["tools"]["codex"].as_object_mut().unwrap().remove("optional").unwrap();
     assert_eq!(
-        pins(&project)["tools"],
+        manifest_json(&project)["tools"],
         json!({ "goose": catalog["tools"]["goose"], "codex": catalog["tools"]["codex"] })
     );
-    refused(&project, project.hatpin("add goose"), 2, "hatpin update goose");
+    assert_refused(&project, project.hatpin("add goose"), 2, "hatpin update goose");
 
     project.hatpin("add opencode --source npm --target linux/arm64").ok();
-    assert_eq!(column(&project, "opencode", "npm"), ["opencode-linux-arm64@{version}"]);
+    assert_eq!(artifact_values(&project, "opencode", "npm"), ["opencode-linux-arm64@{version}"]);
 }
 
 #[test]
@@ -48,12 +41,12 @@ fn picks_each_targets_asset_from_github_and_can_then_update() {
         files.extend(decoys.iter().map(|name| (name.as_str(), &b"decoy"[..])));
         github_release(&project, &format!("cli/v{version}"), &files)
     };
-    list_releases(&project, vec![publish("1.3.0"), publish("1.2.0")]);
+    serve_releases(&project, vec![publish("1.3.0"), publish("1.2.0")]);
 
     on_github(&project, "add github:acme/demo@1.2.0").ok().says("matches github-digest, checksum-file");
-    assert!(column(&project, "demo", "target").contains(&format!("linux-{OTHER_ARCH}")));
+    assert!(artifact_values(&project, "demo", "target").contains(&format!("linux-{OTHER_ARCH}")));
     let probes = json!([{ "args": ["--help"] }, { "args": ["--version"], "expect": "{version}" }]);
-    assert_eq!(pins(&project)["tools"]["demo"]["probes"], probes);
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["probes"], probes);
     assert_eq!(project.manifest().matches("1.2.0").count(), 1);
 
     on_github(&project, "update").ok().says("matches github-digest, checksum-file");
@@ -65,12 +58,12 @@ fn picks_each_targets_asset_from_github_and_can_then_update() {
 fn lists_the_assets_when_it_cannot_tell() {
     let project = Project::new();
     let (client, server, bytes) = (for_host("client-HOST"), for_host("server-HOST"), script("demo", "1.2.0"));
-    list_releases(&project, vec![github_release(&project, "v1.2.0", &[(&client, &bytes), (&server, &bytes)])]);
+    serve_releases(&project, vec![github_release(&project, "v1.2.0", &[(&client, &bytes), (&server, &bytes)])]);
     on_github(&project, "add github:acme/demo").fails(2, &format!("{client}, {server}")).says("--asset");
 
     on_github(&project, "add github:acme/demo --asset server --range ^1 --min-age 3d").ok();
-    assert!(column(&project, "demo", "url")[0].ends_with(&server));
-    assert_eq!(pins(&project)["tools"]["demo"]["range"], "^1");
+    assert!(artifact_values(&project, "demo", "url")[0].ends_with(&server));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["range"], "^1");
 }
 
 #[test]
@@ -78,7 +71,7 @@ fn finds_an_executable_with_another_name() {
     let program = script("dm", "1.2.0");
     let project = releasing(&[("demo-1.2.0/dm", 0o755, &program), ("demo-1.2.0/README", 0o755, b"Read me")]);
     on_github(&project, "add github:acme/demo").ok();
-    assert_eq!(pins(&project)["tools"]["demo"]["bin"], json!({ "dm": "demo-{version}/dm" }));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["bin"], json!({ "dm": "demo-{version}/dm" }));
     project.hatpin("install").ok();
     assert_eq!(project.version_of("dm"), "dm 1.2.0");
 }
@@ -87,7 +80,7 @@ fn finds_an_executable_with_another_name() {
 fn an_executable_named_for_its_machine_takes_the_tools_name() {
     let project = releasing(&[(&format!("demo_{HOST_ARCH}"), 0o755, &script("demo", "1.2.0"))]);
     on_github(&project, "add github:acme/demo").ok();
-    assert_eq!(pins(&project)["tools"]["demo"]["bin"], json!({ "demo": format!("demo_{HOST_ARCH}") }));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["bin"], json!({ "demo": format!("demo_{HOST_ARCH}") }));
 }
 
 #[test]
@@ -99,7 +92,7 @@ fn a_catalog_tool_at_another_version_is_measured() {
         ("opencode-linux-arm64", tar_gz(&[("package/bin/opencode", 0o755, &script("opencode", "9.0.0"))]));
     project.server.put_package(package, "9.0.0", tarball.clone());
     project.hatpin("add opencode@9.0.0 --source npm --target linux/arm64").ok().says("added opencode 9.0.0");
-    assert_eq!(column(&project, "opencode", "sha256"), [sha256(tarball)]);
+    assert_eq!(artifact_values(&project, "opencode", "sha256"), [sha256(tarball)]);
 }
 
 #[test]
@@ -108,19 +101,19 @@ fn lists_the_executables_when_it_cannot_tell() {
     let project = releasing(&[("bin/one", 0o755, &program), ("bin/two", 0o755, &program)]);
     on_github(&project, "add github:acme/demo").fails(2, "candidates: bin/one, bin/two");
     on_github(&project, "add github:acme/demo --bin one --bin other=bin/two").ok();
-    assert_eq!(pins(&project)["tools"]["demo"]["bin"], json!({ "one": "bin/one", "other": "bin/two" }));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["bin"], json!({ "one": "bin/one", "other": "bin/two" }));
 }
 
 #[test]
 fn writes_only_probes_that_pass() {
     let project = releasing(&[("demo", 0o755, b"#!/bin/sh\necho usage\n")]);
     on_github(&project, "add github:acme/demo").ok().says("add the probe");
-    assert_eq!(pins(&project)["tools"]["demo"]["probes"], json!([{ "args": ["--help"] }]));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["probes"], json!([{ "args": ["--help"] }]));
 
     let project = releasing(&[("demo", 0o755, b"#!/bin/sh\necho no display >&2; exit 1\n")]);
     on_github(&project, "add github:acme/demo").fails(6, "no display").says("--no-probe");
     on_github(&project, "add github:acme/demo --no-probe").ok().says("not probed");
-    assert_eq!(pins(&project)["tools"]["demo"]["probes"], json!([]));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["probes"], json!([]));
 }
 
 #[test]
@@ -138,15 +131,15 @@ fn follows_a_wrappers_packages_and_aliases() {
     });
     let versions = [("1.2.0", wrapper), (&own, json!({}))]
         .map(|(version, fields)| npm_version(&project, "@acme/demo-cli", version, &npm_tarball("1.2.0"), fields));
-    list_versions(&project, "@acme/demo-cli", "1.2.0", &versions);
+    serve_npm_versions(&project, "@acme/demo-cli", "1.2.0", &versions);
     project.hatpin("add npm:@acme/demo-cli").fails(5, &format!("linux-{OTHER_ARCH}")).says("--target");
 
     project.server.put_package(&other, "1.2.0", tar_gz(&[("package/demo", 0o644, &elf(OTHER_ARCH))]));
     project.hatpin("add npm:@acme/demo-cli").ok().says("matches npm-integrity");
-    let mut packages = column(&project, "demo", "npm");
+    let mut packages = artifact_values(&project, "demo", "npm");
     packages.sort();
     assert_eq!(packages, [for_host("@acme/demo-cli@{version}-HOST"), format!("{other}@{{version}}")]);
-    assert_eq!(pins(&project)["tools"]["demo"]["description"], versions[0]["description"]);
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["description"], versions[0]["description"]);
     project.hatpin("install").ok();
     assert_eq!(project.version_of("demo"), "demo 1.2.0");
 }
@@ -155,7 +148,7 @@ fn follows_a_wrappers_packages_and_aliases() {
 fn a_url_template_finds_the_servers_spellings() {
     let project = Project::new();
     let go_name = |arch| if arch == "x86_64" { "amd64" } else { "arm64" };
-    project.server.put(&format!("/1.2.0/demo_{OS}_{}", go_name(HOST_ARCH)), script("demo", "1.2.0"));
+    project.server.put(&format!("/1.2.0/demo_{HOST_OS}_{}", go_name(HOST_ARCH)), script("demo", "1.2.0"));
     project.server.put(&format!("/1.2.0/demo_linux_{}", go_name(OTHER_ARCH)), elf(OTHER_ARCH));
     project.server.put("/stable", "1.2.0\n");
     let (url, upstream) = (project.server.url("/{version}/demo_{os}_{arch}"), project.server.url("/stable"));
@@ -163,7 +156,7 @@ fn a_url_template_finds_the_servers_spellings() {
     project.hatpin(&format!("add demo@9 --url {url}")).fails(2, "/9/demo_linux_amd64");
 
     project.hatpin(&format!("add demo --url {url} --upstream {upstream}")).ok();
-    assert_eq!(column(&project, "demo", "target").len(), 2);
+    assert_eq!(artifact_values(&project, "demo", "target").len(), 2);
     project.hatpin("install").ok();
     project.hatpin("outdated").ok().says("1.2.0   1.2.0");
 }
@@ -175,8 +168,8 @@ fn a_plain_url_needs_a_target() {
     let url = project.server.url("/demo-1.2.0");
     project.hatpin(&format!("add demo@1.2.0 --url {url}")).fails(2, "--url TARGET=TEMPLATE");
     project.hatpin(&format!("add demo@1.2.0 --url any={url}")).ok();
-    assert_eq!(column(&project, "demo", "url"), [project.server.url("/demo-{version}")]);
-    refused(
+    assert_eq!(artifact_values(&project, "demo", "url"), [project.server.url("/demo-{version}")]);
+    assert_refused(
         &project,
         project.hatpin(&format!("add again@1.2.0 --bin demo --url any={url}")),
         2,

@@ -5,7 +5,6 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
 };
 
-use super::upstreams::*;
 use crate::support::*;
 
 /// `demo` in each way that TOML allows, between two other tools. `GONE` lines hold a target that 2.0.0 lacks.
@@ -77,14 +76,14 @@ fn nothing_to_do_and_dry_runs_do_not_even_touch_the_file() {
     project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
     let digest = sha256(release("demo", "1.0.0"));
     project.write_manifest(project.manifest().replace(&digest, &format!("sha256:{}", digest.to_uppercase())));
-    let before = snapshot(&project.path("work"));
+    let before = directory_state(&project.path("work"));
 
     project.hatpin("update --refresh demo").ok().says("current demo 1.0.0");
     project.hatpin("update demo@2.0.0 --dry-run").ok().says("-version = \"1.0.0\"\n+version = \"2.0.0\"\n");
     project.hatpin("add goose --dry-run").ok().says("would add goose").says("+[tools.goose]");
     project.hatpin("remove demo --dry-run").ok().says("-[tools.demo]");
     project.hatpin("remove demo dmeo").fails(2, "did you mean `demo`?");
-    assert_eq!(snapshot(&project.path("work")), before);
+    assert_eq!(directory_state(&project.path("work")), before);
 }
 
 #[test]
@@ -107,7 +106,7 @@ fn edits_at_the_same_time_all_arrive() {
     for child in names.map(|name| project.hatpin(&format!("add {name}")).spawn()) {
         Run::of(child).exits(0);
     }
-    let mut added: Vec<_> = pins(&project)["tools"].as_object().unwrap().keys().cloned().collect();
+    let mut added: Vec<_> = manifest_json(&project)["tools"].as_object().unwrap().keys().cloned().collect();
     added.sort();
     assert_eq!(added, names);
 }
@@ -125,7 +124,7 @@ fn an_edit_during_the_downloads_is_kept() {
         });
         project.hatpin("update demo@2.0.0").run().exits(code);
         assert!(project.manifest().contains(to));
-        assert_eq!(pinned(&project), version);
+        assert_eq!(pinned_version(&project), version);
     }
 }
 
@@ -138,7 +137,7 @@ fn init_starts_a_manifest_and_never_replaces_one() {
     assert!(project.names_in("work").is_empty());
 
     project.hatpin("init").ok().says("created");
-    assert_eq!(pins(&project)["format"], 2);
+    assert_eq!(manifest_json(&project)["format"], 2);
     project.hatpin("add goose").ok();
-    refused(&project, project.hatpin("init"), 2, "is already there");
+    assert_refused(&project, project.hatpin("init"), 2, "is already there");
 }

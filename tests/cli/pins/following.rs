@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::upstreams::*;
 use crate::support::*;
 
 fn dated(project: &Project, version: &str, days: u64) -> serde_json::Value {
@@ -19,10 +18,10 @@ fn versions_made_of_a_date_and_a_commit_are_ordered_or_said_not_to_be() {
         let project = Project::new();
         pin_github(&project, "v{version}", "");
         project.write_manifest(project.manifest().replace("1.0.0", old));
-        list_releases(&project, vec![dated(&project, old, 9), dated(&project, new, 8)]);
+        serve_releases(&project, vec![dated(&project, old, 9), dated(&project, new, 8)]);
         on_github(&project, "outdated").fails(1, new);
         on_github(&project, "update").ok();
-        assert_eq!(pinned(&project), new);
+        assert_eq!(pinned_version(&project), new);
         on_github(&project, "update").ok().says("current");
     }
     for (old, new, why) in
@@ -31,7 +30,7 @@ fn versions_made_of_a_date_and_a_commit_are_ordered_or_said_not_to_be() {
         let project = Project::new();
         pin_github(&project, "v{version}", "");
         project.write_manifest(project.manifest().replace("1.0.0", old));
-        list_releases(&project, vec![dated(&project, new, 8)]);
+        serve_releases(&project, vec![dated(&project, new, 8)]);
         on_github(&project, "outdated").fails(2, why).never_says("current");
     }
 }
@@ -42,7 +41,7 @@ fn a_tag_may_lose_its_v_and_gain_it_again() {
     let publish = |tag: &str| {
         let (file, bytes) = (format!("demo-{tag}.tar.gz"), release("demo", tag));
         let sums = format!("{}  {file}\n", sha256(&bytes));
-        list_releases(&project, vec![github_release(&project, tag, &[(&file, &bytes), ("SUMS", sums.as_bytes())])]);
+        serve_releases(&project, vec![github_release(&project, tag, &[(&file, &bytes), ("SUMS", sums.as_bytes())])]);
     };
     let sums = project.server.url("/acme/demo/releases/download/v{version}/SUMS");
     pin_github(&project, "v{version}", &format!("checksums = '{sums}'"));
@@ -52,7 +51,7 @@ fn a_tag_may_lose_its_v_and_gain_it_again() {
     {
         publish(tag);
         on_github(&project, "update").ok().says("matches github-digest, checksum-file");
-        assert!(column(&project, "demo", "url")[0].ends_with(ending));
+        assert!(artifact_values(&project, "demo", "url")[0].ends_with(ending));
         project.hatpin("install --no-cache").ok();
     }
 }
@@ -62,9 +61,9 @@ fn a_platform_package_is_added_by_its_own_name() {
     let project = Project::new();
     let name = format!("@acme/demo-binary-linux-{OTHER_ARCH}");
     let tarball = tar_gz(&[("package/package.json", 0o644, b"{}"), ("package/bin/demo", 0o755, &elf(OTHER_ARCH))]);
-    list_versions(&project, &name, "1.0.0", &[npm_version(&project, &name, "1.0.0", &tarball, json!({}))]);
+    serve_npm_versions(&project, &name, "1.0.0", &[npm_version(&project, &name, "1.0.0", &tarball, json!({}))]);
     project.hatpin(&format!("add npm:{name} --name demo")).ok();
-    assert_eq!(column(&project, "demo", "target"), [format!("linux-{OTHER_ARCH}")]);
+    assert_eq!(artifact_values(&project, "demo", "target"), [format!("linux-{OTHER_ARCH}")]);
 }
 
 #[test]
@@ -72,7 +71,7 @@ fn a_deprecated_package_gives_its_reason() {
     let project = Project::new();
     let version =
         npm_version(&project, "demo", "1.0.0", &npm_tarball("1.0.0"), json!({ "deprecated": "use @acme/demo" }));
-    list_versions(&project, "demo", "1.0.0", &[version]);
+    serve_npm_versions(&project, "demo", "1.0.0", &[version]);
     project.hatpin("add npm:demo").fails(2, "deprecated: use @acme/demo");
 }
 
@@ -81,7 +80,7 @@ fn what_was_copied_from_a_package_follows_it_and_what_was_typed_stays() {
     let project = Project::new();
     let publish = |version, fields| npm_version(&project, "demo", version, &npm_tarball(version), fields);
     let old = publish("1.0.0", json!({ "license": "MIT", "description": "Old", "homepage": "https://old.example" }));
-    list_versions(
+    serve_npm_versions(
         &project,
         "demo",
         "2.0.0",
@@ -113,7 +112,7 @@ fn the_manifests_targets_are_all_that_is_added_asked_for_and_missed() {
     let project = Project::new();
     project.write_manifest("format = 2\ntargets = ['linux/arm64/v9', 'macos-aarch64']\n");
     project.hatpin("add goose").ok();
-    assert_eq!(column(&project, "goose", "target"), ["linux-aarch64-gnu", "macos-aarch64"]);
+    assert_eq!(artifact_values(&project, "goose", "target"), ["linux-aarch64-gnu", "macos-aarch64"]);
     project.hatpin("check --strict").ok();
     project.write_manifest(project.manifest().replace("'macos-aarch64'", "'macos-x86_64'"));
     project.hatpin("check").fails(2, "no artifact for macos-x86_64");
@@ -146,7 +145,7 @@ fn the_version_probe_names_the_one_command_that_prints_it() {
         .put("/t-1.2.0", tar_gz(&[("server", 0o755, &script("server", "")), ("tsc", 0o755, &script("tsc", "1.2.0"))]));
     project.hatpin(&format!("add t@1.2.0 --bin server --bin tsc --url any={}", project.server.url("/t-1.2.0"))).ok();
     let probes = json!([{ "args": ["--help"] }, { "bin": "tsc", "args": ["--version"], "expect": "{version}" }]);
-    assert_eq!(pins(&project)["tools"]["t"]["probes"], probes);
+    assert_eq!(manifest_json(&project)["tools"]["t"]["probes"], probes);
 }
 
 #[test]
@@ -159,13 +158,12 @@ fn the_advice_for_a_catalog_tool_with_missing_artifacts_works() {
     for step in error.split('`').filter_map(|quoted| quoted.strip_prefix("hatpin ")) {
         project.hatpin(step).env("HATPIN_MIRROR", &mirror).ok();
     }
-    assert_eq!(pins(&project)["tools"]["opencode"]["version"], "9.0.0");
+    assert_eq!(manifest_json(&project)["tools"]["opencode"]["version"], "9.0.0");
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_wheel_that_only_carries_programs_needs_neither_python_nor_uv() {
-    use crate::runtimes::packages::{Wheel, serve_wheels};
     let wheel = |version: &str, system: &str, headers: &str| {
         let metadata = format!("Name: demo\nVersion: {version}\n{headers}");
         let program = |name| format!("demo-{version}.data/scripts/{name}");
@@ -190,10 +188,10 @@ fn a_wheel_that_only_carries_programs_needs_neither_python_nor_uv() {
     hatpin("add pypi:demo@1.0").ok().says("matches index-digest");
 
     project.server.script(&wheels[1].path(), [wheel("2.0", "", "").bytes, wheel("2.0", "", "").bytes].map(Reply::body));
-    refused(&project, hatpin("update"), 4, "its published index-digest is");
+    assert_refused(&project, hatpin("update"), 4, "its published index-digest is");
     hatpin("update").ok().says("0BSD, in place of MIT");
     assert_eq!(
-        column(&project, "demo", "pypi"),
+        artifact_values(&project, "demo", "pypi"),
         [format!("demo-{{version}}-py3-none-manylinux_2_28_{OTHER_ARCH}.whl")]
     );
     hatpin(&format!("install --target linux-{OTHER_ARCH}-gnu")).ok();

@@ -9,4 +9,3 @@ mod policy;
 mod published;
 mod real;
 mod update;
-pub mod upstreams;

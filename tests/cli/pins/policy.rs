@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::upstreams::*;
 use crate::support::*;
 
 #[test]
@@ -13,7 +12,7 @@ fn range_age_and_prereleases_come_from_flags_or_the_manifest() {
         release["published_at"] = json!(days_ago(days));
         release
     };
-    list_releases(&project, [("3.0.0-rc.1", 0), ("2.1.0", 1), ("2.0.0", 5), ("1.5.0", 9)].map(aged).to_vec());
+    serve_releases(&project, [("3.0.0-rc.1", 0), ("2.1.0", 1), ("2.0.0", 5), ("1.5.0", 9)].map(aged).to_vec());
     for (top, keys, flags, expected) in [
         ("", "", "", "2.1.0"),
         ("", "", "--prerelease", "3.0.0-rc.1"),
@@ -30,7 +29,7 @@ fn range_age_and_prereleases_come_from_flags_or_the_manifest() {
         pin_github(&project, "v{version}", keys);
         project.write_manifest(format!("{top}\n{}", project.manifest()));
         on_github(&project, &format!("update {flags}")).ok();
-        assert_eq!(pinned(&project), expected, "{top} {keys} {flags}");
+        assert_eq!(pinned_version(&project), expected, "{top} {keys} {flags}");
     }
 }
 
@@ -38,9 +37,9 @@ fn range_age_and_prereleases_come_from_flags_or_the_manifest() {
 fn outdated_shows_pinned_newest_and_age_and_downloads_nothing() {
     let project = Project::new();
     pin_github(&project, "v{version}", "optional = true\nrange = '^1'");
-    list_releases(&project, vec![demo_release(&project, "2.0.0"), demo_release(&project, "1.1.0")]);
+    serve_releases(&project, vec![demo_release(&project, "2.0.0"), demo_release(&project, "1.1.0")]);
 
-    let table = refused(&project, on_github(&project, "outdated"), 1, "hatpin update").stdout;
+    let table = assert_refused(&project, on_github(&project, "outdated"), 1, "hatpin update").stdout;
     let row = "demo  1.0.0   1.1.0   30d  behind; 2.0.0 is outside the range ^1";
     assert_eq!(table.lines().collect::<Vec<_>>(), ["TOOL  PINNED  NEWEST  AGE  STATUS", row]);
     let report = on_github(&project, "outdated --json").run().exits(1).json();
@@ -48,7 +47,7 @@ fn outdated_shows_pinned_newest_and_age_and_downloads_nothing() {
     assert_eq!([&tool["status"], &tool["newest"], &tool["held_back"]["version"]], ["outdated", "1.1.0", "2.0.0"]);
     assert_eq!(tool["age_seconds"].as_u64().unwrap() / 86_400, 30);
     on_github(&project, "outdated --range ~1.0").ok();
-    assert!(project.server.paths().iter().all(|path| path.starts_with(RELEASES)));
+    assert!(project.server.paths().iter().all(|path| path.starts_with(RELEASES_PATH)));
 }
 
 #[test]
@@ -60,7 +59,7 @@ fn npm_keeps_to_latest_and_passes_over_builds_and_deprecations() {
     });
     project.pin("1.0.0", b"", "upstream = 'npm:@acme/demo'");
     let newest = |latest, flags: &str| {
-        list_versions(&project, "@acme/demo", latest, &versions);
+        serve_npm_versions(&project, "@acme/demo", latest, &versions);
         project.hatpin(&format!("outdated --json {flags}")).run().exits(1).json()["tools"][0]["newest"].clone()
     };
     assert_eq!(newest("1.3.0", "--min-age 3d"), "1.3.0");
@@ -75,12 +74,12 @@ fn a_url_may_announce_the_version_but_has_no_date() {
     project.pin("1.0.0", b"", &format!("upstream = '{}'", project.server.url("/stable")));
     project.server.put("/demo-2.13", release("demo", "2.13"));
     project.server.put("/stable", "<html>Sign in</html>");
-    refused(&project, project.hatpin("update"), 2, "does not answer with a version");
+    assert_refused(&project, project.hatpin("update"), 2, "does not answer with a version");
 
     project.server.put("/stable", "\u{feff}v2.13\r\n");
-    refused(&project, project.hatpin("update --min-age 3d"), 2, "has no date");
+    assert_refused(&project, project.hatpin("update --min-age 3d"), 2, "has no date");
     project.hatpin("update").ok();
-    assert_eq!(pinned(&project), "2.13");
+    assert_eq!(pinned_version(&project), "2.13");
 
     project.server.put("/stable", "2.9");
     project.hatpin("update").ok().says("current demo 2.13");
@@ -91,6 +90,6 @@ fn a_tool_with_no_upstream_is_skipped_unless_it_is_named() {
     let project = Project::with_demo();
     for command in ["update", "outdated"] {
         project.hatpin(command).ok().says("warning: demo: skipped");
-        refused(&project, project.hatpin(command).arg("demo"), 2, "set `upstream`");
+        assert_refused(&project, project.hatpin(command).arg("demo"), 2, "set `upstream`");
     }
 }

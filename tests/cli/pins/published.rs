@@ -1,6 +1,5 @@
 //! A comparison with a published digest that cannot be made.
 
-use super::upstreams::*;
 use crate::support::*;
 
 fn with_checksums(format: u8, list: &str) -> Project {
@@ -14,9 +13,9 @@ fn with_checksums(format: u8, list: &str) -> Project {
 #[test]
 fn format_2_needs_its_checksum_file_to_name_the_download() {
     let project = with_checksums(2, "HERE/SUMS");
-    refused(&project, project.hatpin("update demo@2.0.0"), 5, "not compared with the checksum file");
+    assert_refused(&project, project.hatpin("update demo@2.0.0"), 5, "not compared with the checksum file");
     project.server.put("/SUMS", format!("{}  other\n", sha256("other")));
-    refused(&project, project.hatpin("update demo@2.0.0"), 4, "has no SHA-256 for demo-2.0.0");
+    assert_refused(&project, project.hatpin("update demo@2.0.0"), 4, "has no SHA-256 for demo-2.0.0");
 
     let line = format!("\u{feff}{}  demo-2.0.0\r\n", sha256(release("demo", "2.0.0")));
     for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
@@ -32,8 +31,8 @@ fn format_2_needs_the_registrys_answer_but_no_digest_in_it() {
     project.write_manifest(format!("format = 2\n{}", project.manifest()));
     demo_release(&project, "2.0.0");
     let limited = Reply::With(403, vec![("retry-after", "120".into())], Vec::new());
-    project.server.script(&format!("{RELEASES}/tags/v2.0.0"), [limited]);
-    refused(&project, on_github(&project, "update demo@2.0.0"), 5, "rate limit").never_says("name the version");
+    project.server.script(&format!("{RELEASES_PATH}/tags/v2.0.0"), [limited]);
+    assert_refused(&project, on_github(&project, "update demo@2.0.0"), 5, "rate limit").never_says("name the version");
     on_github(&project, "update demo@2.0.0").ok().says("no published digest");
 }
 
@@ -41,11 +40,11 @@ fn format_2_needs_the_registrys_answer_but_no_digest_in_it() {
 fn an_oversize_answer_or_a_way_out_of_tls_is_no_outage_in_any_format() {
     let project = with_checksums(1, "HERE/SUMS");
     project.server.script("/SUMS", [Reply::With(200, vec![("content-length", (10u64 << 30).to_string())], vec![])]);
-    refused(&project, project.hatpin("update demo@2.0.0"), 4, "larger than the limit");
+    assert_refused(&project, project.hatpin("update demo@2.0.0"), 4, "larger than the limit");
 
     let (secure, authority) = Server::start_tls();
     let project = with_checksums(1, &secure.url("/SUMS"));
     secure.script("/SUMS", [Reply::redirect(project.server.url("/SUMS"))]);
     let update = project.hatpin("update demo@2.0.0").env("SSL_CERT_FILE", project.write("ca.pem", authority));
-    refused(&project, update, 5, "plain http address");
+    assert_refused(&project, update, 5, "plain http address");
 }

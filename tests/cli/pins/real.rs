@@ -4,12 +4,11 @@ use std::io::read_to_string;
 
 use serde_json::{Value, json};
 
-use super::upstreams::*;
-use crate::support::{real::*, *};
+use crate::support::*;
 
 /// Serves a real tarball. Its metadata is its own `package.json`, as on a registry.
 fn publish(project: &Project, name: &str, version: &str) -> Value {
-    let bytes = tarball(name, version);
+    let bytes = real::tarball(name, version);
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&bytes[..]));
     let mut entries = archive.entries().unwrap().map(Result::unwrap);
     let entry = entries.find(|entry| *entry.path_bytes() == *b"package/package.json").unwrap();
@@ -18,7 +17,7 @@ fn publish(project: &Project, name: &str, version: &str) -> Value {
 
 /// The digest that the catalog has for a package.
 fn in_catalog(tool: &str, npm: &str) -> String {
-    let catalog: Value = toml::from_str(&std::fs::read_to_string(CATALOG).unwrap()).unwrap();
+    let catalog: Value = toml::from_str(&std::fs::read_to_string(real::CATALOG).unwrap()).unwrap();
     let artifacts = catalog["tools"][tool]["artifacts"].as_array().unwrap();
     artifacts.iter().find(|artifact| artifact["npm"] == npm).unwrap()["sha256"].as_str().unwrap().to_owned()
 }
@@ -28,11 +27,14 @@ fn in_catalog(tool: &str, npm: &str) -> String {
 fn adds_codex_through_its_aliases_and_installs_it() {
     let project = Project::new();
     let versions = ["0.154.0", "0.154.0-linux-x64"].map(|version| publish(&project, "@openai/codex", version));
-    list_versions(&project, "@openai/codex", "0.154.0", &versions);
+    serve_npm_versions(&project, "@openai/codex", "0.154.0", &versions);
 
     project.hatpin("add npm:@openai/codex --target linux/amd64").ok().says("matches npm-integrity");
-    assert_eq!(column(&project, "codex", "target"), ["linux-x86_64"]);
-    assert_eq!(column(&project, "codex", "sha256"), [in_catalog("codex", "@openai/codex@{version}-linux-x64")]);
+    assert_eq!(artifact_values(&project, "codex", "target"), ["linux-x86_64"]);
+    assert_eq!(
+        artifact_values(&project, "codex", "sha256"),
+        [in_catalog("codex", "@openai/codex@{version}-linux-x64")]
+    );
     project.hatpin("check --strict").ok();
     project.hatpin("install --no-cache").ok().says("probing `codex --version`");
     assert_eq!(project.version_of("codex"), "codex-cli 0.154.0");
@@ -44,11 +46,14 @@ fn adds_codex_through_its_aliases_and_installs_it() {
 fn adds_opencode_for_two_cpus_and_installs_it() {
     let project = Project::new();
     for name in ["opencode-ai", "opencode-linux-x64", "opencode-linux-arm64"] {
-        list_versions(&project, name, "1.18.33", &[publish(&project, name, "1.18.33")]);
+        serve_npm_versions(&project, name, "1.18.33", &[publish(&project, name, "1.18.33")]);
     }
     project.hatpin("add npm:opencode-ai --target linux/amd64,linux/arm64").ok().says("added opencode 1.18.33");
-    assert_eq!(column(&project, "opencode", "target"), ["linux-x86_64-gnu", "linux-aarch64-gnu"]);
-    assert_eq!(column(&project, "opencode", "sha256")[0], in_catalog("opencode", "opencode-linux-x64@{version}"));
+    assert_eq!(artifact_values(&project, "opencode", "target"), ["linux-x86_64-gnu", "linux-aarch64-gnu"]);
+    assert_eq!(
+        artifact_values(&project, "opencode", "sha256")[0],
+        in_catalog("opencode", "opencode-linux-x64@{version}")
+    );
     project.hatpin("check --strict").ok();
     project.hatpin("install --no-cache").ok();
     assert_eq!(project.version_of("opencode"), "1.18.33");
@@ -58,9 +63,9 @@ fn adds_opencode_for_two_cpus_and_installs_it() {
 #[ignore = "needs real packages"]
 fn updates_goose_from_1_50_to_1_52() {
     let project = Project::new();
-    let versions =
-        ["1.50.0", "1.52.0"].map(|version| npm_version(&project, GOOSE, version, &tarball(GOOSE, version), json!({})));
-    list_versions(&project, GOOSE, "1.52.0", &versions);
+    let versions = ["1.50.0", "1.52.0"]
+        .map(|version| npm_version(&project, real::GOOSE, version, &real::tarball(real::GOOSE, version), json!({})));
+    serve_npm_versions(&project, real::GOOSE, "1.52.0", &versions);
     project.hatpin("add goose --source npm").ok();
     project.hatpin("install").ok();
     assert!(project.version_of("goose").ends_with("1.50.0"));

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::upstreams::*;
 use crate::support::*;
 
 const VERSION_PROBE: &str = r#"probes = [{ args = ["--version"], expect = "{version}" }]"#;
@@ -30,7 +29,7 @@ fn two_sources(url: Option<&str>) -> Project {
     let alternatives = artifact("demo", "any", &url, b"1", "") + &artifact("demo", "any", "demo@{version}", b"2", "");
     project.write_manifest(tool("demo", "1.0.0", "") + &alternatives);
     let version = npm_version(&project, "demo", "2.0.0", &npm_tarball("2.0.0"), json!({}));
-    list_versions(&project, "demo", "2.0.0", &[version]);
+    serve_npm_versions(&project, "demo", "2.0.0", &[version]);
     project
 }
 
@@ -42,8 +41,8 @@ fn moves_every_target_and_keeps_only_this_machines_download() {
     run.says("updated demo 2.0.0 (was 1.0.0)").says("no published digest").never_says("not probed");
 
     let new = release("demo", "2.0.0");
-    assert_eq!(column(&project, "demo", "sha256"), [sha256(&new), sha256(foreign("2.0.0", OTHER_ARCH))]);
-    assert_eq!(pins(&project)["tools"]["demo"]["artifacts"][0]["size"], new.len());
+    assert_eq!(artifact_values(&project, "demo", "sha256"), [sha256(&new), sha256(foreign("2.0.0", OTHER_ARCH))]);
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["artifacts"][0]["size"], new.len());
     assert_eq!((project.names_in("cache/sha256"), project.names_in("tmp")), (vec![sha256(new)], vec![".keep".into()]));
     project.hatpin("install --offline").ok();
     assert_eq!(project.version_of("demo"), "demo 2.0.0");
@@ -61,7 +60,7 @@ fn one_bad_build_stops_the_whole_tool() {
     for (path, bytes, code, text) in cases {
         let project = two_targets();
         project.server.put(path, bytes);
-        refused(&project, project.hatpin("update demo@2.0.0"), code, text);
+        assert_refused(&project, project.hatpin("update demo@2.0.0"), code, text);
     }
 }
 
@@ -69,34 +68,38 @@ fn one_bad_build_stops_the_whole_tool() {
 fn a_target_that_is_gone_is_named_and_dropped_only_on_request() {
     let project = two_targets();
     project.server.handle("/other-2.0.0", |_| Reply::status(404));
-    refused(&project, project.hatpin("update demo@2.0.0"), 2, &format!("linux-{OTHER_ARCH}: ")).says("--drop-missing");
-    refused(&project, project.hatpin("update demo@9.9.9 --drop-missing"), 2, "no artifact of 9.9.9");
+    assert_refused(&project, project.hatpin("update demo@2.0.0"), 2, &format!("linux-{OTHER_ARCH}: "))
+        .says("--drop-missing");
+    assert_refused(&project, project.hatpin("update demo@9.9.9 --drop-missing"), 2, "no artifact of 9.9.9");
 
     let report = project.hatpin("update demo@2.0.0 --drop-missing --json").ok().json();
     assert_eq!(report["tools"][0]["dropped"][0]["target"], format!("linux-{OTHER_ARCH}"));
-    assert_eq!(column(&project, "demo", "target"), ["any"]);
+    assert_eq!(artifact_values(&project, "demo", "target"), ["any"]);
 }
 
 #[test]
 fn an_unreachable_alternative_never_keeps_its_old_digest() {
     let project = two_sources(Some("https://github.com/acme/demo/releases/download/v{version}/demo.tar.gz"));
-    refused(&project, project.hatpin("update --drop-missing"), 5, "--source npm --drop-missing")
+    assert_refused(&project, project.hatpin("update --drop-missing"), 5, "--source npm --drop-missing")
         .says("asking npm:demo");
-    refused(&project, project.hatpin("update --source npm"), 2, "is ruled out by --source");
+    assert_refused(&project, project.hatpin("update --source npm"), 2, "is ruled out by --source");
 
     project.hatpin("update --source npm --drop-missing").ok().says("matches npm-integrity").says("dropped");
-    assert_eq!(column(&project, "demo", "sha256"), [sha256(npm_tarball("2.0.0"))]);
+    assert_eq!(artifact_values(&project, "demo", "sha256"), [sha256(npm_tarball("2.0.0"))]);
 }
 
 #[test]
 fn alternatives_must_hold_the_same_executables() {
     let project = two_sources(None);
     project.server.put("/demo-2.0.0", release("demo", "2.0.0 and more"));
-    refused(&project, project.hatpin("update"), 4, "do not hold the same executables");
+    assert_refused(&project, project.hatpin("update"), 4, "do not hold the same executables");
 
     project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
     project.hatpin("update").ok();
-    assert_eq!(column(&project, "demo", "sha256"), [sha256(release("demo", "2.0.0")), sha256(npm_tarball("2.0.0"))]);
+    assert_eq!(
+        artifact_values(&project, "demo", "sha256"),
+        [sha256(release("demo", "2.0.0")), sha256(npm_tarball("2.0.0"))]
+    );
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn npms_integrity_is_a_cross_check_even_of_a_broken_archive() {
     let project = two_sources(None);
     project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
     project.server.put_package("demo", "2.0.0", &npm_tarball("2.0.0")[..40]);
-    refused(&project, project.hatpin("update"), 4, "its published npm-integrity is");
+    assert_refused(&project, project.hatpin("update"), 4, "its published npm-integrity is");
 }
 
 #[test]
@@ -116,7 +119,7 @@ fn a_checksum_file_is_a_cross_check_and_may_vanish() {
     project.hatpin("update demo@2.0.0 --dry-run").ok().says("not compared with the checksum file");
 
     project.server.put("/2.0.0/SUMS", format!("{} *demo-2.0.0\r\n", sha256("other")));
-    refused(&project, project.hatpin("update demo@2.0.0"), 4, &sha256("other")).says(&sha256(&new));
+    assert_refused(&project, project.hatpin("update demo@2.0.0"), 4, &sha256("other")).says(&sha256(&new));
     project.server.put("/2.0.0/SUMS", format!("{} *demo-2.0.0\r\n", sha256(&new)));
     project.hatpin("update demo@2.0.0").ok().says("matches checksum-file");
 }
@@ -128,10 +131,10 @@ fn changed_bytes_under_the_pinned_version_need_refresh() {
     let (old, new) = (release("demo", "1.0.0"), release("demo", "1.0.0 again"));
     project.server.put("/demo-1.0.0", new.clone());
 
-    refused(&project, project.hatpin("update demo@1.0.0"), 4, &sha256(&old)).says(&sha256(&new));
-    refused(&project, project.hatpin("update --refresh"), 2, "TOOL");
+    assert_refused(&project, project.hatpin("update demo@1.0.0"), 4, &sha256(&old)).says(&sha256(&new));
+    assert_refused(&project, project.hatpin("update --refresh"), 2, "TOOL");
     project.hatpin("update --refresh demo --quiet").ok().says(&sha256(old)).says(&sha256(&new));
-    assert_eq!(column(&project, "demo", "sha256"), [sha256(new)]);
+    assert_eq!(artifact_values(&project, "demo", "sha256"), [sha256(new)]);
 }
 
 #[test]
@@ -157,7 +160,7 @@ fn old_bytes_under_a_new_version_are_pointed_out() {
 fn a_source_without_the_placeholder_cannot_move() {
     let project = Project::with_demo();
     project.write_manifest(project.manifest().replace("{version}", "1.0.0"));
-    refused(&project, project.hatpin("update demo@2.0.0"), 2, "has no `{version}`");
+    assert_refused(&project, project.hatpin("update demo@2.0.0"), 2, "has no `{version}`");
 }
 
 #[test]
@@ -166,5 +169,8 @@ fn one_tools_failure_does_not_stop_the_next() {
     project.write_manifest(project.publish("broken", "1.0.0", b"", "", "") + &project.manifest());
     let report = project.hatpin("update demo@2.0.0,broken@2.0.0 --json").run().exits(2).json();
     assert_eq!([&report["tools"][0]["status"], &report["tools"][1]["status"]], ["failed", "updated"]);
-    assert_eq!((pinned(&project).as_str(), &pins(&project)["tools"]["broken"]["version"]), ("2.0.0", &json!("1.0.0")));
+    assert_eq!(
+        (pinned_version(&project).as_str(), &manifest_json(&project)["tools"]["broken"]["version"]),
+        ("2.0.0", &json!("1.0.0"))
+    );
 }

@@ -1,19 +1,19 @@
 //! Two projects with two versions of the real Goose.
 
 use std::{
+    fs,
     io::{BufRead, BufReader, Write},
     process::Stdio,
 };
 
-use super::*;
-use crate::support::real::{GOOSE, serve};
+use crate::support::*;
 
 fn two_gooses() -> Project {
     let project = Project::new();
     for (dir, version) in [("old", "1.50.0"), ("new", "1.52.0")] {
-        serve(&project.server, GOOSE, version);
+        real::serve(&project.server, real::GOOSE, version);
         fs::create_dir(project.path(dir)).unwrap();
-        shell(&project, "sh", dir, &format!("hatpin add goose@{version} --source npm")).ok();
+        shell_in(&project, "sh", dir, &format!("hatpin add goose@{version} --source npm")).ok();
     }
     project
 }
@@ -26,15 +26,15 @@ fn side_by_side_through_run_and_through_direnv() {
     let envrc =
         manual.split("```sh\n").find(|block| block.starts_with("watch_file")).unwrap().split("```").next().unwrap();
     for (dir, version) in [("old", "1.50.0"), ("new", "1.52.0")] {
-        assert_eq!(shell(&project, "sh", dir, "hatpin run goose --version").ok().stdout.trim(), version);
+        assert_eq!(shell_in(&project, "sh", dir, "hatpin run goose --version").ok().stdout.trim(), version);
         project.write(&format!("{dir}/.envrc"), envrc);
-        shell(&project, "sh", dir, "direnv allow").ok();
+        shell_in(&project, "sh", dir, "direnv allow").ok();
     }
     let walk = r#"for dir in old new old .; do cd "$HOME/../$dir"; eval "$(direnv export bash)"; goose --version || echo none; done"#;
-    let versions = shell(&project, "bash", "work", walk).ok().stdout;
+    let versions = shell_in(&project, "bash", "work", walk).ok().stdout;
     assert_eq!(Vec::from_iter(versions.split_whitespace()), ["1.50.0", "1.52.0", "1.50.0", "none"]);
 
-    let mut call = shell(&project, "sh", "old", "exec hatpin run goose acp");
+    let mut call = shell_in(&project, "sh", "old", "exec hatpin run goose acp");
     call.0.stdin(Stdio::piped());
     let mut agent = call.spawn();
     let request =

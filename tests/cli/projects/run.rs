@@ -1,21 +1,15 @@
 use std::{
+    fs,
     io::{BufRead, BufReader},
     os::unix::process::ExitStatusExt,
     process::Stdio,
 };
 
-use super::*;
-
-fn three_tools() -> Project {
-    let project = Project::new();
-    let publish = |name, keys| project.publish(name, "1.0.0", &release(name, "1.0.0"), keys, "");
-    project.write_manifest(publish("alpha", "") + &publish("beta", "") + &publish("extra", "optional = true"));
-    project
-}
+use crate::support::*;
 
 #[test]
 fn a_pinned_command_gets_its_own_tool_and_any_other_gets_all() {
-    let project = three_tools();
+    let project = project_with_three_tools();
     assert_eq!(project.hatpin("run extra").ok().stdout, "extra 1.0.0\n");
     assert_eq!(project.server.paths(), ["/extra-1.0.0"]);
     let run = project.hatpin("run sh -c").arg("alpha; beta; command -v extra || true").ok();
@@ -72,7 +66,7 @@ fn projects_share_one_tree_whose_drift_is_repaired() {
         assert_eq!(Run::of(child).exits(0).stdout, "demo 1.0.0\n");
     }
     project.write("other/pins.toml", format!("# Another project.\n{}", project.manifest()));
-    assert_eq!(shell(&project, "sh", "other", "hatpin run demo").ok().stderr, "");
+    assert_eq!(shell_in(&project, "sh", "other", "hatpin run demo").ok().stderr, "");
     project.hatpin("install").ok();
     assert_eq!((project.server.paths().len(), project.names_in("cache/trees").len()), (1, 1));
 
@@ -83,7 +77,7 @@ fn projects_share_one_tree_whose_drift_is_repaired() {
 
 #[test]
 fn pruning_covers_the_trees_and_spares_those_in_use() {
-    let project = three_tools();
+    let project = project_with_three_tools();
     project.hatpin("run extra").ok();
     project.hatpin("cache prune --unpinned --older-than 1d").ok().never_says("removed");
     let mut call = project.hatpin("run sh -c").arg("echo started; read _; alpha");

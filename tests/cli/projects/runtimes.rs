@@ -1,9 +1,10 @@
 //! A Python or Node that comes from the manifest.
 
+use std::fs;
+
 use serde_json::json;
 
-use super::*;
-use crate::runtimes::packages::{Tarball, Wheel};
+use crate::support::*;
 
 #[test]
 fn a_pinned_node_is_taken_whatever_path_holds() {
@@ -38,7 +39,7 @@ fn with_python(archive: &[u8], version: &str, top: &str) -> Project {
         "root = 'python'",
     );
     project.write_manifest(project.manifest() + "bin = { demo = 'demo', own = 'python' }\n" + &python);
-    to_format_2(&project, top);
+    set_format_2(&project, top);
     project
 }
 

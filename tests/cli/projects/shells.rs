@@ -1,6 +1,8 @@
 //! `hatpin env`, read by real shells.
 
-use super::*;
+use std::fs;
+
+use crate::support::*;
 
 const ODD: &str = "it's \"a\" $HOME `x` \\ ‘cache’";
 
@@ -19,7 +21,7 @@ fn walks(program: &str, enter: &str) {
         "{enter}; demo; {enter}; printenv PATH; hatpin run printenv PATH; hatpin env --json >../json; cd ../two; {enter}; demo; printenv PATH"
     );
     // Without a locale, fish garbles the variables that it inherits.
-    let call = shell(&project, program, "one", &story).env("LANG", "C.UTF-8");
+    let call = shell_in(&project, program, "one", &story).env("LANG", "C.UTF-8");
     let run = call.env("HATPIN_CACHE_DIR", project.path(ODD)).ok();
     let [first, path, under_run, second, later] = Vec::from_iter(run.stdout.lines())[..] else {
         panic!("{}", run.all())
@@ -46,7 +48,7 @@ fn fish_gets_the_same() {
 fn powershell_gets_the_same() {
     let (project, powershell) = (two_projects(), crate::support::real::packages_dir().join("powershell/bin/pwsh"));
     let story = "hatpin env --shell powershell | Out-String | Invoke-Expression; demo; $env:PATH";
-    let call = shell(&project, powershell.to_str().unwrap(), "one", story)
+    let call = shell_in(&project, powershell.to_str().unwrap(), "one", story)
         .env("HATPIN_CACHE_DIR", project.path(&ODD.replace('\\', "")));
     let call = call
         .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")

@@ -1,12 +1,14 @@
 //! A tool's `env`.
 
-use super::*;
+use std::fs;
+
+use crate::support::*;
 
 const SHOWS: &[u8] = b"#!/bin/sh\necho \"${0##*/} [$A] [${B-unset}] $self\"\n";
 
 fn pin(project: &Project, env: &str) {
     project.pin("1.0.0", &tar(&[("real", 0o755, SHOWS)]), &format!("bin = {{ demo = 'real' }}\n{env}"));
-    to_format_2(project, "");
+    set_format_2(project, "");
 }
 
 #[test]

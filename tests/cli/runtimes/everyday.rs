@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use super::packages::*;
 use crate::support::*;
 
 /// Serves the downloaded files whose names hold `word`.

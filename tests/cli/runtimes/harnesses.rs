@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use super::packages::{Wheel, serve_wheels};
-use crate::support::{real::*, *};
+use crate::support::*;
 
 fn serve_hermes(project: &Project) -> Vec<Wheel> {
-    let entries = fs::read_dir(packages_dir().join("wheels/hermes")).unwrap().map(Result::unwrap);
+    let entries = fs::read_dir(real::packages_dir().join("wheels/hermes")).unwrap().map(Result::unwrap);
     let wheel = |entry: fs::DirEntry| Wheel {
         file: entry.file_name().into_string().unwrap(),
         bytes: fs::read(entry.path()).unwrap(),
@@ -24,7 +23,7 @@ fn exercise(project: &Project, tool: &str, (path, mut bytes): (String, Vec<u8>))
 
     install("--offline --bin-dir").arg(project.path("again")).ok().never_says("not probed");
     assert_eq!(project.server.paths().len(), requests);
-    assert!(snapshot(&project.path("again")) == snapshot(&project.path("bin")));
+    assert!(directory_state(&project.path("again")) == directory_state(&project.path("bin")));
 
     *bytes.last_mut().unwrap() ^= 1;
     project.server.put(&path, bytes);
@@ -66,8 +65,8 @@ fn gemini_installs_again_offline_and_outlasts_an_altered_tarball() {
     for package in sbom["components"].as_array().unwrap().iter().filter(|component| component["type"] != "platform") {
         let purl = package["purl"].as_str().unwrap().trim_start_matches("pkg:npm/").replace("%40", "@");
         let (name, version) = purl.rsplit_once('@').unwrap();
-        serve(&project.server, name, version);
+        real::serve(&project.server, name, version);
     }
-    let pty = ("/@lydell/node-pty/-/node-pty-1.1.0.tgz".to_owned(), tarball("@lydell/node-pty", "1.1.0"));
+    let pty = ("/@lydell/node-pty/-/node-pty-1.1.0.tgz".to_owned(), real::tarball("@lydell/node-pty", "1.1.0"));
     assert_eq!(exercise(&project, "gemini", pty), "0.58.0");
 }

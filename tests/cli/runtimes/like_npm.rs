@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::packages::*;
 use crate::support::*;
 
 const REPORT: &str = "

@@ -1,6 +1,5 @@
 //! A Python command sees what it would after `uv tool install`.
 
-use super::packages::*;
 use crate::support::*;
 
 /// Prints what it sees, with its environment's own place left out.

@@ -2,34 +2,16 @@
 
 use serde_json::json;
 
-use super::packages::*;
 use crate::support::*;
-
-/// `helper` is compiled, for two Pythons on one kind of Linux and for one on another.
-fn wheels() -> [Wheel; 4] {
-    let helper = |tags| Wheel::new("helper", "1.0", tags, "");
-    [
-        Wheel::demo("1.0"),
-        helper("cp311-cp311-manylinux_2_17_aarch64"),
-        helper("cp312-cp312-manylinux_2_17_aarch64"),
-        helper("cp312-cp312-musllinux_1_2_x86_64"),
-    ]
-}
-
-fn project() -> Project {
-    let project = Project::new();
-    project.pin_wheels(">=3.11", &wheels());
-    project
-}
 
 const FETCH: &str = "fetch --target linux/arm64";
 
 #[test]
 fn fetch_takes_the_wheels_for_every_python_of_that_target_only() {
-    let project = project();
+    let project = project_with_compiled_wheels();
     project.with_index(FETCH).ok();
 
-    let mut expected: Vec<_> = wheels()[..3].iter().map(|wheel| sha256(&wheel.bytes)).collect();
+    let mut expected: Vec<_> = compiled_wheels()[..3].iter().map(|wheel| sha256(&wheel.bytes)).collect();
     expected.sort();
     assert_eq!(project.names_in("cache/sha256"), expected);
     project.hatpin(FETCH).arg("--offline").ok().says("cached demo");
@@ -37,7 +19,7 @@ fn fetch_takes_the_wheels_for_every_python_of_that_target_only() {
 
 #[test]
 fn a_shared_cache_serves_wheels_with_no_index() {
-    let project = project();
+    let project = project_with_compiled_wheels();
     project.with_index(FETCH).ok();
     let (shared, requests) =
         (format!("file://{}/{{sha256}}", project.path("cache/sha256").display()), project.server.paths());
@@ -50,16 +32,16 @@ fn a_shared_cache_serves_wheels_with_no_index() {
 
 #[test]
 fn an_offline_miss_lists_every_absent_file() {
-    let run = project().hatpin(FETCH).arg("--offline").fails(5, "hatpin fetch");
-    for wheel in &wheels()[..3] {
+    let run = project_with_compiled_wheels().hatpin(FETCH).arg("--offline").fails(5, "hatpin fetch");
+    for wheel in &compiled_wheels()[..3] {
         assert!(run.stderr.contains(&wheel.file), "{}", run.stderr);
     }
 }
 
 #[test]
 fn an_html_index_with_a_login_serves_after_one_that_lacks_the_package() {
-    let project = project();
-    for (name, wheels) in [("demo", &wheels()[..1]), ("helper", &wheels()[1..])] {
+    let project = project_with_compiled_wheels();
+    for (name, wheels) in [("demo", &compiled_wheels()[..1]), ("helper", &compiled_wheels()[1..])] {
         let links =
             wheels.iter().map(|wheel| format!("<a href='../..{}?a=1&amp;b=2#sha256=0'>x</a><br>", wheel.path()));
         project.server.put(&format!("/html/{name}/"), format!("\n{}", links.collect::<String>()));
@@ -69,18 +51,18 @@ fn an_html_index_with_a_login_serves_after_one_that_lacks_the_package() {
     call.env("UV_INDEX", format!("empty={}", project.server.url("/empty"))).ok().never_says("secret");
 
     let requests = project.server.requests();
-    let wheel = requests.iter().find(|request| request.path == wheels()[0].path() + "?a=1&b=2").unwrap();
+    let wheel = requests.iter().find(|request| request.path == compiled_wheels()[0].path() + "?a=1&b=2").unwrap();
     assert_eq!(wheel.header("authorization"), Some("Basic bWU6c2VjcmV0"));
 }
 
 #[test]
 fn without_an_index_or_a_program_to_ask_it_says_what_to_set() {
-    project().hatpin(FETCH).env("PATH", "/nonexistent").fails(2, "PIP_INDEX_URL");
+    project_with_compiled_wheels().hatpin(FETCH).env("PATH", "/nonexistent").fails(2, "PIP_INDEX_URL");
 }
 
 #[test]
 fn a_hand_edit_that_leaves_the_lock_behind_names_update() {
-    let project = project();
+    let project = project_with_compiled_wheels();
     let (manifest, lock) = (project.manifest(), project.lock());
     for (from, to, cause) in
         [("1.0", "1.1", "it is for 1.0, not 1.1"), (">=3.11", ">=3.12", "other packages, targets or runtimes")]
@@ -92,20 +74,20 @@ fn a_hand_edit_that_leaves_the_lock_behind_names_update() {
     }
     project.write_manifest(manifest.replace("1.0", "1.1"));
     project.write("work/locks/demo.toml", lock.replace("version = '1.0'", "version = '1.1'"));
-    let run = project.with_index(FETCH).arg("--json").fails(2, "not version 1.1");
+    let run = project.with_index("fetch --target linux/arm64 --json").fails(2, "not version 1.1");
     assert_eq!(run.json()["tools"][0]["error"]["code"], "bad-lock");
     assert!(project.server.paths().is_empty());
 }
 
 #[test]
 fn a_lock_is_read_as_editors_save_it_and_refused_when_damaged() {
-    let project = project();
+    let project = project_with_compiled_wheels();
     let (lock, key) = (project.lock(), || project.hatpin("cache key --target linux/arm64"));
     let clean = key().ok().stdout;
     project.write("work/locks/demo.toml", format!("\u{feff}{}", lock.replace('\n', "\r\n")));
     assert_eq!(key().ok().stdout, clean);
 
-    project.write("work/locks/demo.toml", lock.replace(&sha256(&wheels()[1].bytes), &sha256("other")));
+    project.write("work/locks/demo.toml", lock.replace(&sha256(&compiled_wheels()[1].bytes), &sha256("other")));
     assert_ne!(key().ok().stdout, clean);
     for (text, cause) in [
         (format!("<<<<<<< HEAD\n{lock}"), "locks/demo.toml:1"),
@@ -152,7 +134,7 @@ fn a_missing_python_is_found_before_any_request() {
 
 #[test]
 fn the_sbom_holds_every_dependency_and_the_runtime() {
-    let run = project().hatpin("sbom --target linux/arm64").ok();
+    let run = project_with_compiled_wheels().hatpin("sbom --target linux/arm64").ok();
     let sbom = run.json();
     let components = sbom["components"].as_array().unwrap();
     let named = |name: &str| components.iter().find(|component| component["name"] == name).unwrap();

@@ -6,6 +6,5 @@ mod like_npm;
 mod like_uv;
 mod locks;
 mod node;
-pub mod packages;
 mod pinning;
 mod python;

@@ -4,7 +4,6 @@ use std::fs;
 
 use serde_json::json;
 
-use super::packages::*;
 use crate::support::*;
 
 /// `demo` needs `helper` 2, and through `middle` also `helper` 1.
@@ -144,7 +143,7 @@ fn each_package_finds_its_own_dependencies_after_a_move() {
     let project = project(">=18");
     project.hatpin("install").ok();
     project.hatpin("install --bin-dir").arg(project.path("again")).ok();
-    assert_eq!(snapshot(&project.path("bin")), snapshot(&project.path("again")));
+    assert_eq!(directory_state(&project.path("bin")), directory_state(&project.path("again")));
     fs::rename(project.path("bin"), project.path("it's moved")).unwrap();
 
     let versions = "require('helper').version + ' ' + require('module').createRequire(require.resolve('middle'))('helper').version";

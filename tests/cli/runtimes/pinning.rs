@@ -4,7 +4,6 @@ use std::fs;
 
 use serde_json::json;
 
-use super::packages::*;
 use crate::support::*;
 
 #[test]

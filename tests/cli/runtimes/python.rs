@@ -4,7 +4,6 @@ use std::{fs, os::unix::fs::MetadataExt};
 
 use serde_json::json;
 
-use super::packages::*;
 use crate::support::*;
 
 fn pin(project: &Project, version: &str) {
@@ -25,8 +24,8 @@ fn the_bytes_are_the_same_at_any_path() {
     project.with_index("install").ok();
     project.with_index("install --bin-dir").arg(&odd).ok();
 
-    let files = snapshot(&odd);
-    assert_eq!(files, snapshot(&project.path("bin")));
+    let files = directory_state(&odd);
+    assert_eq!(files, directory_state(&project.path("bin")));
     for path in files.keys().map(|path| odd.join(path)).filter(|path| path.is_file()) {
         assert_eq!(path.metadata().unwrap().nlink(), 1, "{}", path.display());
     }

@@ -1,7 +1,11 @@
 //! Small tools and archives, made on the spot.
 
-use std::io::Write;
+use std::{
+    io::Write,
+    time::{Duration, SystemTime},
+};
 
+use proptest::{prelude::*, test_runner::RngSeed};
 use sha2::{Digest, Sha256};
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
@@ -27,9 +31,6 @@ pub fn elf(arch: &str) -> Vec<u8> {
     (header[16], header[18], header[20], header[52]) = (2, if arch == "x86_64" { 62 } else { 183 }, 1, 64);
     header
 }
-
-pub const HOST_ARCH: &str = std::env::consts::ARCH;
-pub const OTHER_ARCH: &str = if cfg!(target_arch = "x86_64") { "aarch64" } else { "x86_64" };
 
 /// Files as path, mode and content.
 pub fn tar(files: &[(&str, u32, &[u8])]) -> Vec<u8> {
@@ -68,20 +69,6 @@ pub fn release(name: &str, version: &str) -> Vec<u8> {
     tar_gz(&[(name, 0o755, &script(name, version)), ("share/data", 0o644, &data)])
 }
 
-/// The manifest's table for a tool, with more `keys` in it.
-pub fn tool(name: &str, version: &str, keys: &str) -> String {
-    format!("[tools.{name}]\nversion = \"{version}\"\n{keys}\n")
-}
-
-/// An artifact's table. `source` is a URL, or else an npm package.
-pub fn artifact(name: &str, target: &str, source: &str, bytes: &[u8], keys: &str) -> String {
-    let kind = if source.contains("://") { "url" } else { "npm" };
-    format!(
-        "[[tools.{name}.artifacts]]\ntarget = \"{target}\"\n{kind} = \"{source}\"\nsha256 = \"{}\"\n{keys}\n",
-        sha256(bytes)
-    )
-}
-
 /// A tar header with exactly these bytes for its names, which a builder would refuse or tidy.
 pub fn raw_header(kind: tar::EntryType, name: &str, link: &str, size: u64) -> Vec<u8> {
     let mut header = tar::Header::new_gnu();
@@ -104,4 +91,18 @@ pub fn raw_member(kind: tar::EntryType, name: &str, content: &[u8]) -> Vec<u8> {
 /// An archive of these raw members, followed by a working `demo`.
 pub fn demo_after(members: &[Vec<u8>]) -> Vec<u8> {
     [members.concat(), tar(&[("demo", 0o755, &script("demo", "1.0.0"))])].concat()
+}
+
+pub fn days_ago(days: u64) -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_secs(days * 86_400)).to_string()
+}
+
+pub fn seeded_config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(2026),
+        failure_persistence: None,
+        max_shrink_iters: 64,
+        ..ProptestConfig::default()
+    }
 }

@@ -1,8 +1,32 @@
-mod fixtures;
-mod project;
-pub mod real;
-mod server;
+//! Fixtures, fake servers and assertions. `use crate::support::*` brings in what most tests need.
 
+mod command;
+pub mod daemons;
+pub mod fault_injection;
+mod files;
+mod fixtures;
+mod github;
+mod host;
+mod manifest;
+mod npm;
+mod project;
+pub mod provenance;
+mod python;
+pub mod real;
+mod scenarios;
+mod server;
+mod shared_cache;
+pub mod sigstore;
+
+pub use command::*;
+pub use files::*;
 pub use fixtures::*;
+pub use github::*;
+pub use host::*;
+pub use manifest::*;
+pub use npm::*;
 pub use project::*;
+pub use python::*;
+pub use scenarios::*;
 pub use server::*;
+pub use shared_cache::*;

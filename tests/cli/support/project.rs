@@ -1,18 +1,17 @@
 //! A scratch machine to run hatpin on: a home, a bin directory on PATH, a project and a server.
 
 use std::{
-    collections::BTreeMap,
     ffi::OsStr,
     fs,
-    os::unix::fs::MetadataExt,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    process::{Child, Command, Output, Stdio},
+    process::{Command, Stdio},
 };
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{DEAD, Server, artifact, release, sha256, tool};
+use super::{Call, DEAD, Server, artifact, release, tool};
 
 pub const HATPIN: &str = env!("CARGO_BIN_EXE_hatpin");
 
@@ -109,119 +108,40 @@ impl Project {
         names.sort();
         names
     }
-}
 
-pub struct Call(pub Command);
-
-impl Call {
-    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
-        self.args([arg])
-    }
-
-    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.0.args(args);
-        self
-    }
-
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.0.env(name, value);
-        self
-    }
-
-    pub fn without(mut self, name: &str) -> Self {
-        self.0.env_remove(name);
-        self
-    }
-
-    pub fn spawn(mut self) -> Child {
-        self.0.spawn().unwrap()
-    }
-
-    pub fn run(self) -> Run {
-        Run::of(self.spawn())
-    }
-
-    #[track_caller]
-    pub fn ok(self) -> Run {
-        self.run().exits(0)
-    }
-
-    #[track_caller]
-    pub fn fails(self, code: i32, text: &str) -> Run {
-        self.run().exits(code).says(text)
+    /// Writes a shell script, and returns its directory.
+    pub fn program(&self, relative: &str, body: &str) -> PathBuf {
+        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        path.parent().unwrap().to_owned()
     }
 }
 
-pub struct Run {
-    /// -1 after a signal.
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
+/// Runs `script` with the hatpin under test on PATH.
+pub fn shell(project: &Project, script: &str) -> Call {
+    let hatpin_dir = Path::new(HATPIN).parent().unwrap();
+    let path = format!("{}:{}:/usr/bin:/bin", project.path("bin").display(), hatpin_dir.display());
+    project.call("sh").args(["-ec", script]).env("PATH", path)
 }
 
-impl Run {
-    pub fn of(child: Child) -> Self {
-        let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: status.code().unwrap_or(-1), stdout: text(stdout), stderr: text(stderr) }
-    }
-
-    pub fn all(&self) -> String {
-        format!("{}{}", self.stderr, self.stdout)
-    }
-
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "output:\n{}", self.all());
-        self
-    }
-
-    #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        assert!(self.all().contains(text), "{text:?} is not in:\n{}", self.all());
-        self
-    }
-
-    #[track_caller]
-    pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.all().contains(text), "{text:?} is in:\n{}", self.all());
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.all()))
-    }
+/// Runs a script in `dir`, with the hatpin under test on PATH.
+pub fn shell_in(project: &Project, program: &str, dir: &str, script: &str) -> Call {
+    let hatpin_dir = std::path::Path::new(HATPIN).parent().unwrap();
+    let mut call =
+        project.call(program).args(["-c", script]).env("PATH", format!("{}:/usr/bin:/bin", hatpin_dir.display()));
+    call.0.current_dir(project.path(dir));
+    call
 }
 
-/// All that an image layer would record of `dir` and everything below it.
-pub fn snapshot(dir: &Path) -> BTreeMap<PathBuf, String> {
-    let mut found = BTreeMap::new();
-    let mut pending = vec![dir.to_owned()];
-    while let Some(path) = pending.pop() {
-        let meta = path.symlink_metadata().unwrap();
-        let content = if meta.is_dir() {
-            pending.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
-            String::new()
-        } else if meta.is_symlink() {
-            path.read_link().unwrap().display().to_string()
-        } else {
-            sha256(fs::read(&path).unwrap())
-        };
-        let facts = format!("{:o} {}.{} {content}", meta.mode(), meta.mtime(), meta.mtime_nsec());
-        found.insert(path.strip_prefix(dir).unwrap().to_owned(), facts);
-    }
-    found
+pub fn list_entry(project: &Project, tool: &str) -> Value {
+    project.hatpin("list --json").arg(tool).ok().json()["tools"][0].take()
 }
 
-/// Waits for something that another process is about to do.
-#[track_caller]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    for _ in 0..12_000 {
-        if condition() {
-            return;
-        }
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    panic!("it never happened");
+pub fn installed_versions(project: &Project, tool: &str) -> Vec<String> {
+    let names = project.names_in(&format!("bin/.hatpin/{tool}"));
+    names.iter().filter_map(|name| Some(name.split_once('-')?.0.to_owned())).collect()
+}
+
+pub fn with_override(project: &Project, line: &str, version: &str, digests: &str) -> Call {
+    project.hatpin(line).env("HR_DEMO_VERSION", version).env("HR_DEMO_SHA256", digests)
 }

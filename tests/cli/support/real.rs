@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use super::Server;
+use super::{Project, Server};
 
 pub const CATALOG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/pins.toml");
 
@@ -20,4 +20,11 @@ pub fn tarball(name: &str, version: &str) -> Vec<u8> {
 
 pub fn serve(server: &Server, name: &str, version: &str) {
     server.put_package(name, version, tarball(name, version));
+}
+
+pub fn project_with_goose(versions: &[&str]) -> Project {
+    let project = Project::new();
+    project.write_manifest(std::fs::read(CATALOG).unwrap());
+    versions.iter().for_each(|version| serve(&project.server, GOOSE, version));
+    project
 }

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use base64::prelude::*;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 /// Nothing listens on this port.
@@ -261,4 +262,8 @@ fn write_file(socket: &mut (impl Read + Write), request: &Request, reply: &Reply
         }),
         _ => socket.write_all(body),
     }
+}
+
+pub fn basic_auth(login: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(login))
 }

@@ -1,21 +1,16 @@
 //! A manifest and its locks change as one.
 
+use std::fs;
+
 use serde_json::json;
 
-use super::{failures::Story, *};
-use crate::runtimes::packages::{Tarball, serve_tarballs};
-
-fn node_tool() -> Project {
-    let project = Project::new();
-    project.pin_tarballs(">=18", &[("demo", Tarball::demo("1.0.0", json!({})))]);
-    project
-}
+use crate::support::{fault_injection::FaultInjector, *};
 
 #[test]
 #[ignore = "needs strace and root"]
 fn after_a_kill_the_next_command_sees_both_changed_or_neither() {
     for line in ["remove demo", "update demo@2.0.0"] {
-        let project = node_tool();
+        let project = project_with_node_tool();
         project.write_manifest(project.manifest() + "probes = []");
         // npm is slow under strace, so a script gives its one answer.
         let newer = Tarball::demo("2.0.0", json!({}));
@@ -25,12 +20,13 @@ fn after_a_kill_the_next_command_sees_both_changed_or_neither() {
             format!("{}:/bin", project.program("npm/npm", &format!("echo '{answer}' >package-lock.json")).display());
         let files = || {
             project.hatpin("check").ok();
-            let names =
-                snapshot(&project.path("work")).into_keys().filter(|name| project.path("work").join(name).is_file());
+            let names = directory_state(&project.path("work"))
+                .into_keys()
+                .filter(|name| project.path("work").join(name).is_file());
             Vec::from_iter(names.map(|name| (fs::read(project.path("work").join(&name)).unwrap(), name)))
         };
         let (old, new) = (files(), std::cell::OnceCell::new());
-        let kills = Story { project: &project, line, path }.tamper(
+        let kills = FaultInjector { project: &project, line, path }.tamper(
             "openat write rename unlink",
             || "signal=KILL",
             |_, what| {
@@ -48,7 +44,7 @@ fn after_a_kill_the_next_command_sees_both_changed_or_neither() {
 
 #[test]
 fn a_lock_that_the_manifest_next_door_needs_stays() {
-    let project = node_tool();
+    let project = project_with_node_tool();
     project.write("work/other.toml", project.manifest());
     project.write("work/Cargo.toml", "[package]");
     project.hatpin("remove demo").ok();

@@ -1,6 +1,8 @@
 //! Format 1 stays format 1, and says what it lacks.
 
-use super::*;
+use std::fs;
+
+use crate::support::*;
 
 #[test]
 fn a_new_key_in_a_format_1_manifest_names_the_way_to_turn_it_on() {

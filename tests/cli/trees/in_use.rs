@@ -1,6 +1,7 @@
 //! A tree that a running process was started from is never deleted.
 
 use std::{
+    fs,
     io::{BufRead, BufReader, Write},
     process::{Child, Stdio},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -10,8 +11,7 @@ use std::{
 
 use serde_json::json;
 
-use super::*;
-use crate::runtimes::packages::{Tarball, Wheel};
+use crate::support::*;
 
 /// Finds its own directory, says so, and then prints a file from there for each line that it is given.
 const LATE_LOADER: &str = r#"#!/bin/sh
@@ -100,11 +100,11 @@ fn a_native_program_holds_only_its_own_version() {
     let story = r#"echo started; read _; cat "$(dirname "$(readlink /proc/$$/exe)")/version""#;
     let mut tool = Running::start(project.call(project.path("bin/demo")).args(["-c", story]));
     ["2", "3", "4"].into_iter().for_each(upgrade);
-    assert_eq!(versions_of(&project, "demo"), ["1", "3", "4"]);
+    assert_eq!(installed_versions(&project, "demo"), ["1", "3", "4"]);
     assert_eq!(tool.load(), "1");
     tool.end();
     project.hatpin("install").ok().says("current demo");
-    assert_eq!(versions_of(&project, "demo"), ["3", "4"]);
+    assert_eq!(installed_versions(&project, "demo"), ["3", "4"]);
 }
 
 #[test]

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::*;
-use crate::runtimes::packages::{Tarball, Wheel, serve_tarballs};
+use crate::support::*;
 
 fn limited(project: &Project, limit: &str, line: &str) -> Call {
     project.call("bash").args(["-ec", &format!("ulimit {limit}; exec \"$0\" {line}"), HATPIN])
@@ -24,7 +23,7 @@ fn eight_python_tools_share_one_budget_of_open_files() {
             + &format!("probes = []\nbin = {{ t{number} = 'demo' }}\n")
     };
     project.write_manifest((0..8).map(tool).collect::<String>());
-    let call = limited(&project, "-n 100", "install --no-cache").env("PATH", stand_in_python(&project));
+    let call = limited(&project, "-n 100", "install --no-cache").env("PATH", path_with_fake_python(&project));
     call.env("PIP_INDEX_URL", project.server.url("/simple")).ok().says("installed t7");
 }
 

@@ -1,9 +1,11 @@
 //! Bin directories and caches that are copied, or shared by tools and users.
 
-use std::os::unix::fs::{MetadataExt, chown};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, chown},
+};
 
-use super::*;
-use crate::runtimes::packages::Wheel;
+use crate::support::*;
 
 fn with_commands(project: &Project, name: &str, version: &str, commands: &[&str]) -> String {
     let bin = Vec::from_iter(commands.iter().map(|command| format!("{command} = '{name}'"))).join(", ");
@@ -56,7 +58,7 @@ fn a_copy_that_lost_its_links_and_modes_is_repaired() {
         project.hatpin("verify").fails(1, "hatpin install");
         project.hatpin("install").ok().says("repaired");
         project.hatpin("verify").ok();
-        assert_eq!((project.version_of("demo"), versions_of(&project, "demo").len()), ("demo 1.0.0".into(), 1));
+        assert_eq!((project.version_of("demo"), installed_versions(&project, "demo").len()), ("demo 1.0.0".into(), 1));
     }
 }
 
@@ -66,9 +68,9 @@ fn verifying_with_a_probe_that_writes_changes_nothing() {
     let program = b"#!/bin/sh\necho 1 >\"$(dirname \"$(readlink -f \"$0\")\")/state\"\n";
     project.pin("1.0.0", &tar(&[("demo", 0o755, program)]), "");
     project.hatpin("install").ok();
-    let before = snapshot(&project.path("bin"));
+    let before = directory_state(&project.path("bin"));
     project.hatpin("verify --probe").ok().says("(probed)");
-    assert_eq!(snapshot(&project.path("bin")), before);
+    assert_eq!(directory_state(&project.path("bin")), before);
 }
 
 /// Opens the project to others, and runs a shell line as `user`, with hatpin as `$0`.

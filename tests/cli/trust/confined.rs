@@ -1,6 +1,6 @@
 //! A build's first run is kept from the user's files, variables and network.
 
-use crate::{pins::upstreams::*, support::*};
+use crate::support::*;
 
 /// Pins a `demo` whose 2.0.0 tries five things, says which worked, and fails so that its words are shown.
 fn nosy(head: &str, probe_keys: &str) -> Project {
@@ -27,6 +27,7 @@ exit 1
 }
 
 const CONFINED: &str = "key=no read=no write=no connect=no variables=no own=yes";
+
 #[cfg(target_os = "linux")]
 const FREE: &str = "key=yes read=yes write=yes connect=yes variables=yes own=yes";
 
@@ -36,7 +37,7 @@ fn a_probe_cannot_read_a_key_write_to_the_project_or_connect() {
     let project = nosy("format = 2\n", "");
     let add = format!("add other@2.0.0 --url any={}", project.server.url("/demo-{version}"));
     for line in ["update demo@2.0.0", &add] {
-        refused(&project, project.hatpin(line).env("SECRET", "hunter2"), 6, CONFINED).says("`confined = false`");
+        assert_refused(&project, project.hatpin(line).env("SECRET", "hunter2"), 6, CONFINED).says("`confined = false`");
     }
     assert_eq!(project.names_in("work"), ["pins.toml"]);
 
@@ -82,5 +83,5 @@ fn no_probe_runs_nothing_and_keeps_the_probes() {
     let project = nosy("format = 2\n", ", confined = false");
     project.hatpin("update demo@2.0.0 --no-probe").ok().says("(not probed)");
     assert_eq!(project.names_in("work"), ["pins.toml"]);
-    assert_eq!(pins(&project)["tools"]["demo"]["probes"][0]["args"][0], "--help");
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["probes"][0]["args"][0], "--help");
 }

@@ -1,7 +1,6 @@
 //! What stands behind a pin besides its download's digest.
 
 mod confined;
-mod mint;
 mod real;
 mod review;
 mod signers;

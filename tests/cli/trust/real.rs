@@ -4,12 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::signers::listed;
-use crate::{
-    pins::upstreams::*,
-    runtimes::packages::{Wheel, serve_wheels},
-    support::*,
-};
+use crate::support::{provenance::attestation_list, *};
 
 fn downloaded(file: &str) -> Vec<u8> {
     fs::read(real::packages_dir().join(file)).unwrap()
@@ -31,15 +26,17 @@ fn pin(project: &Project, version: &str, source: &str, bytes: &[u8], file: &str)
 fn npms_provenance_of_sigstore_verifies() {
     let (project, tarball) = (Project::new(), real::tarball("sigstore", "2.0.0"));
     project.server.put_package("sigstore", "2.0.0", tarball.clone());
-    project.server.put("/-/npm/v1/attestations/sigstore@2.0.0", listed(&[parsed("sigstore-2.0.0.bundle.json")]));
+    project
+        .server
+        .put("/-/npm/v1/attestations/sigstore@2.0.0", attestation_list(&[parsed("sigstore-2.0.0.bundle.json")]));
     pin(&project, "2.0.0", "npm = 'sigstore@{version}'", &tarball, "package/package.json");
     project.hatpin("update demo@2.0.0").ok();
     let signer = json!({ "repository": "sigstore/sigstore-js", "id": 495_574_555, "workflow": "release.yml" });
-    assert_eq!(pins(&project)["tools"]["demo"]["signer"], json!({ "npm": signer }));
+    assert_eq!(manifest_json(&project)["tools"]["demo"]["signer"], json!({ "npm": signer }));
     project.hatpin("check --remote").ok().says("sigstore/sigstore-js");
 
     project.server.put_package("sigstore", "2.0.0", npm_tarball("2.0.0"));
-    refused(&project, project.hatpin("update --refresh demo"), 4, "it is for other bytes");
+    assert_refused(&project, project.hatpin("update --refresh demo"), 4, "it is for other bytes");
 }
 
 /// From an index hatpin takes only wheels, so this source archive is served as a release's asset.
@@ -48,7 +45,7 @@ fn npms_provenance_of_sigstore_verifies() {
 fn the_indexs_attestation_of_pypi_attestations_verifies() {
     const FILE: &str = "pypi_attestations-0.0.19.tar.gz";
     let (project, sdist) = (Project::new(), downloaded(FILE));
-    list_releases(&project, vec![github_release(&project, "v0.0.19", &[(FILE, &sdist)])]);
+    serve_releases(&project, vec![github_release(&project, "v0.0.19", &[(FILE, &sdist)])]);
     let attestation = &parsed(&format!("{FILE}.provenance"))["attestation_bundles"][0]["attestations"][0];
     let (envelope, material) = (&attestation["envelope"], &attestation["verification_material"]);
     let bundle = json!({
@@ -56,7 +53,9 @@ fn the_indexs_attestation_of_pypi_attestations_verifies() {
         "verificationMaterial": { "certificate": { "rawBytes": material["certificate"] }, "tlogEntries": material["transparency_entries"] },
         "dsseEnvelope": { "payloadType": "application/vnd.in-toto+json", "payload": envelope["statement"], "signatures": [{ "sig": envelope["signature"] }] },
     });
-    project.server.put(&format!("/repos/acme/demo/attestations/sha256:{}", sha256(&sdist)), listed(&[bundle]));
+    project
+        .server
+        .put(&format!("/repos/acme/demo/attestations/sha256:{}", sha256(&sdist)), attestation_list(&[bundle]));
     let url = project.server.url(&format!("/acme/demo/releases/download/v{{version}}/{FILE}"));
     pin(&project, "0.0.19", &format!("url = '{url}'"), &sdist, "pypi_attestations-0.0.19/PKG-INFO");
     on_github(&project, "update demo@0.0.19").ok().says("signed by release.yml of trailofbits/pypi-attestations");
@@ -93,5 +92,5 @@ fn the_manuals_recipe_gives_the_tree_that_add_writes() {
     let path = format!("{}:/usr/bin:/bin", real::packages_dir().join("b3sum/usr/bin").display());
     let mut call = project.call("bash").args(["-c", recipe]).env("PATH", path);
     call.0.current_dir(project.installed("demo", ""));
-    assert_eq!(column(&project, "demo", "tree"), [format!("blake3:{}", call.ok().stdout.trim())]);
+    assert_eq!(artifact_values(&project, "demo", "tree"), [format!("blake3:{}", call.ok().stdout.trim())]);
 }

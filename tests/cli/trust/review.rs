@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{pins::upstreams::*, runtimes::packages::*, support::*};
+use crate::support::*;
 
 const MARKUP: &str = "use `x` @everyone\n\n# [now](https://example.invalid) <img src=x> \u{1b}[31m";
 
@@ -19,35 +19,6 @@ fn has_all(text: &str, parts: &[&str]) {
     }
 }
 
-/// Each with its age in days.
-fn publish_tarballs(project: &Project, releases: Vec<(Tarball, u64)>) {
-    for same in releases.chunk_by(|a, b| a.0.name() == b.0.name()) {
-        let mut page = json!({ "name": same[0].0.name(), "dist-tags": { "latest": same[same.len() - 1].0.version() } });
-        for (tarball, age) in same {
-            let (name, version) = (tarball.name(), tarball.version());
-            page["versions"][version] =
-                npm_version(project, name, version, &tarball.bytes, tarball.description.clone());
-            page["time"][version] = json!(days_ago(*age));
-        }
-        project.server.put(&format!("/{}", same[0].0.name()), page.to_string());
-    }
-}
-
-fn publish_wheels(project: &Project, releases: Vec<(Wheel, u64)>) {
-    let name = |wheel: &Wheel| wheel.file.split('-').next().unwrap().to_owned();
-    for same in releases.chunk_by(|a, b| name(&a.0) == name(&b.0)) {
-        let listed = |(wheel, age): &(Wheel, u64)| {
-            project.server.put(&wheel.path(), &wheel.bytes[..]);
-            let hashes = json!({ "sha256": sha256(&wheel.bytes) });
-            json!({ "filename": wheel.file, "url": wheel.path(), "hashes": hashes, "upload-time": days_ago(*age), "size": wheel.bytes.len() })
-        };
-        let page = json!({ "meta": { "api-version": "1.1" }, "files": Vec::from_iter(same.iter().map(listed)) });
-        let kind = vec![("content-type", "application/vnd.pypi.simple.v1+json".to_owned())];
-        let reply = Reply::With(200, kind, page.to_string().into());
-        project.server.handle(&format!("/simple/{}/", name(&same[0].0)), move |_| reply.clone());
-    }
-}
-
 fn locked_helper(project: &Project) -> Value {
     let lock: Value = toml::from_str(&project.lock()).unwrap();
     let packages = lock.get("npm").unwrap_or(&lock["pypi"]).as_array().unwrap();
@@ -57,12 +28,12 @@ fn locked_helper(project: &Project) -> Value {
 #[test]
 fn the_summary_of_a_release_has_its_date_link_size_and_witnesses_and_names_a_failure() {
     let project = Project::new();
-    list_releases(&project, vec![demo_release(&project, "2.0.0")]);
+    serve_releases(&project, vec![demo_release(&project, "2.0.0")]);
     pin_github(&project, "v{version}", "");
     let lost = tool("lost", "1.0.0", "upstream = 'npm:lost'") + &artifact("lost", "any", "lost@{version}", b"", "");
     project.write_manifest(format!("format = 2\n{}size = 32000\n{lost}", project.manifest()));
 
-    refused(&project, on_github(&project, "update --summary no/such.md"), 7, "no/such.md");
+    assert_refused(&project, on_github(&project, "update --summary no/such.md"), 7, "no/such.md");
     let report = on_github(&project, "update --summary summary.md --json").run().exits(5).json();
     let (review, link) = (&report["tools"][0]["review"], project.server.url("/acme/demo/releases/tag/v2.0.0"));
     assert_eq!((&review["major"], &review["link"]), (&json!(true), &json!(link)));
@@ -80,7 +51,7 @@ fn a_publishers_text_stays_text() {
     let project = Project::new();
     let after = json!({ "license": MARKUP, "deprecated": MARKUP, "scripts": { "postinstall": "x" } });
     let versions = [("1.0.0", json!({ "license": "MIT" })), ("1.1.0", after)];
-    list_versions(
+    serve_npm_versions(
         &project,
         "demo",
         "1.1.0",
@@ -112,17 +83,17 @@ fn min_age_reaches_dependencies_and_they_move_without_a_waiver() {
             let (tools, helpers) = ([("1.0.0", 30), ("2.0.0", 2)], [("1.0.0", 40), ("1.1.0", 5), ("1.2.0", 1)]);
             let tool = |(version, age)| (Tarball::demo(version, json!({ "helper": "^1" })), age);
             let helper = |(version, age)| (Tarball::new("helper", version, json!({ "keywords": [keywords] })), age);
-            publish_tarballs(&project, tools.map(tool).into_iter().chain(helpers.map(helper)).collect());
+            serve_dated_tarballs(&project, tools.map(tool).into_iter().chain(helpers.map(helper)).collect());
             let helper = |(version, age)| (Wheel::pure("helper", version, &format!("Keywords: {keywords}\n")), age);
             let tools = tools.map(|(version, age)| (Wheel::demo(version), age));
-            publish_wheels(&project, tools.into_iter().chain(helpers.map(helper)).collect());
+            serve_dated_wheels(&project, tools.into_iter().chain(helpers.map(helper)).collect());
         };
         let hatpin = |line: &str| project.with_uv(line).env("UV_NO_CACHE", "1").env("npm_config_prefer_online", "true");
         publish("first");
         hatpin(&format!("add {kind}:demo --min-age 7d")).ok();
-        assert_eq!((pinned(&project), &locked_helper(&project)["version"]), ("1.0.0".into(), &json!("1.0.0")));
+        assert_eq!((pinned_version(&project), &locked_helper(&project)["version"]), ("1.0.0".into(), &json!("1.0.0")));
         hatpin("update --dependencies demo --min-age 3d").ok();
-        assert_eq!((pinned(&project), &locked_helper(&project)["version"]), ("1.0.0".into(), &json!("1.1.0")));
+        assert_eq!((pinned_version(&project), &locked_helper(&project)["version"]), ("1.0.0".into(), &json!("1.1.0")));
 
         hatpin("update demo@2.0.0").ok().says("younger than `min_age`");
         assert_eq!(locked_helper(&project)["version"], "1.1.0");
@@ -145,7 +116,7 @@ fn the_summary_names_each_change_among_the_dependencies() {
         Tarball::new("helper", "2.0.0", worse),
     ];
     let plain = ["added", "old", "same"].map(|name| Tarball::new(name, "1.0.0", json!({ "license": "ISC" })));
-    publish_tarballs(&project, tarballs.into_iter().chain(plain).map(|it| (it, 9)).collect());
+    serve_dated_tarballs(&project, tarballs.into_iter().chain(plain).map(|it| (it, 9)).collect());
     project.hatpin("add npm:demo@0.1.0").ok();
     project.hatpin("update --summary summary.md").ok();
     let changes = "changed dependencies: 3
@@ -162,7 +133,7 @@ fn the_sbom_has_a_python_dependencys_licence_and_lets_osv_scanner_find_its_advis
     let project = Project::new();
     let classifier = "License: Copyright 2026\nClassifier: License :: OSI Approved :: BSD License\n";
     let helpers = [Wheel::pure("helper", "1.0", classifier), Wheel::pure("helper", "1.1", "License-Expression: MIT\n")];
-    publish_wheels(&project, [Wheel::demo("1.0")].into_iter().chain(helpers).zip([30, 30, 1]).collect());
+    serve_dated_wheels(&project, [Wheel::demo("1.0")].into_iter().chain(helpers).zip([30, 30, 1]).collect());
     let advisory = json!({
         "id": "TEST-0001",
         "modified": "2026-01-01T00:00:00Z",

@@ -1,7 +1,9 @@
 //! Debian's nginx and docker-registry, on loopback for the length of a test.
 
 use std::{
+    fs,
     net::{TcpListener, TcpStream},
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicU16, Ordering},
     time::{SystemTime, UNIX_EPOCH},
@@ -12,9 +14,10 @@ use rcgen::SigningKey;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::*;
+use super::{Reply, Server, wait_until};
 
 pub const USER: &str = "fleet";
+
 pub const PASSWORD: &str = "open:sesame@1";
 
 pub struct Daemon {

@@ -9,9 +9,10 @@ use rcgen::{
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::sha256;
+use super::sha256;
 
 pub const SLSA: &str = "https://slsa.dev/provenance/v1";
+
 const SIGNED_AT: u64 = 1_700_000_000;
 
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ pub struct Workflow {
     pub file: &'static str,
 }
 
-pub const RELEASE: Workflow = Workflow {
+pub const RELEASE_WORKFLOW: Workflow = Workflow {
     issuer: "https://token.actions.githubusercontent.com",
     repository: "acme/demo",
     id: 42,

@@ -1,25 +1,20 @@
-//! Small wheels and npm packages, the registries that serve them, and locks for them.
-
-use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf};
+//! Small wheels, and a fake Python index for them on the project's server.
 
 use base64::prelude::*;
-use serde_json::{Value, json};
-use sha2::{Digest, Sha512};
+use serde_json::json;
 
-use crate::support::*;
-
-const TARGETS: &str = r#"["linux-x86_64-gnu", "linux-x86_64-musl", "linux-aarch64-gnu", "linux-aarch64-musl", "macos-x86_64", "macos-aarch64"]"#;
-
-pub struct Wheel {
-    pub file: String,
-    pub bytes: Vec<u8>,
-}
+use super::{Call, Project, Reply, Server, days_ago, real, sha256, zip};
 
 /// `demo` has a command that prints its version, or else runs its argument as Python.
 const DEMO: &str = "import sys, helper
 def main():
     print('demo', VERSION) if sys.argv[1].startswith('--') else exec(sys.argv[1])
 ";
+
+pub struct Wheel {
+    pub file: String,
+    pub bytes: Vec<u8>,
+}
 
 impl Wheel {
     /// `headers` are more lines of its metadata.
@@ -89,67 +84,6 @@ pub fn serve_wheels(server: &Server, wheels: &[Wheel]) {
     }
 }
 
-pub struct Tarball {
-    pub description: Value,
-    pub bytes: Vec<u8>,
-}
-
-impl Tarball {
-    /// `more` is added to its package.json.
-    pub fn new(name: &str, version: &str, more: Value) -> Self {
-        let mut description = more;
-        (description["name"], description["version"]) = (json!(name), json!(version));
-        let script = format!(
-            "const asked = process.argv[2];\nif (require.main === module) console.log(asked.startsWith('--') ? '{name} {version}' : eval(asked));\nexports.version = '{version}';\n"
-        );
-        let text = description.to_string();
-        let bytes =
-            tar_gz(&[("package/package.json", 0o644, text.as_bytes()), ("package/index.js", 0o644, script.as_bytes())]);
-        Self { description, bytes }
-    }
-
-    pub fn demo(version: &str, dependencies: Value) -> Self {
-        let scripts = json!({ "postinstall": "touch $HOME/script-ran" });
-        let more = json!({ "bin": "index.js", "engines": { "node": ">=18" }, "dependencies": dependencies, "scripts": scripts });
-        Self::new("demo", version, more)
-    }
-
-    /// A real one, whose metadata is its own `package.json`, as on a registry.
-    pub fn of(bytes: Vec<u8>) -> Self {
-        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(&bytes[..]));
-        let mut entries = archive.entries().unwrap().map(Result::unwrap);
-        let entry = entries.find(|entry| *entry.path_bytes() == *b"package/package.json").unwrap();
-        let description = serde_json::from_reader(entry).unwrap();
-        Self { description, bytes }
-    }
-
-    pub fn name(&self) -> &str {
-        self.description["name"].as_str().unwrap()
-    }
-
-    pub fn version(&self) -> &str {
-        self.description["version"].as_str().unwrap()
-    }
-}
-
-/// Serves the tarballs, and their metadata for npm. The last version of each is the latest.
-pub fn serve_tarballs(server: &Server, tarballs: &[Tarball]) {
-    for tarball in tarballs {
-        let name = tarball.name();
-        server.put_package(name, tarball.version(), &tarball.bytes[..]);
-        let mut page = json!({ "name": name, "dist-tags": { "latest": tarball.version() }, "versions": {} });
-        for release in tarballs.iter().filter(|other| other.name() == name) {
-            let listed = &mut page["versions"][release.version()];
-            *listed = release.description.clone();
-            listed["dist"] = json!({
-                "tarball": server.url(&format!("/{name}/-/{}-{}.tgz", name.rsplit('/').next().unwrap(), release.version())),
-                "integrity": format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&release.bytes))),
-            });
-        }
-        server.put(&format!("/{}", name.replace('/', "%2f")), page.to_string());
-    }
-}
-
 impl Project {
     /// Pins the first of `wheels` as `demo`, with a lock that holds them all, and serves them.
     pub fn pin_wheels(&self, python: &str, wheels: &[Wheel]) {
@@ -170,29 +104,6 @@ impl Project {
         );
     }
 
-    /// The same for npm packages, each with its path under `node_modules`.
-    pub fn pin_tarballs(&self, node: &str, tarballs: &[(&str, Tarball)]) {
-        let mut entries = String::new();
-        for (path, tarball) in tarballs {
-            let (name, version, sha256) = (tarball.name(), tarball.version(), sha256(&tarball.bytes));
-            entries += &format!(
-                "[[npm]]\npath = 'node_modules/{path}'\nname = '{name}'\nversion = '{version}'\nsha256 = '{sha256}'\n"
-            );
-            self.server.put_package(name, version, &tarball.bytes[..]);
-        }
-        self.pin_locked(tarballs[0].1.version(), &format!("node = '{node}'\npackage = 'demo'"), &entries);
-    }
-
-    fn pin_locked(&self, version: &str, keys: &str, entries: &str) {
-        self.write_manifest(tool("demo", version, keys));
-        let head = format!("format = 1\ntargets = {TARGETS}\n[made_from]\nversion = '{version}'\n{keys}\n");
-        self.write("work/locks/demo.toml", head + entries);
-    }
-
-    pub fn lock(&self) -> String {
-        fs::read_to_string(self.path("work/locks/demo.toml")).unwrap()
-    }
-
     /// hatpin with this project's server as the Python index.
     pub fn with_index(&self, line: &str) -> Call {
         self.hatpin(line).env("PIP_INDEX_URL", self.server.url("/simple"))
@@ -203,11 +114,41 @@ impl Project {
         let path = format!("{}:/usr/bin:/bin", real::packages_dir().join("uv/bin").display());
         self.with_index(line).env("PATH", path)
     }
+}
 
-    /// Writes a shell script, and returns its directory.
-    pub fn program(&self, relative: &str, body: &str) -> PathBuf {
-        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-        path.parent().unwrap().to_owned()
+pub fn serve_dated_wheels(project: &Project, releases: Vec<(Wheel, u64)>) {
+    let name = |wheel: &Wheel| wheel.file.split('-').next().unwrap().to_owned();
+    for same in releases.chunk_by(|a, b| name(&a.0) == name(&b.0)) {
+        let listed = |(wheel, age): &(Wheel, u64)| {
+            project.server.put(&wheel.path(), &wheel.bytes[..]);
+            let hashes = json!({ "sha256": sha256(&wheel.bytes) });
+            json!({ "filename": wheel.file, "url": wheel.path(), "hashes": hashes, "upload-time": days_ago(*age), "size": wheel.bytes.len() })
+        };
+        let page = json!({ "meta": { "api-version": "1.1" }, "files": Vec::from_iter(same.iter().map(listed)) });
+        let kind = vec![("content-type", "application/vnd.pypi.simple.v1+json".to_owned())];
+        let reply = Reply::With(200, kind, page.to_string().into());
+        project.server.handle(&format!("/simple/{}/", name(&same[0].0)), move |_| reply.clone());
     }
+}
+
+/// `helper` is compiled, for two Pythons on one kind of Linux and for one on another.
+pub fn compiled_wheels() -> [Wheel; 4] {
+    let helper = |tags| Wheel::new("helper", "1.0", tags, "");
+    [
+        Wheel::demo("1.0"),
+        helper("cp311-cp311-manylinux_2_17_aarch64"),
+        helper("cp312-cp312-manylinux_2_17_aarch64"),
+        helper("cp312-cp312-musllinux_1_2_x86_64"),
+    ]
+}
+
+pub fn project_with_compiled_wheels() -> Project {
+    let project = Project::new();
+    project.pin_wheels(">=3.11", &compiled_wheels());
+    project
+}
+
+/// A Python that only says which it is, for tests that run no Python tool.
+pub fn path_with_fake_python(project: &Project) -> String {
+    format!("{}:/usr/bin:/bin", project.program("python/python3", "echo 3.12.0 $0").display())
 }

@@ -1,0 +1,51 @@
+//! Reads directories, and the repository's own files.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Project, sha256};
+
+/// All that an image layer would record of `dir` and everything below it.
+pub fn directory_state(dir: &Path) -> BTreeMap<PathBuf, String> {
+    let mut found = BTreeMap::new();
+    let mut pending = vec![dir.to_owned()];
+    while let Some(path) = pending.pop() {
+        let meta = path.symlink_metadata().unwrap();
+        let content = if meta.is_dir() {
+            pending.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+            String::new()
+        } else if meta.is_symlink() {
+            path.read_link().unwrap().display().to_string()
+        } else {
+            sha256(fs::read(&path).unwrap())
+        };
+        let facts = format!("{:o} {}.{} {content}", meta.mode(), meta.mtime(), meta.mtime_nsec());
+        found.insert(path.strip_prefix(dir).unwrap().to_owned(), facts);
+    }
+    found
+}
+
+pub fn repository_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// The fenced blocks of one language in a page of the manual. A new block fails here until a test runs it.
+#[track_caller]
+pub fn code_blocks<const N: usize>(page: &str, language: &str) -> [String; N] {
+    let text = fs::read_to_string(repository_path(&format!("docs/{page}.md"))).unwrap();
+    let fenced = text.split("```").skip(1).step_by(2);
+    let found: Vec<_> =
+        fenced.filter_map(|block| block.strip_prefix(&format!("{language}\n"))).map(Into::into).collect();
+    found.try_into().unwrap()
+}
+
+pub const NOBODY: u32 = 65_534;
+
+/// Writes a file that belongs to another user.
+pub fn write_as_nobody(project: &Project, relative: &str, content: &str) {
+    std::os::unix::fs::chown(project.write(relative, content), Some(NOBODY), None).unwrap();
+}
