@@ -1,34 +1,38 @@
 //! Drives the real binary against servers on loopback.
 //!
+//! A command's tests are in the module of its name. What crosses commands is in `archives`, `distribution`, `docs`,
+//! `interface`, `manifest`, `network` and `stored`. The fixtures and fake servers are in `support`.
+//!
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
 
-mod anywhere;
-mod bin_dir;
-mod clients;
-mod crashes;
-mod credentials;
-mod drift;
-mod fleet;
-mod formats;
-mod harnesses;
-mod hosts;
+mod add;
+mod archives;
+mod cache;
+mod check;
+mod completions;
+mod digest;
+mod distribution;
+mod docs;
+mod env;
+mod fetch;
+mod help;
+mod import;
+mod init;
 mod install;
+mod interface;
 mod layers;
+mod list;
 mod manifest;
 mod network;
-mod odd_archives;
-mod overrides;
-mod pins;
-mod probe;
-mod projects;
-mod properties;
-mod real_archivers;
-mod runtimes;
-mod sources;
+mod outdated;
+mod remove;
+mod rollback;
+mod run;
+mod sbom;
+mod schema;
 mod stored;
 mod support;
-mod tls;
-mod trees;
-mod trust;
-mod undo;
+mod uninstall;
+mod update;
+mod verify;

@@ -1,0 +1,5 @@
+//! Unpacking archives.
+
+mod formats;
+mod real_archivers;
+mod unusual;

@@ -1,0 +1,7 @@
+//! The `cache` commands, and shared caches.
+
+mod dir;
+mod key;
+mod prune;
+mod shared_registry;
+mod shared_static;

@@ -1,0 +1,46 @@
+//! Runs the commands of `docs/fleets.md`.
+
+use std::fs;
+
+use crate::support::{
+    daemons::{Login, Nginx, Registry},
+    *,
+};
+
+#[test]
+fn a_bundle_crosses_the_air_gap() {
+    let [pack, unpack, _, _, _, _, _] = code_blocks("fleets", "sh");
+    let (outside, inside) = (project_with_two_tools(), Project::new());
+    shell(&outside, &pack).ok();
+    fs::rename(outside.path("work/bundle.tar"), inside.path("work/bundle.tar")).unwrap();
+    shell(&inside, &unpack).ok();
+    assert_eq!(inside.version_of("beta"), "beta 1.0.0");
+    assert_eq!(outside.server.paths().len(), 6);
+}
+
+#[test]
+#[ignore = "needs docker-registry and nginx"]
+fn both_kinds_of_shared_cache_spare_the_upstream() {
+    let [_, _, push, from_registry, publish, from_server, _] = code_blocks("fleets", "sh");
+    let (registry, nginx) = (Registry::start(Login::None), Nginx::start(false));
+    for (fill, install) in [(push, from_registry), (publish, from_server)] {
+        let project = project_with_two_tools();
+        let peer = peer_of(&project);
+        for (machine, script) in [(&project, fill), (&peer, install)] {
+            let call = shell(machine, &script).env("REGISTRY", registry.host());
+            call.env("SERVER", format!("http://{}", nginx.host())).env("WEB_ROOT", nginx.root()).ok();
+        }
+        assert_eq!(peer.version_of("beta"), "beta 1.0.0");
+        assert_eq!(project.server.paths().len(), 6);
+    }
+}
+
+#[test]
+fn pruning_spares_what_is_in_use() {
+    let [_, _, _, _, _, _, prune] = code_blocks("fleets", "sh");
+    let project = Project::with_demo();
+    project.hatpin("fetch").ok();
+    project.pin_release("2.0.0");
+    shell(&project, &prune).ok().says(&format!("would remove sha256/{}", sha256(release("demo", "1.0.0"))));
+    assert_eq!(project.names_in("cache/sha256").len(), 1);
+}

@@ -1,0 +1,5 @@
+//! `fetch`.
+
+mod basics;
+mod unpack;
+mod wheels;

@@ -1,0 +1,47 @@
+//! `--help` and `-h`.
+
+use crate::support::*;
+
+/// Every command and subcommand below `parent`, as `--help` lists them.
+fn commands(project: &Project, parent: &str) -> Vec<String> {
+    let help = project.hatpin(&format!("{parent} --help")).ok().stdout;
+    let section = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = section.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let children = names.filter(|name| !["", "help"].contains(name)).map(|name| format!("{parent} {name}"));
+    children.flat_map(|child| [commands(project, &child), vec![child.trim().to_owned()]].concat()).collect()
+}
+
+#[test]
+fn every_command_has_an_example_of_itself() {
+    let project = Project::new();
+    let commands = commands(&project, "");
+    assert!(commands.contains(&"install".to_owned()) && commands.contains(&"cache prune".to_owned()), "{commands:?}");
+    for command in commands {
+        let help = project.hatpin(&format!("{command} --help")).ok().stdout;
+        let examples = help.split_once("\nExample").map_or("", |(_, examples)| examples);
+        assert!(examples.contains(&format!("hatpin {command}")), "{help}");
+    }
+}
+
+#[test]
+fn help_shows_no_variables_value() {
+    let project = Project::new();
+    let call = project.hatpin("install --help").env("HATPIN_SHARED_CACHE", "https://me:hunter2@example.com/{sha256}");
+    call.ok().says("HATPIN_SHARED_CACHE").never_says("hunter2");
+}
+
+#[test]
+fn listings_and_short_help_fit_the_screen() {
+    let project = Project::new();
+    for line in ["list", "list claude"] {
+        let listing = project.hatpin(line).ok().says("Proprietary").stdout;
+        assert!(listing.lines().all(|line| line.chars().count() <= 80), "{listing}");
+    }
+    assert!(project.hatpin("install -h").ok().never_says("--mirror").stdout.lines().count() < 30);
+    project.hatpin("install --help").ok().says("--mirror");
+    project.hatpin("rollback --help").ok().says("--bin-dir").never_says("--mirror").never_says("--manifest");
+
+    project.pin("1.0.0", &script("demo", "1.0.0"), "license = 'Proprietary'");
+    project.hatpin("install").ok().says("it is proprietary");
+    project.hatpin("install").ok().never_says("proprietary");
+}

@@ -1,0 +1,24 @@
+//! `install`.
+
+mod basics;
+mod bin_dir;
+mod crashes;
+mod cross_target;
+mod disk_errors;
+mod hosts;
+mod in_use;
+mod limits;
+mod multi_user;
+mod node;
+mod npm_parity;
+mod offline;
+mod overrides;
+mod parts;
+mod pinned_runtimes;
+mod probes;
+mod python;
+mod real_agents;
+mod reproducible;
+mod tool_env;
+mod tree_digest;
+mod uv_parity;

@@ -1,0 +1,4 @@
+//! `run`.
+
+mod basics;
+mod real_agents;

@@ -1,0 +1,28 @@
+//! `uninstall` removes what hatpin installed, and nothing else.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn uninstall_removes_only_what_hatpin_put_there() {
+    let project = project_after_installing(&["1.0.0", "2.0.0"]);
+    project.write("bin/neighbour", "");
+    fs::remove_file(project.path("work/pins.toml")).unwrap();
+    assert_eq!(project.hatpin("uninstall demo --json").ok().json()["tools"][0]["status"], "removed");
+    assert_eq!(project.names_in("bin"), ["neighbour"]);
+    project.hatpin("uninstall neighbour").fails(7, "not installed");
+}
+
+#[test]
+fn uninstall_loses_neither_a_replacement_nor_a_displaced_file() {
+    let project = Project::with_demo();
+    project.write("bin/demo", "original");
+    project.hatpin("install --force").ok();
+    fs::remove_file(project.path("bin/demo")).unwrap();
+    project.write("bin/demo", "replacement");
+
+    project.hatpin("uninstall demo").ok().says("leaving");
+    let read = |path| fs::read_to_string(project.path(path)).unwrap();
+    assert_eq!((read("bin/demo"), read("bin/demo.before-hatpin")), ("replacement".into(), "original".into()));
+}
