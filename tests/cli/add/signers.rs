@@ -2,7 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::{provenance::SignedTool, sigstore::RELEASE_WORKFLOW, *};
+use crate::support::{
+    provenance::{Publisher::Github, SignedTool},
+    sigstore::RELEASE_WORKFLOW,
+    *,
+};
 
 #[test]
 fn add_records_the_signer_of_a_bundle_that_github_keeps_elsewhere() {

@@ -6,22 +6,15 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn digests(names: &[&str], targets: &[&str]) -> Vec<String> {
-    let mut all: Vec<_> =
-        names.iter().flat_map(|name| targets.iter().map(|target| sha256(build_for(name, target)))).collect();
-    all.sort();
-    all
-}
-
 #[test]
 fn fetch_takes_the_targets_that_are_named_and_each_file_once() {
     let project = project_with_two_tools();
     project.hatpin("fetch beta --target linux/arm64 --target aarch64-apple-darwin").ok();
-    assert_eq!(project.names_in("cache/sha256"), digests(&["beta"], &BUILD_TARGETS[1..]));
+    assert_eq!(project.names_in("cache/sha256"), build_digests(&["beta"], &BUILD_TARGETS[1..]));
 
     let run = project.hatpin("fetch --target all").ok();
     run.says("fetched alpha 1.0.0 for macos-aarch64").says("cached beta 1.0.0 for macos-aarch64");
-    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha", "beta"], &BUILD_TARGETS));
+    assert_eq!(project.names_in("cache/sha256"), build_digests(&["alpha", "beta"], &BUILD_TARGETS));
     assert_eq!(project.server.paths().len(), 6);
 }
 
@@ -44,9 +37,9 @@ fn fetch_takes_optional_tools_only_when_asked() {
     project
         .write_manifest(publish_builds(&project, "alpha", "") + &publish_builds(&project, "beta", "optional = true"));
     project.hatpin("fetch --target all").ok();
-    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha"], &BUILD_TARGETS));
+    assert_eq!(project.names_in("cache/sha256"), build_digests(&["alpha"], &BUILD_TARGETS));
     project.hatpin("fetch --all --target all").ok();
-    assert_eq!(project.names_in("cache/sha256"), digests(&["alpha", "beta"], &BUILD_TARGETS));
+    assert_eq!(project.names_in("cache/sha256"), build_digests(&["alpha", "beta"], &BUILD_TARGETS));
 }
 
 #[test]
@@ -54,7 +47,7 @@ fn fetch_keeps_no_wrong_bytes_and_goes_on_with_the_rest() {
     let project = project_with_two_tools();
     project.server.put("/alpha-1.0.0-linux-aarch64", "something else");
     project.hatpin("fetch --target linux/arm64").fails(4, &sha256("something else"));
-    assert_eq!(project.names_in("cache/sha256"), digests(&["beta"], &["linux-aarch64"]));
+    assert_eq!(project.names_in("cache/sha256"), build_digests(&["beta"], &["linux-aarch64"]));
 }
 
 #[test]

@@ -63,7 +63,8 @@ fn without_an_index_or_a_program_to_ask_it_says_what_to_set() {
 #[test]
 #[ignore = "needs Python, pip and uv"]
 fn the_index_comes_from_pips_or_uvs_own_files() {
-    let project = project();
+    let project = Project::new();
+    project.pin_wheels(">=3.9", &[Wheel::demo("1.0"), Wheel::pure("helper", "1.0", "")]);
     let index = project.server.url("/simple");
     let fetch = |call: Call| {
         let _ = fs::remove_dir_all(project.path("cache"));

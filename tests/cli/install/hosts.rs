@@ -1,27 +1,8 @@
 //! Unusual machines: no home, read-only directories, odd mounts and closed outputs.
 
-use std::{
-    fs,
-    os::unix::{fs::MetadataExt, process::CommandExt},
-};
+use std::os::unix::fs::MetadataExt;
 
 use crate::support::*;
-
-/// Runs a shell line, in which `$0` is hatpin, as someone other than root.
-fn as_user(project: &Project, line: &str) -> Call {
-    if !rustix::process::geteuid().is_root() {
-        return project.call("sh").args(["-ec", line, HATPIN]);
-    }
-    // The build directory may be closed to other users.
-    fs::copy(HATPIN, project.path("hatpin")).unwrap();
-    project.call("chown").args(["-R", &NOBODY.to_string()]).arg(project.path("")).ok();
-    let mut call = project
-        .call("sh")
-        .args(["-ec", &format!("until \"$0\" -V >/dev/null; do sleep 0.1; done; {line}")])
-        .arg(project.path("hatpin"));
-    call.0.uid(NOBODY).gid(NOBODY);
-    call
-}
 
 #[test]
 fn without_a_home() {

@@ -45,15 +45,17 @@ fn an_offline_miss_lists_exactly_what_is_absent() {
     project.hatpin("fetch beta --target linux/amd64").ok();
     let named_in = |run: &Run| {
         let errors = run.stderr.split_once("error").unwrap().1;
-        Vec::from_iter(digests(&["alpha", "beta"], &BUILD_TARGETS).into_iter().filter(|digest| errors.contains(digest)))
+        Vec::from_iter(
+            build_digests(&["alpha", "beta"], &BUILD_TARGETS).into_iter().filter(|digest| errors.contains(digest)),
+        )
     };
 
     let run = project.hatpin("fetch --offline --target all").run().exits(5);
-    assert_eq!(named_in(&run), digests(&["beta"], &BUILD_TARGETS[1..]));
+    assert_eq!(named_in(&run), build_digests(&["beta"], &BUILD_TARGETS[1..]));
     run.says("/beta-1.0.0-macos-aarch64").says("hatpin fetch");
 
     let run = project.hatpin("install --offline --target linux/arm64 --json").run().exits(5);
-    assert_eq!(named_in(&run), digests(&["beta"], &["linux-aarch64"]));
+    assert_eq!(named_in(&run), build_digests(&["beta"], &["linux-aarch64"]));
     let tools = &run.json()["tools"];
     assert_eq!((&tools[0]["status"], &tools[1]["error"]["code"]), (&json!("installed"), &json!("not-cached")));
     assert_eq!(project.server.paths().len(), 4);

@@ -3,7 +3,7 @@
 use std::{
     ffi::OsStr,
     fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Call, DEAD, Server, artifact, release, tool};
+use super::{Call, DEAD, NOBODY, Server, artifact, release, tool};
 
 pub const HATPIN: &str = env!("CARGO_BIN_EXE_hatpin");
 
@@ -144,4 +144,20 @@ pub fn installed_versions(project: &Project, tool: &str) -> Vec<String> {
 
 pub fn with_override(project: &Project, line: &str, version: &str, digests: &str) -> Call {
     project.hatpin(line).env("HR_DEMO_VERSION", version).env("HR_DEMO_SHA256", digests)
+}
+
+/// Runs a shell line, in which `$0` is hatpin, as someone other than root.
+pub fn as_user(project: &Project, line: &str) -> Call {
+    if !rustix::process::geteuid().is_root() {
+        return project.call("sh").args(["-ec", line, HATPIN]);
+    }
+    // The build directory may be closed to other users.
+    fs::copy(HATPIN, project.path("hatpin")).unwrap();
+    project.call("chown").args(["-R", &NOBODY.to_string()]).arg(project.path("")).ok();
+    let mut call = project
+        .call("sh")
+        .args(["-ec", &format!("until \"$0\" -V >/dev/null; do sleep 0.1; done; {line}")])
+        .arg(project.path("hatpin"));
+    call.0.uid(NOBODY).gid(NOBODY);
+    call
 }

@@ -2,7 +2,12 @@
 
 use std::fs;
 
-use super::{HATPIN, HOST_ARCH, Project, Server, artifact, release, script, sha256, tar_gz, tool};
+use serde_json::json;
+
+use super::{
+    HATPIN, HOST_ARCH, Project, Server, artifact, npm_tarball, npm_version, release, script, serve_npm_versions,
+    sha256, tar_gz, tool,
+};
 
 pub fn project_with_demo_installed() -> Project {
     let project = Project::with_demo();
@@ -42,7 +47,7 @@ pub fn build_for(name: &str, target: &str) -> Vec<u8> {
     tar_gz(&[(name, 0o755, &script(name, "1.0.0")), ("target", 0o644, target.as_bytes())])
 }
 
-/// Serves version 1.0.0 of a tool for each of `TARGETS`, and returns the tables that pin it.
+/// Serves version 1.0.0 of a tool for each of `BUILD_TARGETS`, and returns the tables that pin it.
 pub fn publish_builds(project: &Project, name: &str, keys: &str) -> String {
     BUILD_TARGETS.iter().fold(tool(name, "1.0.0", keys), |tables, target| {
         let bytes = build_for(name, target);
@@ -51,7 +56,7 @@ pub fn publish_builds(project: &Project, name: &str, keys: &str) -> String {
     })
 }
 
-/// A project that pins `alpha` and `beta` for each of `TARGETS`.
+/// A project that pins `alpha` and `beta` for each of `BUILD_TARGETS`.
 pub fn project_with_two_tools() -> Project {
     let project = Project::new();
     project.write_manifest(publish_builds(&project, "alpha", "") + &publish_builds(&project, "beta", ""));
@@ -81,4 +86,23 @@ pub fn publish_hatpin(project: &Project) -> (String, String) {
     let digest = sha256(&bytes);
     project.server.put(&format!("/hatpin-{HOST_ARCH}-{system}"), bytes);
     (project.server.url("/hatpin-{target}"), digest)
+}
+
+/// The sorted digests of `build_for` each of these tools and targets.
+pub fn build_digests(names: &[&str], targets: &[&str]) -> Vec<String> {
+    let mut all: Vec<_> =
+        names.iter().flat_map(|name| targets.iter().map(|target| sha256(build_for(name, target)))).collect();
+    all.sort();
+    all
+}
+
+/// `demo` 1.0.0 from a URL and from npm, with 2.0.0 on npm.
+pub fn project_with_two_sources(url: Option<&str>) -> Project {
+    let project = Project::new();
+    let url = url.map_or_else(|| project.server.url("/demo-{version}"), str::to_owned);
+    let alternatives = artifact("demo", "any", &url, b"1", "") + &artifact("demo", "any", "demo@{version}", b"2", "");
+    project.write_manifest(tool("demo", "1.0.0", "") + &alternatives);
+    let version = npm_version(&project, "demo", "2.0.0", &npm_tarball("2.0.0"), json!({}));
+    serve_npm_versions(&project, "demo", "2.0.0", &[version]);
+    project
 }

@@ -22,17 +22,6 @@ fn two_targets() -> Project {
     project
 }
 
-/// `demo` 1.0.0 from a URL and from npm, with 2.0.0 on npm.
-fn two_sources(url: Option<&str>) -> Project {
-    let project = Project::new();
-    let url = url.map_or_else(|| project.server.url("/demo-{version}"), str::to_owned);
-    let alternatives = artifact("demo", "any", &url, b"1", "") + &artifact("demo", "any", "demo@{version}", b"2", "");
-    project.write_manifest(tool("demo", "1.0.0", "") + &alternatives);
-    let version = npm_version(&project, "demo", "2.0.0", &npm_tarball("2.0.0"), json!({}));
-    serve_npm_versions(&project, "demo", "2.0.0", &[version]);
-    project
-}
-
 #[test]
 fn moves_every_target_and_keeps_only_this_machines_download() {
     let project = two_targets();
@@ -79,7 +68,8 @@ fn a_target_that_is_gone_is_named_and_dropped_only_on_request() {
 
 #[test]
 fn an_unreachable_alternative_never_keeps_its_old_digest() {
-    let project = two_sources(Some("https://github.com/acme/demo/releases/download/v{version}/demo.tar.gz"));
+    let project =
+        project_with_two_sources(Some("https://github.com/acme/demo/releases/download/v{version}/demo.tar.gz"));
     assert_refused(&project, project.hatpin("update --drop-missing"), 5, "--source npm --drop-missing")
         .says("asking npm:demo");
     assert_refused(&project, project.hatpin("update --source npm"), 2, "is ruled out by --source");
@@ -90,7 +80,7 @@ fn an_unreachable_alternative_never_keeps_its_old_digest() {
 
 #[test]
 fn alternatives_must_hold_the_same_executables() {
-    let project = two_sources(None);
+    let project = project_with_two_sources(None);
     project.server.put("/demo-2.0.0", release("demo", "2.0.0 and more"));
     assert_refused(&project, project.hatpin("update"), 4, "do not hold the same executables");
 

@@ -51,7 +51,7 @@ fn an_oversize_answer_or_a_way_out_of_tls_is_no_outage_in_any_format() {
 
 #[test]
 fn npms_integrity_is_a_cross_check_even_of_a_broken_archive() {
-    let project = two_sources(None);
+    let project = project_with_two_sources(None);
     project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
     project.server.put_package("demo", "2.0.0", &npm_tarball("2.0.0")[..40]);
     assert_refused(&project, project.hatpin("update"), 4, "its published npm-integrity is");

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::{
     provenance::{
-        NPM_PACKAGE, PUBLISHERS, RECORDED_SIGNER, SignedTool, attestation_list, index_provenance, npm_subject,
-        wheel_name,
+        NPM_PACKAGE, PUBLISHERS,
+        Publisher::{Github, Npm, Pypi},
+        RECORDED_SIGNER, SignedTool, attestation_list, index_provenance, npm_subject, wheel_name,
     },
     sigstore::{RELEASE_WORKFLOW, SLSA, Sigstore, Workflow},
     *,
