@@ -2,19 +2,10 @@
 
 use crate::support::*;
 
-/// Every command and subcommand below `parent`, as `--help` lists them.
-fn commands(project: &Project, parent: &str) -> Vec<String> {
-    let help = project.hatpin(&format!("{parent} --help")).ok().stdout;
-    let section = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = section.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let children = names.filter(|name| !["", "help"].contains(name)).map(|name| format!("{parent} {name}"));
-    children.flat_map(|child| [commands(project, &child), vec![child.trim().to_owned()]].concat()).collect()
-}
-
 #[test]
 fn every_command_has_an_example_of_itself() {
     let project = Project::new();
-    let commands = commands(&project, "");
+    let commands = subcommands(&project, "");
     assert!(commands.contains(&"install".to_owned()) && commands.contains(&"cache prune".to_owned()), "{commands:?}");
     for command in commands {
         let help = project.hatpin(&format!("{command} --help")).ok().stdout;

@@ -1,7 +1,7 @@
 //! Drives the real binary against servers on loopback.
 //!
 //! A command's tests are in the module of its name. What crosses commands is in `archives`, `distribution`, `docs`,
-//! `interface`, `manifest`, `network` and `stored`. The fixtures and fake servers are in `support`.
+//! `interface`, `manifest`, `network`, `snapshots` and `stored`. The fixtures and fake servers are in `support`.
 //!
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
@@ -31,6 +31,7 @@ mod rollback;
 mod run;
 mod sbom;
 mod schema;
+mod snapshots;
 mod stored;
 mod support;
 mod uninstall;

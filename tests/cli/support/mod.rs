@@ -17,6 +17,7 @@ mod scenarios;
 mod server;
 mod shared_cache;
 pub mod sigstore;
+mod transcript;
 
 pub use command::*;
 pub use files::*;
@@ -30,3 +31,4 @@ pub use python::*;
 pub use scenarios::*;
 pub use server::*;
 pub use shared_cache::*;
+pub use transcript::*;
