@@ -37,7 +37,7 @@ fn a_wheel_that_only_carries_programs_needs_neither_python_nor_uv() {
         artifact_values(&project, "demo", "pypi"),
         [format!("demo-{{version}}-py3-none-manylinux_2_28_{OTHER_ARCH}.whl")]
     );
-    hatpin(&format!("install --target linux-{OTHER_ARCH}-gnu")).ok();
+    hatpin(&format!("install --bin-dir ../bin --target linux-{OTHER_ARCH}-gnu")).ok();
     assert_eq!(std::fs::read(project.path("bin/demox")).unwrap(), elf(OTHER_ARCH));
 
     project.write_manifest(project.manifest().replace("format = 2", ""));

@@ -25,7 +25,7 @@ fn fetch_runs_and_installs_nothing() {
 
     let tool = &project.hatpin("fetch --json").ok().json()["tools"][0];
     assert_eq!((&tool["status"], &tool["probed"]), (&json!("fetched"), &json!(false)));
-    assert!(!project.path("ran").exists() && !project.path("bin").exists());
+    assert!(!project.path("ran").exists() && project.names_in("bin").is_empty());
 
     project.hatpin("install --offline").ok();
     assert!(project.path("ran").exists());

@@ -49,7 +49,7 @@ fn json_has_the_promised_fields() {
 fn dry_run_changes_and_asks_nothing() {
     let project = Project::with_demo();
     project.hatpin("install --dry-run").ok().says("would install demo 1.0.0");
-    assert!(!project.path("bin").exists() && !project.path("cache").exists());
+    assert!(project.names_in("bin").is_empty() && !project.path("cache").exists());
     assert!(project.server.paths().is_empty());
 }
 
@@ -138,7 +138,7 @@ fn the_best_target_is_chosen() {
         ("linux-x86_64-musl", "linux-x86_64-musl-baseline"),
         ("aarch64-apple-darwin", "any"),
     ] {
-        let report = project.hatpin("install --dry-run --json --target").arg(asked).ok().json();
+        let report = project.hatpin("install --dry-run --json --bin-dir ../bin --target").arg(asked).ok().json();
         assert_eq!(report["tools"][0]["target"], chosen, "for {asked}");
     }
 }

@@ -33,14 +33,14 @@ fn another_architecture_is_staged_and_not_probed() {
 #[test]
 fn a_script_for_another_architecture_is_not_run() {
     let project = pinned_for_other_arch(b"#!/bin/sh\nexit 1\n");
-    for_other_arch(&project, "install").ok().says("(not probed)");
+    for_other_arch(&project, "install --bin-dir ../bin").ok().says("(not probed)");
 }
 
 #[test]
 fn the_header_must_be_the_targets() {
     for (command, cause) in [(elf(HOST_ARCH), HOST_ARCH), (b"Not Found".to_vec(), "neither an executable")] {
         let project = pinned_for_other_arch(&command);
-        for_other_arch(&project, "install").fails(6, cause);
+        for_other_arch(&project, "install --bin-dir ../bin").fails(6, cause);
         assert_eq!(project.names_in("bin"), [""; 0]);
     }
 }
@@ -65,9 +65,9 @@ fn staging_needs_one_target_and_a_directory_of_its_own() {
 
     project.hatpin("install").ok();
     let before = directory_state(&project.path("bin"));
-    for_other_arch(&project, "install").fails(2, "--force");
+    for_other_arch(&project, "install --bin-dir ../bin").fails(2, "--force");
     assert_eq!(directory_state(&project.path("bin")), before);
 
-    for_other_arch(&project, "install --force").ok();
+    for_other_arch(&project, "install --force --bin-dir ../bin").ok();
     assert_eq!(fs::read_to_string(project.installed("alpha", "target")).unwrap(), format!("linux-{OTHER_ARCH}"));
 }

@@ -117,7 +117,7 @@ fn a_shell_script_finds_the_private_node_where_there_is_no_other() {
 #[test]
 fn another_target_is_laid_out_but_not_probed() {
     let project = project(">=22");
-    let call = project.hatpin("install --target").arg(format!("linux-{OTHER_ARCH}-musl"));
+    let call = project.hatpin("install --bin-dir ../bin --target").arg(format!("linux-{OTHER_ARCH}-musl"));
     call.env("PATH", "/nonexistent").ok().says("not probed");
     assert!(project.installed("demo", "node_modules/middle/node_modules/helper/index.js").is_file());
 }

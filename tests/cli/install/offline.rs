@@ -54,7 +54,7 @@ fn an_offline_miss_lists_exactly_what_is_absent() {
     assert_eq!(named_in(&run), build_digests(&["beta"], &BUILD_TARGETS[1..]));
     run.says("/beta-1.0.0-macos-aarch64").says("hatpin fetch");
 
-    let run = project.hatpin("install --offline --target linux/arm64 --json").run().exits(5);
+    let run = project.hatpin("install --offline --bin-dir ../bin --target linux/arm64 --json").run().exits(5);
     assert_eq!(named_in(&run), build_digests(&["beta"], &["linux-aarch64"]));
     let tools = &run.json()["tools"];
     assert_eq!((&tools[0]["status"], &tools[1]["error"]["code"]), (&json!("installed"), &json!("not-cached")));

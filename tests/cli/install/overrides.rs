@@ -35,7 +35,7 @@ fn refusals_come_before_any_request_or_change() {
     with_override(&project, "install", "2.0.0", "")
         .fails(3, "HR_DEMO_VERSION=2.0.0")
         .says("`hatpin digest demo@2.0.0`");
-    assert!(project.server.paths().is_empty() && !project.path("bin").exists());
+    assert!(project.server.paths().is_empty() && project.names_in("bin").is_empty());
     // It concerns only the tools that are selected.
     with_override(&project, "install other", "2.0.0", "").ok();
     with_override(&project, "list", "2.0.0", "").ok().says("would refuse");

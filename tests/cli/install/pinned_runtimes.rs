@@ -46,7 +46,11 @@ fn with_python(archive: &[u8], version: &str, top: &str) -> Project {
 #[test]
 fn a_pinned_python_lets_a_tool_be_staged_for_another_target() {
     let project = with_python(&tar_gz(&[("python/bin/python3", 0o755, &script("python", "3.13.1"))]), "3.13.1", "");
-    project.with_index("install --target").arg(format!("linux-{OTHER_ARCH}-gnu")).ok().says("not probed");
+    project
+        .with_index("install --bin-dir ../bin --target")
+        .arg(format!("linux-{OTHER_ARCH}-gnu"))
+        .ok()
+        .says("not probed");
     assert!(project.installed("demo", "lib/python3.13/site-packages/helper.py").is_file());
     assert_eq!(project.version_of("demo"), "python 3.13.1");
 }

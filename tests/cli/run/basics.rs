@@ -12,7 +12,7 @@ fn a_pinned_command_gets_its_own_tool_and_any_other_gets_all() {
     let run = project.hatpin("run sh -c").arg("alpha; beta; command -v extra || true").ok();
     assert_eq!(run.stdout, "alpha 1.0.0\nbeta 1.0.0\n");
     assert_eq!(project.hatpin("run alpha").ok().stderr, "");
-    assert!(!project.path("bin").exists());
+    assert!(project.names_in("bin").is_empty());
     project.hatpin("run nowhere").fails(127, "cannot run `nowhere`");
     project.hatpin("run --no-cache alpha").fails(2, "needs a cache");
 }

@@ -7,6 +7,8 @@ use std::{
 
 use serde_json::Value;
 
+use super::default_bin_dir::use_default_bin_dir_if_safe;
+
 pub struct Call(pub Command);
 
 impl Call {
@@ -30,6 +32,7 @@ impl Call {
     }
 
     pub fn spawn(mut self) -> Child {
+        use_default_bin_dir_if_safe(&mut self.0);
         self.0.spawn().unwrap()
     }
 

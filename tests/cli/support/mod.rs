@@ -2,6 +2,7 @@
 
 mod command;
 pub mod daemons;
+mod default_bin_dir;
 pub mod fault_injection;
 mod files;
 mod fixtures;

@@ -78,6 +78,8 @@ impl Project {
     }
 
     /// Any program, in hatpin's surroundings. Every default address leads to loopback.
+    ///
+    /// `HATPIN_BIN_DIR` is only a safeguard, which most calls drop when they start: see `default_bin_dir`.
     pub fn call(&self, program: impl AsRef<OsStr>) -> Call {
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.path("work")).stdin(Stdio::null());
