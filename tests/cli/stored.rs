@@ -1,12 +1,19 @@
-//! Format 1 on disk, as hatpin 0.1.0 wrote it. Users keep such files, so every release must open them.
+//! What released hatpins wrote to disk: format 1 from 89e7d82, and format 2 from 8858f97. Users keep such files, so
+//! every release must open them.
 //!
-//! `tests/data/format-1/make.py` says what the archive holds.
+//! `tests/data/stored_data.py` and `tests/data/make_format_2.py` say what the archives hold.
 
 use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt};
 
 use crate::support::*;
 
+const FORMATS: [u8; 2] = [1, 2];
+
 const TOOLS: [&str; 3] = ["native", "py-tool", "node-tool"];
+
+/// The tools whose cached trees suit this machine. A Python or Node tool's tree is for the target that made it.
+const CACHED_TOOLS: &[&str] =
+    if cfg!(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")) { &TOOLS } else { &["native"] };
 
 /// Stand-ins that, in place of running a tool, print the greeting in the tree that they were started on.
 const PYTHON: &str = r#"#!/bin/sh
@@ -16,20 +23,21 @@ case $1 in --version) echo v22.0.0 ;; -p) echo "v22.0.0 $0" ;; *) grep -o 'node-
 
 struct Stored {
     project: Project,
+    format: u8,
     path: String,
 }
 
 impl Stored {
     /// 2.0.0 is pinned and installed, and the server has nothing.
-    fn open() -> Self {
+    fn open(format: u8) -> Self {
         let project = Project::new();
-        let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1/stored.tar.gz");
-        project.call("tar").args(["-C", "..", "-xpzf", archive]).ok();
+        let archive = repository_path(&format!("tests/data/format-{format}/stored.tar.gz"));
+        project.call("tar").args(["-C", "..", "-xpzf"]).arg(archive).ok();
         for (name, script) in [("runtimes/python3", PYTHON), ("runtimes/python3.11", PYTHON), ("runtimes/node", NODE)] {
             fs::set_permissions(project.write(name, script), fs::Permissions::from_mode(0o755)).unwrap();
         }
         let path = format!("{}:{}:/usr/bin:/bin", project.path("bin").display(), project.path("runtimes").display());
-        let stored = Self { project, path };
+        let stored = Self { project, format, path };
         stored.pin("2.0.0");
         stored
     }
@@ -57,6 +65,10 @@ impl Stored {
             let run = self.project.call(self.project.path("bin").join(tool)).env("PATH", &self.path).ok();
             assert_eq!(run.stdout, format!("{tool} {version}\n"));
         }
+        if self.format == 2 {
+            // The greeting comes from the tool's `env`.
+            assert_eq!(self.project.version_of("native-part"), format!("native-part {version} hello"));
+        }
     }
 
     #[track_caller]
@@ -77,6 +89,20 @@ impl Stored {
         assert_eq!(self.project.path("bin/native").metadata().unwrap().permissions().mode() & 0o777, 0o750);
     }
 
+    /// Leaves the trees as the cache's only source of the tools.
+    fn delete_cached_downloads(&self) {
+        for dir in ["cache/sha256", "cache/sources"] {
+            fs::remove_dir_all(self.project.path(dir)).unwrap();
+        }
+    }
+
+    #[track_caller]
+    fn runs_from_the_cache(&self, version: &str) {
+        for tool in CACHED_TOOLS {
+            assert_eq!(self.hatpin("--offline run").arg(tool).ok().stdout, format!("{tool} {version}\n"));
+        }
+    }
+
     fn upgrades(&self) {
         let files = directory_state(&self.project.path("upstream"));
         for path in files.keys().filter_map(|path| path.to_str()) {
@@ -93,66 +119,161 @@ impl Stored {
 
 #[test]
 fn the_tools_verify_and_are_current() {
-    let stored = Stored::open();
-    let before = directory_state(&stored.project.path("bin"));
-    stored.reports("verify --probe", "current");
-    stored.reports("install --no-cache", "current");
-    stored.runs("2.0.0");
-    assert_eq!(directory_state(&stored.project.path("bin")), before);
-    assert!(stored.project.server.paths().is_empty());
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        let before = directory_state(&stored.project.path("bin"));
+        stored.reports("verify --probe", "current");
+        stored.reports("install --no-cache", "current");
+        stored.runs("2.0.0");
+        assert_eq!(directory_state(&stored.project.path("bin")), before);
+        assert!(stored.project.server.paths().is_empty());
+    }
 }
 
 #[test]
 fn they_roll_back_without_the_cache() {
-    let stored = Stored::open();
-    fs::remove_dir_all(stored.project.path("cache")).unwrap();
-    stored.rolls_back_to("1.0.0");
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        fs::remove_dir_all(stored.project.path("cache")).unwrap();
+        stored.rolls_back_to("1.0.0");
+    }
 }
 
 #[test]
 fn they_upgrade_and_return_to_the_stored_version() {
-    let stored = Stored::open();
-    stored.upgrades();
-    // The dependencies come from the stored cache.
-    assert!(!stored.project.server.paths().iter().any(|path| path.contains("helper")));
-    stored.rolls_back_to("2.0.0");
-    stored.uninstalls();
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        stored.upgrades();
+        // The dependencies come from the stored cache.
+        assert!(!stored.project.server.paths().iter().any(|path| path.contains("helper")));
+        stored.rolls_back_to("2.0.0");
+        stored.uninstalls();
+    }
 }
 
 #[test]
 fn they_uninstall_and_come_back_from_the_cache() {
-    let stored = Stored::open();
-    let native = || {
-        let receipt = fs::read_to_string(stored.project.installed("native", "../receipt.json")).unwrap();
-        (receipt, directory_state(&stored.project.installed("native", "")))
-    };
-    let before = native();
-    stored.uninstalls();
-    for version in ["1.0.0", "2.0.0"] {
-        stored.pin(version);
-        stored.reports("install --offline --force", "installed");
-        stored.runs(version);
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        let native = || {
+            let receipt = fs::read_to_string(stored.project.installed("native", "../receipt.json")).unwrap();
+            (receipt, directory_state(&stored.project.installed("native", "")))
+        };
+        let before = native();
+        stored.uninstalls();
+        for version in ["1.0.0", "2.0.0"] {
+            stored.pin(version);
+            stored.reports("install --offline --force", "installed");
+            stored.runs(version);
+        }
+        assert_eq!(native(), before);
     }
-    assert_eq!(native(), before);
 }
 
 #[test]
 fn the_cache_keys_are_the_same() {
-    let stored = Stored::open();
-    let keys: BTreeMap<String, String> =
-        serde_json::from_slice(&fs::read(stored.project.path("keys.json")).unwrap()).unwrap();
-    assert_eq!(keys.len(), 20);
-    for (arguments, key) in keys {
-        assert_eq!(stored.hatpin(&format!("cache key {arguments}")).ok().stdout.trim(), key, "{arguments}");
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        let keys: BTreeMap<String, String> =
+            serde_json::from_slice(&fs::read(stored.project.path("keys.json")).unwrap()).unwrap();
+        assert_eq!(keys.len(), 20);
+        for (arguments, key) in keys {
+            assert_eq!(stored.hatpin(&format!("cache key {arguments}")).ok().stdout.trim(), key, "{arguments}");
+        }
+    }
+}
+
+#[test]
+fn the_manifests_and_locks_pass_the_check() {
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        for version in ["1.0.0", "2.0.0", "3.0.0"] {
+            stored.pin(version);
+            stored.hatpin("check").ok().says(&format!("checked node-tool {version}"));
+        }
+    }
+}
+
+#[test]
+fn an_edited_file_of_a_part_is_found_and_repaired() {
+    let stored = Stored::open(2);
+    fs::write(stored.project.installed("native", "libexec/part"), "edited").unwrap();
+    stored.hatpin("verify").fails(1, "libexec/part");
+    stored.hatpin("install --offline").ok().says("repaired native");
+    stored.runs("2.0.0");
+}
+
+#[test]
+fn run_and_env_serve_the_cached_trees_without_the_downloads() {
+    let stored = Stored::open(2);
+    stored.delete_cached_downloads();
+    fs::remove_dir_all(stored.project.path("bin")).unwrap();
+
+    for version in ["2.0.0", "1.0.0"] {
+        stored.pin(version);
+        stored.runs_from_the_cache(version);
+
+        let exports = stored.hatpin("env --offline").args(CACHED_TOOLS).ok().stdout;
+        let run = stored.project.call("sh").args(["-ec", &format!("{exports}native; native-part")]).ok();
+        assert_eq!(run.stdout, format!("native {version}\nnative-part {version} hello\n"));
+    }
+}
+
+#[test]
+fn a_tree_from_fetch_is_probed_on_its_first_run_only() {
+    let stored = Stored::open(2);
+    stored.delete_cached_downloads();
+    stored.pin("1.0.0");
+    for tool in CACHED_TOOLS {
+        stored.hatpin("--offline run").arg(tool).ok().says("probing");
+        stored.hatpin("--offline run").arg(tool).ok().never_says("probing");
+    }
+}
+
+#[test]
+fn a_tree_from_run_is_not_probed_again() {
+    let stored = Stored::open(2);
+    stored.delete_cached_downloads();
+    for tool in CACHED_TOOLS {
+        stored.hatpin("--offline run").arg(tool).ok().never_says("probing");
+    }
+}
+
+#[test]
+fn pruning_keeps_the_pinned_downloads_and_no_others() {
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        stored.hatpin("cache prune --unpinned").ok();
+        stored.hatpin("fetch --offline").ok();
+
+        stored.pin("1.0.0");
+        for tool in TOOLS {
+            stored.hatpin("fetch --offline").arg(tool).fails(5, "offline");
+        }
+    }
+}
+
+#[test]
+fn pruning_keeps_the_pinned_trees_and_no_others() {
+    let stored = Stored::open(2);
+    stored.delete_cached_downloads();
+    stored.hatpin("cache prune --unpinned").ok();
+    stored.runs_from_the_cache("2.0.0");
+
+    stored.pin("1.0.0");
+    for tool in TOOLS {
+        stored.hatpin("--offline run").arg(tool).fails(5, "offline");
     }
 }
 
 #[test]
 #[ignore = "needs Python 3.11 and Node"]
 fn they_run_on_the_real_runtimes() {
-    let stored = Stored::open();
-    fs::remove_dir_all(stored.project.path("runtimes")).unwrap();
-    stored.runs("2.0.0");
-    stored.upgrades();
-    stored.rolls_back_to("2.0.0");
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        fs::remove_dir_all(stored.project.path("runtimes")).unwrap();
+        stored.runs("2.0.0");
+        stored.upgrades();
+        stored.rolls_back_to("2.0.0");
+    }
 }

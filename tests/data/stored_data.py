@@ -1,8 +1,6 @@
-"""Has hatpin 0.1.0, as of commit 89e7d82, write stored.tar.gz. Never remake that with a later hatpin.
+"""What the scripts that make `format-N/stored.tar.gz` have in common.
 
-usage: make.py HATPIN, with uv, npm, Node and Python 3.11 on PATH
-
-The archive holds three tools, each at three versions:
+Each archive holds a native, a Python and a Node tool, each at three versions:
 
     pins/VERSION/   the manifest and the locks
     bin/, cache/    after installing 1.0.0 over someone else's `native`, and then 2.0.0
@@ -23,11 +21,19 @@ import tarfile
 import tempfile
 import threading
 import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-VERSIONS = ["1.0.0", "2.0.0", "3.0.0"]
 TOOLS = ["native", "py-tool", "node-tool"]
+KEY_TARGETS = [
+    "linux-x86_64-gnu",
+    "linux-aarch64-musl",
+    "macos-aarch64",
+    "windows-x86_64",
+    "all",
+]
 
 
 def write(path: Path, content: bytes) -> None:
@@ -91,6 +97,7 @@ def publish_package(
 
 
 def publish(root: Path, url: str, version: str) -> None:
+    """Publishes this version of each of the three tools."""
     files = {"native": f"#!/bin/sh\necho native {version}\n", "share/notes": version}
     write(root / f"native-{version}.tar.gz", tarball(files))
     files = {
@@ -119,88 +126,89 @@ def publish(root: Path, url: str, version: str) -> None:
     )
 
 
-def fill(root: Path, url: str, executable: Path) -> None:
-    work, upstream = root / "work", root / "upstream"
-    env = {
-        "HOME": str(root / "home"),
-        "PATH": os.environ["PATH"],
-        "HATPIN_BIN_DIR": str(root / "bin"),
-        "HATPIN_CACHE_DIR": str(root / "cache"),
-        "HATPIN_MIRROR": f"https://example.com/={url}",
-        "UV_DEFAULT_INDEX": url + "simple",
-        "npm_config_registry": url,
-    }
+@dataclass
+class Machine:
+    """A scratch directory, a server for its `upstream`, and the hatpin that fills it."""
 
-    def hatpin(line: str) -> str:
+    root: Path
+    url: str
+    executable: Path
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work"
+
+    @property
+    def upstream(self) -> Path:
+        return self.root / "upstream"
+
+    def hatpin(self, line: str) -> str:
+        env = {
+            "HOME": str(self.root / "home"),
+            "PATH": os.environ["PATH"],
+            "HATPIN_BIN_DIR": str(self.root / "bin"),
+            "HATPIN_CACHE_DIR": str(self.root / "cache"),
+            "HATPIN_MIRROR": f"https://example.com/={self.url}",
+            "UV_DEFAULT_INDEX": self.url + "simple",
+            "npm_config_registry": self.url,
+        }
+        command = [str(self.executable), *line.split()]
         return subprocess.check_output(
-            [executable, *line.split()], cwd=work, env=env, text=True
+            command, cwd=self.work, env=env, text=True
         ).strip()
 
-    work.mkdir()
-    write(root / "bin/native", b"#!/bin/sh\necho someone else\n")
-    (root / "bin/native").chmod(0o750)
-    publish_wheel(upstream, "helper", "1.0", "", {"helper.py": ""})
-    publish_package(upstream, url, "helper", "1.0.0", {}, "")
-    for version in VERSIONS:
-        publish(upstream, url, version)
-        if version == "1.0.0":
-            hatpin(
-                "add native@1.0.0 --url any=https://example.com/native-{version}.tar.gz"
-            )
-            hatpin("add pypi:py-tool npm:node-tool")
-        else:
-            hatpin(
-                "update --no-cache " + " ".join(f"{tool}@{version}" for tool in TOOLS)
-            )
-        shutil.copytree(work, root / "pins" / version)
+    def prepare(self) -> None:
+        """Writes someone else's `native`, and publishes the tools' dependencies."""
+        self.work.mkdir()
+        write(self.root / "bin/native", b"#!/bin/sh\necho someone else\n")
+        (self.root / "bin/native").chmod(0o750)
+        publish_wheel(self.upstream, "helper", "1.0", "", {"helper.py": ""})
+        publish_package(self.upstream, self.url, "helper", "1.0.0", {}, "")
+
+    def add_tools(self) -> None:
+        """Publishes and pins 1.0.0 of each tool."""
+        publish(self.upstream, self.url, "1.0.0")
+        self.hatpin(
+            "add native@1.0.0 --url any=https://example.com/native-{version}.tar.gz"
+        )
+        self.hatpin("add pypi:py-tool npm:node-tool")
+
+    def update_tools(self, version: str) -> None:
+        """Publishes and pins a later version of each tool, and leaves the cache as it is."""
+        publish(self.upstream, self.url, version)
         # uv and npm would remember the listings.
-        shutil.rmtree(root / "home")
-        if version != "3.0.0":
-            hatpin("install --force")
-            targets = [
-                "linux-x86_64-gnu",
-                "linux-aarch64-musl",
-                "macos-aarch64",
-                "windows-x86_64",
-                "all",
-            ]
-            lines = [
-                f"--target {target} {tool}".strip()
-                for target in targets
-                for tool in ["", *TOOLS]
-            ]
-            keys = {line: hatpin(f"cache key {line}") for line in lines}
-    (root / "keys.json").write_text(json.dumps(keys, indent=1))
+        shutil.rmtree(self.root / "home")
+        self.hatpin(
+            "update --no-cache " + " ".join(f"{tool}@{version}" for tool in TOOLS)
+        )
+
+    def save_pins(self, version: str) -> None:
+        shutil.copytree(self.work, self.root / "pins" / version)
+
+    def save_cache_keys(self) -> None:
+        keys = {}
+        for target in KEY_TARGETS:
+            for tool in ["", *TOOLS]:
+                arguments = f"--target {target} {tool}".strip()
+                keys[arguments] = self.hatpin(f"cache key {arguments}")
+        (self.root / "keys.json").write_text(json.dumps(keys, indent=1))
 
 
-def main() -> None:
+def make_archive(directory: str, fill: Callable[[Machine], None]) -> None:
+    """Has `fill` use the hatpin named on the command line, and packs the result into `directory`."""
     with tempfile.TemporaryDirectory() as scratch:
         handler = functools.partial(
             SimpleHTTPRequestHandler, directory=f"{scratch}/upstream"
         )
         server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        fill(
-            Path(scratch),
-            f"http://127.0.0.1:{server.server_port}/",
-            Path(sys.argv[1]).resolve(),
-        )
-        archive = Path(__file__).resolve().with_name("stored.tar.gz")
+
+        url = f"http://127.0.0.1:{server.server_port}/"
+        machine = Machine(Path(scratch), url, Path(sys.argv[1]).resolve())
+        machine.prepare()
+        fill(machine)
+
+        archive = Path(__file__).resolve().parent / directory / "stored.tar.gz"
         kept = ["pins", "bin", "cache", "upstream", "keys.json"]
-        subprocess.run(
-            [
-                "tar",
-                "-C",
-                scratch,
-                "--sort=name",
-                "--numeric-owner",
-                "-czf",
-                archive,
-                *kept,
-            ],
-            check=True,
-        )
-
-
-if __name__ == "__main__":
-    main()
+        options = ["-C", scratch, "--sort=name", "--numeric-owner"]
+        subprocess.run(["tar", *options, "-czf", archive, *kept], check=True)
