@@ -3,6 +3,9 @@
 //!
 //! `tests/data/stored_data.py` and `tests/data/make_format_2.py` say what the archives hold.
 
+// The stored Python and Node tools were installed for this target, and no other machine takes them as current.
+#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+
 use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt};
 
 use crate::support::*;
@@ -10,10 +13,6 @@ use crate::support::*;
 const FORMATS: [u8; 2] = [1, 2];
 
 const TOOLS: [&str; 3] = ["native", "py-tool", "node-tool"];
-
-/// The tools whose cached trees suit this machine. A Python or Node tool's tree is for the target that made it.
-const CACHED_TOOLS: &[&str] =
-    if cfg!(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")) { &TOOLS } else { &["native"] };
 
 /// Stand-ins that, in place of running a tool, print the greeting in the tree that they were started on.
 const PYTHON: &str = r#"#!/bin/sh
@@ -98,7 +97,7 @@ impl Stored {
 
     #[track_caller]
     fn runs_from_the_cache(&self, version: &str) {
-        for tool in CACHED_TOOLS {
+        for tool in TOOLS {
             assert_eq!(self.hatpin("--offline run").arg(tool).ok().stdout, format!("{tool} {version}\n"));
         }
     }
@@ -213,7 +212,7 @@ fn run_and_env_serve_the_cached_trees_without_the_downloads() {
         stored.pin(version);
         stored.runs_from_the_cache(version);
 
-        let exports = stored.hatpin("env --offline").args(CACHED_TOOLS).ok().stdout;
+        let exports = stored.hatpin("env --offline").args(TOOLS).ok().stdout;
         let run = stored.project.call("sh").args(["-ec", &format!("{exports}native; native-part")]).ok();
         assert_eq!(run.stdout, format!("native {version}\nnative-part {version} hello\n"));
     }
@@ -224,7 +223,7 @@ fn a_tree_from_fetch_is_probed_on_its_first_run_only() {
     let stored = Stored::open(2);
     stored.delete_cached_downloads();
     stored.pin("1.0.0");
-    for tool in CACHED_TOOLS {
+    for tool in TOOLS {
         stored.hatpin("--offline run").arg(tool).ok().says("probing");
         stored.hatpin("--offline run").arg(tool).ok().never_says("probing");
     }
@@ -234,7 +233,7 @@ fn a_tree_from_fetch_is_probed_on_its_first_run_only() {
 fn a_tree_from_run_is_not_probed_again() {
     let stored = Stored::open(2);
     stored.delete_cached_downloads();
-    for tool in CACHED_TOOLS {
+    for tool in TOOLS {
         stored.hatpin("--offline run").arg(tool).ok().never_says("probing");
     }
 }
