@@ -3,14 +3,14 @@
 use std::io::{self, Read};
 
 use super::{
-    Acquired, Acquirer, Caching, Consumer, SharedCache,
-    stream::{Seen, Stream},
-    verdict::{HTML_HINT, Miss, confirm, matches, mismatch, too_large},
+    Acquired, Acquirer, CacheMode, Consumer, SharedCache,
+    stream::{Stream, StreamSummary},
+    verdict::{HTML_HINT, SourceFailure, confirm, matches, mismatch, too_large},
 };
 use crate::{
     cache::{Partial, ServedBy},
-    http::{Patience, Trust},
-    model::{Code, Download, Error, Expected, Reporter, Result, Source, Witness, limits},
+    http::{Integrity, RetryPolicy},
+    model::{Code, DigestOrigin, Download, Error, Expected, Reporter, Result, Source, limits},
 };
 
 pub struct Attempt<'a, 'c, T> {
@@ -21,14 +21,14 @@ pub struct Attempt<'a, 'c, T> {
 
 /// A finished download that has not been judged yet.
 struct Received<T> {
-    seen: Seen,
+    seen: StreamSummary,
     consumed: Result<T>,
     spliced: bool,
 }
 
 impl<'a, T> Attempt<'a, '_, T> {
     pub fn cached(&mut self, index: usize, download: &Download) -> Result<Option<Acquired<T>>> {
-        let Some(cache) = self.acquirer.caching.cache() else {
+        let Some(cache) = self.acquirer.cache_mode.cache() else {
             return Ok(None);
         };
         let (sha256, mut file) = match cache.find(download) {
@@ -44,7 +44,7 @@ impl<'a, T> Attempt<'a, '_, T> {
             source: &mut file,
             total,
             limit: limits::DOWNLOAD_BYTES,
-            claims: &[],
+            published_digests: &[],
             copy: &mut |_, _| {},
             reporter: self.reporter,
         };
@@ -66,7 +66,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         shared: &'a SharedCache,
     ) -> Result<Option<Acquired<T>>> {
         // A cache that cannot be read has had its warning.
-        if self.acquirer.caching.cache().is_some_and(|cache| cache.has_from_elsewhere(download).is_ok_and(|it| it)) {
+        if self.acquirer.cache_mode.cache().is_some_and(|cache| cache.has_from_elsewhere(download).is_ok_and(|it| it)) {
             let source = &download.source;
             self.reporter
                 .step(format!("not asking {}: the digest of {source} is known as another file's", shared.name));
@@ -90,7 +90,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         index: usize,
         download: &Download,
         shared: &'a SharedCache,
-    ) -> Result<Option<Result<Acquired<T>>>, Miss> {
+    ) -> Result<Option<Result<Acquired<T>>>, SourceFailure> {
         let Download { source, expected: expected @ Expected::Pin { sha256, .. } } = download else {
             return Ok(None);
         };
@@ -109,12 +109,12 @@ impl<'a, T> Attempt<'a, '_, T> {
                 expected, &seen,
             ) {
                 true => Ok(Received { seen, consumed, spliced: false }),
-                false => Err(Miss::WrongBytes(mismatch(source, expected, &seen))),
+                false => Err(SourceFailure::WrongBytes(mismatch(source, expected, &seen))),
             });
         match streamed {
             Ok(received) => Ok(Some(self.keep(index, source, ServedBy::SharedCache, partial, received))),
             // Its bytes must not be resumed from the source.
-            Err(miss) => clear(&mut partial).map_err(Miss::from).and(Err(miss)),
+            Err(miss) => clear(&mut partial).map_err(SourceFailure::from).and(Err(miss)),
         }
     }
 
@@ -128,39 +128,44 @@ impl<'a, T> Attempt<'a, '_, T> {
         if partial.is_some() { self.cached(index, download) } else { Ok(None) }
     }
 
-    pub fn upstream(&mut self, index: usize, download: &Download, patience: Patience) -> Result<Acquired<T>, Miss> {
+    pub fn upstream(
+        &mut self,
+        index: usize,
+        download: &Download,
+        retry_policy: RetryPolicy,
+    ) -> Result<Acquired<T>, SourceFailure> {
         let Download { source, expected } = download;
         let mut partial = self.partial(source)?;
         if let Some(acquired) = self.cached_meanwhile(index, download, &partial)? {
             return Ok(acquired);
         }
-        let mut received = self.receive(index, download, patience, &mut partial)?;
+        let mut received = self.receive(index, download, retry_policy, &mut partial)?;
         if received.spliced && !matches(expected, &received.seen) {
             self.reporter.step("the resumed download does not match; starting from zero");
             clear(&mut partial)?;
-            received = self.receive(index, download, Patience::Full, &mut partial)?;
+            received = self.receive(index, download, RetryPolicy::Full, &mut partial)?;
         }
         if !matches(expected, &received.seen) {
             clear(&mut partial)?;
-            return Err(Miss::WrongBytes(mismatch(source, expected, &received.seen)));
+            return Err(SourceFailure::WrongBytes(mismatch(source, expected, &received.seen)));
         }
         Ok(self.keep(index, source, ServedBy::Source, partial, received)?)
     }
 
-    pub fn first_use(&mut self, download: &Download, patience: Patience) -> Result<Acquired<T>, Miss> {
+    pub fn first_use(&mut self, download: &Download, retry_policy: RetryPolicy) -> Result<Acquired<T>, SourceFailure> {
         let Download { source, expected } = download;
         let mut partial = self.partial(source)?;
         // With no digest to check against, pieces of different answers cannot be trusted to fit.
         for _ in 0..3 {
             clear(&mut partial)?;
-            let received = self.receive(0, download, patience, &mut partial)?;
+            let received = self.receive(0, download, retry_policy, &mut partial)?;
             if received.seen.is_html {
                 clear(&mut partial)?;
                 let error = Code::Unreachable.because(format!("{source}: got an HTML page, not a download"));
                 return Err(error.hint(HTML_HINT).into());
             }
             if !received.spliced {
-                if let Err(error) = confirm(source, expected.claims(), &received.seen) {
+                if let Err(error) = confirm(source, expected.published_digests(), &received.seen) {
                     clear(&mut partial)?;
                     return Err(error.into());
                 }
@@ -174,12 +179,12 @@ impl<'a, T> Attempt<'a, '_, T> {
     }
 
     fn partial(&self, source: &Source) -> Result<Option<Partial<'a>>> {
-        match self.acquirer.caching {
-            Caching::WherePossible(cache) | Caching::Required(cache) => cache
+        match self.acquirer.cache_mode {
+            CacheMode::WherePossible(cache) | CacheMode::Required(cache) => cache
                 .partial(source, self.reporter)
                 .map(Some)
                 .or_else(|error| self.do_without_cache(error).map(|()| None)),
-            Caching::Off(why) => {
+            CacheMode::Off(why) => {
                 self.reporter.detail(format!("not caching: {why}"));
                 Ok(None)
             }
@@ -187,7 +192,7 @@ impl<'a, T> Attempt<'a, '_, T> {
     }
 
     fn do_without_cache(&self, error: Error) -> Result<()> {
-        if matches!(self.acquirer.caching, Caching::Required(_)) || error.code == Code::Interrupted {
+        if matches!(self.acquirer.cache_mode, CacheMode::Required(_)) || error.code == Code::Interrupted {
             return Err(error);
         }
         self.reporter.warn(format!("not caching: {error}; --cache-dir chooses another place"));
@@ -199,17 +204,18 @@ impl<'a, T> Attempt<'a, '_, T> {
         &mut self,
         index: usize,
         Download { source, expected }: &Download,
-        patience: Patience,
+        retry_policy: RetryPolicy,
         partial: &mut Option<Partial>,
-    ) -> Result<Received<T>, Miss> {
+    ) -> Result<Received<T>, SourceFailure> {
         let held = partial.as_ref().map_or(Ok(0), Partial::held)?;
         self.reporter.step(match held {
             0 => format!("downloading {source}"),
             _ => format!("resuming {source} at byte {held}"),
         });
-        let is_pinned = !expected.digests().is_empty() || expected.claims().iter().any(|it| it.witness == Witness::Pin);
-        let trust = if is_pinned { Trust::Pinned } else { Trust::FirstUse };
-        let mut transfer = self.acquirer.open(source, held, patience, trust, self.reporter)?;
+        let is_pinned = !expected.digests().is_empty()
+            || expected.published_digests().iter().any(|it| it.origin == DigestOrigin::Pin);
+        let integrity = if is_pinned { Integrity::Pinned } else { Integrity::FirstUse };
+        let mut transfer = self.acquirer.open(source, held, retry_policy, integrity, self.reporter)?;
         transfer.total = transfer.total.or(expected.size());
         let total = transfer.total;
         let before: Box<dyn Read + Send> = match partial {
@@ -229,7 +235,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         total: Option<u64>,
         expected: &Expected,
         partial: &mut Option<Partial>,
-    ) -> Result<(Seen, Result<T>), Miss> {
+    ) -> Result<(StreamSummary, Result<T>), SourceFailure> {
         if total.is_some_and(|total| total > limits::DOWNLOAD_BYTES) {
             return Err(too_large().into());
         }
@@ -244,8 +250,14 @@ impl<'a, T> Attempt<'a, '_, T> {
             }
         };
         let limit = expected.size().unwrap_or(u64::MAX).min(limits::DOWNLOAD_BYTES);
-        let stream =
-            Stream { source, total, limit, claims: expected.claims(), copy: &mut copy, reporter: self.reporter };
+        let stream = Stream {
+            source,
+            total,
+            limit,
+            published_digests: expected.published_digests(),
+            copy: &mut copy,
+            reporter: self.reporter,
+        };
         let (seen, consumed) = stream.run(|bytes| (self.consume)(index, bytes))?;
         if seen.size > limits::DOWNLOAD_BYTES {
             clear(partial)?;
@@ -263,7 +275,7 @@ impl<'a, T> Attempt<'a, '_, T> {
         partial: Option<Partial>,
         received: Received<T>,
     ) -> Result<Acquired<T>> {
-        let Seen { sha256, size, .. } = received.seen;
+        let StreamSummary { sha256, size, .. } = received.seen;
         if let Some(Err(error)) = partial.map(|partial| partial.store(sha256, source, served_by)) {
             self.do_without_cache(error.into())?;
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use super::{Acquired, Acquirer};
 use crate::{
     model::{Code, Download, Error, Event, Reporter, Result},
-    sys::{self, pipe::Outlet},
+    sys::{self, pipe::PipeReader},
 };
 
 /// Each of `files` is given as its alternatives. `consume` gets the index of the file, and that of the alternative.
@@ -13,7 +13,7 @@ pub fn acquire_all<T: Send>(
     acquirer: &Acquirer,
     files: &[Vec<&Download>],
     reporter: Reporter,
-    consume: impl Fn(usize, usize, Outlet) -> Result<T> + Sync,
+    consume: impl Fn(usize, usize, PipeReader) -> Result<T> + Sync,
 ) -> Result<Vec<Acquired<T>>> {
     if let [only] = files {
         return Ok(vec![acquirer.acquire(only, reporter, &mut |index, bytes| consume(0, index, bytes))?]);

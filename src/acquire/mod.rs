@@ -12,32 +12,32 @@ mod verdict;
 pub use batch::{acquire_all, hash_all};
 pub use published::published;
 pub use shared::SharedCache;
-pub use signers::{Hashed, SignerCheck, Standing, Vouched};
+pub use signers::{HashedFile, SignerCheck, SignerReport, SignerStatus};
 pub use verdict::{accept_change, require_locked, require_same_programs, require_tree};
 
-use self::{attempt::Attempt, verdict::Miss};
+use self::{attempt::Attempt, verdict::SourceFailure};
 use crate::{
     cache::Cache,
-    http::{Cause, Http, Patience},
+    http::{FailureKind, Http, RetryPolicy},
     model::{Code, Digest, Download, Error, Expected, Reporter, Result, Source},
     registry::npm::Npm,
-    registry::pypi::Index,
-    sys::{files, pipe::Outlet},
+    registry::pypi::PythonIndex,
+    sys::{files, pipe::PipeReader},
 };
 
 #[derive(Clone, Copy)]
 pub struct Acquirer<'a> {
     pub http: &'a Http<'a>,
     pub npm: &'a Npm<'a>,
-    pub index: &'a Index<'a>,
-    pub caching: Caching<'a>,
+    pub index: &'a PythonIndex<'a>,
+    pub cache_mode: CacheMode<'a>,
     pub shared: &'a [SharedCache],
     /// How many files to get at once.
     pub jobs: usize,
 }
 
 #[derive(Clone, Copy)]
-pub enum Caching<'a> {
+pub enum CacheMode<'a> {
     /// With the reason.
     Off(&'static str),
     WherePossible(&'a Cache),
@@ -45,7 +45,7 @@ pub enum Caching<'a> {
     Required(&'a Cache),
 }
 
-impl<'a> Caching<'a> {
+impl<'a> CacheMode<'a> {
     pub fn cache(self) -> Option<&'a Cache> {
         match self {
             Self::Off(_) => None,
@@ -75,7 +75,7 @@ pub struct Acquired<T> {
 
 /// Takes the bytes of the alternative with this index while they arrive. It may be called again
 /// for another try, and what it returns is dropped unless the digest then matches.
-pub type Consumer<'c, T> = &'c mut dyn FnMut(usize, Outlet) -> Result<T>;
+pub type Consumer<'c, T> = &'c mut dyn FnMut(usize, PipeReader) -> Result<T>;
 
 impl Acquirer<'_> {
     pub fn acquire<T>(
@@ -86,7 +86,7 @@ impl Acquirer<'_> {
     ) -> Result<Acquired<T>> {
         let mut attempt = Attempt { acquirer: self, reporter, consume };
         if let [download @ Download { expected: Expected::FirstUse(_), .. }] = alternatives {
-            return Ok(attempt.first_use(download, Patience::Full)?);
+            return Ok(attempt.first_use(download, RetryPolicy::Full)?);
         }
         for (index, download) in alternatives.iter().enumerate() {
             if let Some(acquired) = attempt.cached(index, download)? {
@@ -105,20 +105,20 @@ impl Acquirer<'_> {
         }
 
         let last = alternatives.len() - 1;
-        let patience = |index| if index == last { Patience::Full } else { Patience::QuickConnect };
-        let mut queue: std::collections::VecDeque<_> = (0..=last).map(|index| (index, patience(index))).collect();
+        let retry_policy = |index| if index == last { RetryPolicy::Full } else { RetryPolicy::QuickConnect };
+        let mut queue: std::collections::VecDeque<_> = (0..=last).map(|index| (index, retry_policy(index))).collect();
         let mut misses = Vec::new();
-        while let Some((index, patience)) = queue.pop_front() {
-            let error = match attempt.upstream(index, alternatives[index], patience) {
+        while let Some((index, retry_policy)) = queue.pop_front() {
+            let error = match attempt.upstream(index, alternatives[index], retry_policy) {
                 Ok(acquired) => return Ok(acquired),
-                Err(Miss::Fatal(error)) => return Err(error),
+                Err(SourceFailure::Fatal(error)) => return Err(error),
                 // Wrong bytes for a pin are never passed over. An override's digest may be another source's.
-                Err(Miss::WrongBytes(error)) if alternatives[index].expected.is_pin() => return Err(error),
-                Err(Miss::WrongBytes(error)) => error,
-                Err(Miss::Unreachable(failure)) => {
-                    if matches!(failure.cause, Cause::SlowConnection) && patience != Patience::Full {
+                Err(SourceFailure::WrongBytes(error)) if alternatives[index].expected.is_pin() => return Err(error),
+                Err(SourceFailure::WrongBytes(error)) => error,
+                Err(SourceFailure::Unreachable(failure)) => {
+                    if matches!(failure.cause, FailureKind::SlowConnection) && retry_policy != RetryPolicy::Full {
                         // It may only be slow, so it gets the full time if the others fail.
-                        queue.push_back((index, Patience::Full));
+                        queue.push_back((index, RetryPolicy::Full));
                     }
                     failure.error
                 }
@@ -133,8 +133,8 @@ impl Acquirer<'_> {
     }
 
     /// The digest and size of a download on its first use, whose bytes are only for the cache.
-    pub fn hash(&self, download: &Download, patience: Patience, reporter: Reporter) -> Result<Acquired<()>> {
-        Ok(Attempt { acquirer: self, reporter, consume: &mut |_, _| Ok(()) }.first_use(download, patience)?)
+    pub fn hash(&self, download: &Download, retry_policy: RetryPolicy, reporter: Reporter) -> Result<Acquired<()>> {
+        Ok(Attempt { acquirer: self, reporter, consume: &mut |_, _| Ok(()) }.first_use(download, retry_policy)?)
     }
 
     /// Whether the source is a file on this machine, by its own URL or by a mirror's.
@@ -148,16 +148,18 @@ impl Acquirer<'_> {
     }
 
     fn not_cached(&self, alternatives: &[&Download]) -> Error {
-        let place = match self.caching {
-            Caching::Off(why) => why.to_owned(),
-            Caching::WherePossible(cache) | Caching::Required(cache) => format!("{} lacks it", cache.dir().display()),
+        let place = match self.cache_mode {
+            CacheMode::Off(why) => why.to_owned(),
+            CacheMode::WherePossible(cache) | CacheMode::Required(cache) => {
+                format!("{} lacks it", cache.dir().display())
+            }
         };
         let wanted = alternatives.iter().map(|download| {
             let digests: Vec<_> = download.expected.digests().iter().map(Digest::to_string).collect();
             let has_bytes = |cache: &Cache| {
                 download.expected.digests().iter().any(|sha256| files::is_file(&cache.blob(*sha256)).is_ok_and(|it| it))
             };
-            let caveat = if self.caching.cache().is_some_and(has_bytes) {
+            let caveat = if self.cache_mode.cache().is_some_and(has_bytes) {
                 ": those bytes are cached, but from another source"
             } else {
                 ""

@@ -2,7 +2,7 @@
 
 use super::Acquirer;
 use crate::{
-    http::{Failure, Patience, Request, Transfer, Trust},
+    http::{Failure, Integrity, Request, RetryPolicy, Transfer},
     model::{Reporter, Source},
 };
 
@@ -12,11 +12,12 @@ impl<'a> Acquirer<'a> {
         &self,
         source: &Source,
         offset: u64,
-        patience: Patience,
-        trust: Trust,
+        retry_policy: RetryPolicy,
+        integrity: Integrity,
         reporter: Reporter<'a>,
     ) -> Result<Transfer<'a>, Failure> {
-        let open = |request| Transfer::open(self.http, Request { patience, trust, ..request }, offset, reporter);
+        let open =
+            |request| Transfer::open(self.http, Request { retry_policy, integrity, ..request }, offset, reporter);
         let plain = match source {
             Source::Url(url) => self.http.request(url)?,
             Source::Npm { package, version } => self.npm.usual_tarball(package, version)?,

@@ -6,12 +6,12 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::{
-    http::{Cause, Failure, Patience, github::ReleaseAsset},
-    model::{Claim, Code, Error, Reporter, Result, Source, Witness, redacted},
+    http::{Failure, FailureKind, RetryPolicy, github::ReleaseAsset},
+    model::{Code, DigestOrigin, Error, PublishedDigest, Reporter, Result, Source, redacted},
     registry::{
         Registries, checksums,
         github::Repo,
-        npm::{Detail, Listing},
+        npm::{MetadataForm, NpmListing},
     },
 };
 
@@ -22,7 +22,7 @@ pub fn published<'s>(
     checksums: Option<&Url>,
     format: u64,
     reporter: Reporter,
-) -> Result<BTreeMap<Source, Vec<Claim>>> {
+) -> Result<BTreeMap<Source, Vec<PublishedDigest>>> {
     let Registries { http, npm, index, github, .. } = registries;
     let gaps = Gaps { are_fatal: format > 1, reporter };
     let list = checksums.map(|url| Ok((url, checksums::text_of(&http.page(&http.request(url)?, reporter)?.body))));
@@ -30,7 +30,7 @@ pub fn published<'s>(
     let (mut releases, mut listings, mut published) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     let mut projects = BTreeMap::new();
     for source in sources.collect::<BTreeSet<_>>() {
-        let claims = published.entry(source.clone()).or_default();
+        let published_digests = published.entry(source.clone()).or_default();
         let url = match source {
             Source::Url(url) => url,
             Source::Sdist { .. } => continue,
@@ -40,29 +40,31 @@ pub fn published<'s>(
                     Entry::Vacant(new) => new.insert(index.files(&wheel.project(), reporter)?),
                 };
                 let sha256 = files.iter().find(|file| file.filename == wheel.as_str()).and_then(|file| file.sha256());
-                claims.extend(sha256.map(|sha256| Claim::sha256(Witness::IndexDigest, &[sha256])));
+                published_digests
+                    .extend(sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::IndexDigest, &[sha256])));
                 continue;
             }
             Source::Npm { package, version } => {
                 if !listings.contains_key(package) {
-                    let listing = npm.metadata::<Listing>(package, Detail::Short, reporter);
+                    let listing = npm.metadata::<NpmListing>(package, MetadataForm::Short, reporter);
                     listings.insert(package, gaps.if_listed(listing, "npm's integrity")?);
                 }
                 let integrity = listings[package].as_ref().and_then(|listing| listing.package(version)?.integrity());
-                claims.extend(integrity.map(Claim::of_npm));
+                published_digests.extend(integrity.map(PublishedDigest::of_npm));
                 continue;
             }
         };
         if let Some(wanted) = ReleaseAsset::from_url(url).filter(|_| http.is_on_github(url)) {
             let key = (Repo::from(&wanted), wanted.tag);
             if !releases.contains_key(&key) {
-                let patience = if gaps.are_fatal { Patience::Full } else { Patience::OneTry };
-                let release = github.release(&key.0, &key.1, patience, reporter);
+                let retry_policy = if gaps.are_fatal { RetryPolicy::Full } else { RetryPolicy::OneTry };
+                let release = github.release(&key.0, &key.1, retry_policy, reporter);
                 releases.insert(key.clone(), gaps.if_listed(release, "GitHub's digests")?);
             }
             let mut assets = releases[&key].iter().flat_map(|release| release.assets());
             let sha256 = assets.find(|it| it.name == wanted.name).and_then(|it| it.sha256());
-            claims.extend(sha256.map(|sha256| Claim::sha256(Witness::GithubDigest, &[sha256])));
+            published_digests
+                .extend(sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::GithubDigest, &[sha256])));
         }
         if let Some((list_url, text)) = &list {
             match &checksums::digests_for(&file_name(url), &file_name(list_url), text)[..] {
@@ -71,7 +73,7 @@ pub fn published<'s>(
                         .because(format!("{} has no SHA-256 for {}", redacted(list_url), file_name(url)))
                         .hint("wait for the publisher, or correct or remove `checksums`"),
                 )?,
-                digests => claims.push(Claim::sha256(Witness::ChecksumFile, digests)),
+                digests => published_digests.push(PublishedDigest::sha256(DigestOrigin::ChecksumFile, digests)),
             }
         }
     }
@@ -97,7 +99,7 @@ impl Gaps<'_> {
             Err(failure) => failure,
         };
         let is_outage = matches!(error.code, Code::Unreachable | Code::RateLimited | Code::NotCached);
-        if !is_outage || matches!(cause, Cause::LeftTls) {
+        if !is_outage || matches!(cause, FailureKind::LeftTls) {
             return Err(error);
         }
         let error = match error.code {

@@ -8,30 +8,30 @@ use sha2::{Digest as _, Sha512};
 use super::Acquirer;
 use crate::{
     model::{
-        Algorithm, Claim, Code, Digest, Download, Error, Expected, Publisher, Reporter, Result, Signer, Signers,
-        Source, ToolName, listed,
+        Algorithm, Code, Digest, Download, Error, Expected, PublishedDigest, Publisher, Reporter, Result, Signer,
+        Signers, Source, ToolName, comma_list,
     },
     registry::{
         Registries,
         provenance::{Attestation, Provenance, ROOTS_VARIABLE},
     },
-    sys::pipe::Outlet,
+    sys::pipe::PipeReader,
 };
 
 /// One of a tool's own files.
 #[derive(Clone)]
-pub struct Hashed {
+pub struct HashedFile {
     pub source: Source,
     pub sha256: Digest,
     /// Those that its bytes were found to match.
-    pub claims: Vec<Claim>,
+    pub published_digests: Vec<PublishedDigest>,
 }
 
 /// What one publisher's attestations came to.
 #[derive(Serialize)]
-pub struct Vouched {
+pub struct SignerReport {
     pub publisher: Publisher,
-    pub status: Standing,
+    pub status: SignerStatus,
     /// The one to record.
     pub signer: Option<Signer>,
     /// The one that was recorded, or that signed the pinned version.
@@ -40,7 +40,7 @@ pub struct Vouched {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum SignerStatus {
     /// The signer is the one that was known.
     Same,
     /// It is signed, and no signer was known.
@@ -67,19 +67,19 @@ enum Evidence {
 
 #[derive(Debug, PartialEq, Eq)]
 enum Verdict {
-    Pass(Standing),
+    Pass(SignerStatus),
     Refuse,
     CannotTell,
 }
 
 fn judge(known: Option<&Signer>, found: &Evidence) -> Verdict {
     match (known, found) {
-        (Some(known), Evidence::Signed(by)) if by.iter().any(|by| by.is(known)) => Verdict::Pass(Standing::Same),
+        (Some(known), Evidence::Signed(by)) if by.iter().any(|by| by.is(known)) => Verdict::Pass(SignerStatus::Same),
         (Some(_), Evidence::Signed(_) | Evidence::Unsigned(_)) | (_, Evidence::Invalid(_)) => Verdict::Refuse,
         (Some(_), Evidence::Withheld(_)) | (_, Evidence::Unreachable(_)) => Verdict::CannotTell,
-        (None, Evidence::Signed(_)) => Verdict::Pass(Standing::New),
-        (None, Evidence::Unsigned(_)) => Verdict::Pass(Standing::Unsigned),
-        (None, Evidence::Withheld(_)) => Verdict::Pass(Standing::Unknown),
+        (None, Evidence::Signed(_)) => Verdict::Pass(SignerStatus::New),
+        (None, Evidence::Unsigned(_)) => Verdict::Pass(SignerStatus::Unsigned),
+        (None, Evidence::Withheld(_)) => Verdict::Pass(SignerStatus::Unknown),
     }
 }
 
@@ -88,7 +88,7 @@ pub struct SignerCheck<'a> {
     pub tool: &'a ToolName,
     pub recorded: &'a Signers,
     /// The files of the version that is being left, if any.
-    pub pinned: &'a [Hashed],
+    pub pinned: &'a [HashedFile],
     /// The user takes another signer, or none.
     pub is_waived: bool,
     pub acquirer: &'a Acquirer<'a>,
@@ -97,9 +97,9 @@ pub struct SignerCheck<'a> {
 }
 
 impl SignerCheck<'_> {
-    pub fn run(&self, files: &[Hashed]) -> Result<Vec<Vouched>> {
+    pub fn run(&self, files: &[HashedFile]) -> Result<Vec<SignerReport>> {
         let provenance = Provenance::new(self.registries, self.reporter);
-        let publisher = |file: &Hashed| provenance.publisher(&file.source);
+        let publisher = |file: &HashedFile| provenance.publisher(&file.source);
         let mut publishers: BTreeSet<_> = files.iter().filter_map(publisher).collect();
         // A move to a server that keeps no attestations must not shed the signer.
         let stray = files.iter().find(|file| publisher(file).is_none());
@@ -119,9 +119,9 @@ impl SignerCheck<'_> {
         &self,
         provenance: &Provenance,
         publisher: Publisher,
-        pinned: &[&Hashed],
-        files: &[&Hashed],
-    ) -> Result<Vouched> {
+        pinned: &[&HashedFile],
+        files: &[&HashedFile],
+    ) -> Result<SignerReport> {
         self.reporter.step(format!("asking {publisher} who built it"));
         // The pinned bytes are not downloaded for this: a statement of any digest costs a forger the same.
         let of_pinned = || self.evidence(provenance, pinned, false).map(|(found, _)| found);
@@ -136,7 +136,7 @@ impl SignerCheck<'_> {
         let previous = recorded.or_else(|| learnt.into_iter().min_by_key(|old| !by.iter().any(|new| new.is(old))));
         let signer = by.iter().min_by_key(|new| !previous.as_ref().is_some_and(|old| new.is(old))).cloned();
 
-        let (known, tool) = (listed(&previous), self.tool);
+        let (known, tool) = (comma_list(&previous), self.tool);
         let status = match (judge(previous.as_ref(), &found), &found) {
             (Verdict::Pass(standing), Evidence::Withheld(error)) => {
                 self.reporter.warn(format!("could not ask who built it, so no signer is recorded: {error}"));
@@ -150,7 +150,7 @@ impl SignerCheck<'_> {
                 let problem = match found {
                     Evidence::Invalid(why) => format!("{source} has a bad signature: {why}"),
                     Evidence::Unsigned(why) => format!("{source} should be signed by {known}, but {why}"),
-                    _ => format!("{source} is signed by {}, not by {known}", listed(by)),
+                    _ => format!("{source} is signed by {}, not by {known}", comma_list(by)),
                 };
                 if !self.is_waived {
                     let doubt = match found {
@@ -168,14 +168,19 @@ impl SignerCheck<'_> {
                     return Err(Code::WrongSigner.because(problem).hint(hint));
                 }
                 self.reporter.warn(format!("accepted: {problem}"));
-                Standing::Accepted
+                SignerStatus::Accepted
             }
         };
-        Ok(Vouched { publisher, status, signer, previous })
+        Ok(SignerReport { publisher, status, signer, previous })
     }
 
     /// Who signed all of `files`, and the last one that was asked about. It stops at the first that breaks the row.
-    fn evidence(&self, provenance: &Provenance, files: &[&Hashed], binds_bytes: bool) -> Result<(Evidence, String)> {
+    fn evidence(
+        &self,
+        provenance: &Provenance,
+        files: &[&HashedFile],
+        binds_bytes: bool,
+    ) -> Result<(Evidence, String)> {
         let mut so_far = (Evidence::Unsigned("there is no file".to_owned()), String::new());
         for file in files {
             let found = match provenance.attestations(&file.source, file.sha256) {
@@ -195,14 +200,14 @@ impl SignerCheck<'_> {
     }
 
     /// One good statement is enough, since anyone who may write to a repository can add others.
-    fn weigh(&self, file: &Hashed, attestations: Vec<Attestation>, binds_bytes: bool) -> Result<Evidence> {
+    fn weigh(&self, file: &HashedFile, attestations: Vec<Attestation>, binds_bytes: bool) -> Result<Evidence> {
         let (mut signers, mut otherwise) = (Vec::new(), Evidence::Unsigned("it has no attestation".to_owned()));
         for attestation in attestations {
             match attestation {
-                Attestation::Built { by, digest } if !binds_bytes || self.has_digest(file, &digest)? => {
+                Attestation::BuiltTree { by, digest } if !binds_bytes || self.has_digest(file, &digest)? => {
                     signers.push(by)
                 }
-                Attestation::Built { .. } => otherwise = Evidence::Invalid("it is for other bytes".to_owned()),
+                Attestation::BuiltTree { .. } => otherwise = Evidence::Invalid("it is for other bytes".to_owned()),
                 Attestation::Invalid(why) => otherwise = Evidence::Invalid(why),
                 Attestation::Irrelevant(_) if matches!(otherwise, Evidence::Invalid(_)) => {}
                 Attestation::Irrelevant(why) => {
@@ -214,14 +219,16 @@ impl SignerCheck<'_> {
     }
 
     /// npm signs a SHA-512. The file is read again unless it has matched one already.
-    fn has_digest(&self, Hashed { source, sha256, claims }: &Hashed, digest: &[u8]) -> Result<bool> {
+    fn has_digest(&self, HashedFile { source, sha256, published_digests }: &HashedFile, digest: &[u8]) -> Result<bool> {
         if !matches!(source, Source::Npm { .. }) {
             return Ok(digest == sha256.as_bytes());
         }
-        if claims.iter().any(|claim| claim.algorithm == Algorithm::Sha512 && claim.digests == [digest]) {
+        if published_digests.iter().any(|published_digest| {
+            published_digest.algorithm == Algorithm::Sha512 && published_digest.digests == [digest]
+        }) {
             return Ok(true);
         }
-        let mut hash = |_, mut bytes: Outlet| {
+        let mut hash = |_, mut bytes: PipeReader| {
             let mut hasher = Sha512::new();
             while let chunk @ [_, ..] = bytes.fill_buf()? {
                 hasher.update(chunk);
@@ -248,13 +255,17 @@ fn together(before: Evidence, next: Evidence) -> Evidence {
     let common = Vec::from_iter(by.iter().filter(|by| before.iter().any(|it| it.is(by))).cloned());
     match common.is_empty() {
         false => Evidence::Signed(common),
-        true => Evidence::Unsigned(format!("it is signed by {}, and another file by {}", listed(by), listed(before))),
+        true => Evidence::Unsigned(format!(
+            "it is signed by {}, and another file by {}",
+            comma_list(by),
+            comma_list(before)
+        )),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Evidence::*, Standing, Verdict::*, *};
+    use super::{Evidence::*, SignerStatus, Verdict::*, *};
 
     #[test]
     fn each_verdict() {
@@ -266,12 +277,12 @@ mod tests {
         let (ours, renamed) = (signer("acme/demo", 1, "release.yml"), signer("acme/new", 1, "release.yml"));
         let (namesake, sibling) = (signer("acme/demo", 2, "release.yml"), signer("acme/demo", 1, "test.yml"));
         let cases = [
-            (Signed(vec![ours.clone()]), Pass(Standing::Same), Pass(Standing::New)),
-            (Signed(vec![sibling.clone(), renamed]), Pass(Standing::Same), Pass(Standing::New)),
-            (Signed(vec![namesake, sibling]), Refuse, Pass(Standing::New)),
-            (Unsigned(String::new()), Refuse, Pass(Standing::Unsigned)),
+            (Signed(vec![ours.clone()]), Pass(SignerStatus::Same), Pass(SignerStatus::New)),
+            (Signed(vec![sibling.clone(), renamed]), Pass(SignerStatus::Same), Pass(SignerStatus::New)),
+            (Signed(vec![namesake, sibling]), Refuse, Pass(SignerStatus::New)),
+            (Unsigned(String::new()), Refuse, Pass(SignerStatus::Unsigned)),
             (Invalid(String::new()), Refuse, Refuse),
-            (Withheld(Code::Unreachable.because("")), CannotTell, Pass(Standing::Unknown)),
+            (Withheld(Code::Unreachable.because("")), CannotTell, Pass(SignerStatus::Unknown)),
             (Unreachable(Code::Unreachable.because("")), CannotTell, CannotTell),
         ];
         for (found, if_known, if_not) in cases {

@@ -8,15 +8,15 @@ use std::{
 use aws_lc_rs::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 
 use crate::{
-    model::{Algorithm, Claim, Code, Digest, Event, Reporter, Result},
+    model::{Algorithm, Code, Digest, Event, PublishedDigest, Reporter, Result},
     sys::{
         self, interrupt,
-        pipe::{Inlet, Outlet, pipe},
+        pipe::{PipeReader, PipeWriter, pipe},
     },
 };
 
 /// What went by.
-pub struct Seen {
+pub struct StreamSummary {
     pub sha256: Digest,
     /// The hash for each claim, in its algorithm.
     pub for_claims: Vec<Vec<u8>>,
@@ -30,7 +30,7 @@ pub struct Stream<'a> {
     pub source: &'a mut (dyn Read + Send),
     pub total: Option<u64>,
     pub limit: u64,
-    pub claims: &'a [Claim],
+    pub published_digests: &'a [PublishedDigest],
     /// Gets each piece with its offset.
     pub copy: &'a mut (dyn FnMut(u64, &[u8]) + Send),
     pub reporter: Reporter<'a>,
@@ -39,7 +39,7 @@ pub struct Stream<'a> {
 impl Stream<'_> {
     /// The outer error is the source's. The consumer's counts only once the digest has matched,
     /// because wrong bytes explain a broken archive better than a decoder can.
-    pub fn run<T>(mut self, consume: impl FnOnce(Outlet) -> Result<T>) -> Result<(Seen, Result<T>)> {
+    pub fn run<T>(mut self, consume: impl FnOnce(PipeReader) -> Result<T>) -> Result<(StreamSummary, Result<T>)> {
         let (inlet, outlet) = pipe();
         let pointless = AtomicBool::new(false);
         let (seen, consumed) = sys::both(
@@ -52,16 +52,20 @@ impl Stream<'_> {
         }
     }
 
-    fn feed(&mut self, mut inlet: Inlet, pointless: &AtomicBool) -> Result<Seen> {
+    fn feed(&mut self, mut inlet: PipeWriter, pointless: &AtomicBool) -> Result<StreamSummary> {
         // On a CPU without SHA instructions, aws-lc's assembly is twice as fast as `sha2`.
         let (mut hasher, mut size, mut start) = (Context::new(&SHA256), 0, Vec::new());
-        let other_hasher = |claim: &Claim| match claim.algorithm {
+        let other_hasher = |published_digest: &PublishedDigest| match published_digest.algorithm {
             Algorithm::Sha1 => Some(Context::new(&SHA1_FOR_LEGACY_USE_ONLY)),
             Algorithm::Sha256 | Algorithm::Blake3 => None,
             Algorithm::Sha512 => Some(Context::new(&SHA512)),
         };
-        let mut others: Vec<_> = self.claims.iter().map(other_hasher).collect();
-        let mut blake3 = self.claims.iter().any(|claim| claim.algorithm == Algorithm::Blake3).then(blake3::Hasher::new);
+        let mut others: Vec<_> = self.published_digests.iter().map(other_hasher).collect();
+        let mut blake3 = self
+            .published_digests
+            .iter()
+            .any(|published_digest| published_digest.algorithm == Algorithm::Blake3)
+            .then(blake3::Hasher::new);
         while size <= self.limit && !pointless.load(Ordering::Relaxed) {
             interrupt::check()?;
             let bytes = inlet.fill_from(self.source)?;
@@ -76,12 +80,18 @@ impl Stream<'_> {
             self.reporter.send(Event::Bytes { done: size, total: self.total });
         }
         let sha256 = hasher.finish();
-        let for_claim = |(claim, other): (&Claim, Option<Context>)| match &blake3 {
-            Some(blake3) if claim.algorithm == Algorithm::Blake3 => blake3.finalize().as_bytes().into(),
+        let for_claim = |(published_digest, other): (&PublishedDigest, Option<Context>)| match &blake3 {
+            Some(blake3) if published_digest.algorithm == Algorithm::Blake3 => blake3.finalize().as_bytes().into(),
             _ => other.map_or(sha256, Context::finish).as_ref().into(),
         };
-        let for_claims = self.claims.iter().zip(others).map(for_claim).collect();
-        Ok(Seen { sha256: sha256.into(), for_claims, size, is_html: is_html(&start), overflowed: size > self.limit })
+        let for_claims = self.published_digests.iter().zip(others).map(for_claim).collect();
+        Ok(StreamSummary {
+            sha256: sha256.into(),
+            for_claims,
+            size,
+            is_html: is_html(&start),
+            overflowed: size > self.limit,
+        })
     }
 }
 

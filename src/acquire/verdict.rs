@@ -2,18 +2,18 @@
 
 use std::{fmt::Display, io};
 
-use super::stream::Seen;
+use super::stream::StreamSummary;
 use crate::{
     http::Failure,
     lock::Lock,
     model::{
-        Claim, Code, Digest, Error, Expected, Reporter, Result, Source, Target, Tree, TreeDigest, Witness, limits,
-        listed,
+        Code, Digest, DigestOrigin, Error, Expected, PublishedDigest, Reporter, Result, Source, Target, Tree,
+        TreeDigest, comma_list, limits,
     },
     plan::Plan,
 };
 
-pub enum Miss {
+pub enum SourceFailure {
     Unreachable(Failure),
     WrongBytes(Error),
     /// No other source would do better.
@@ -22,11 +22,11 @@ pub enum Miss {
 
 pub const HTML_HINT: &str = "a proxy or a login page may be in the way, or the URL may be a page about the file";
 
-pub fn matches(expected: &Expected, seen: &Seen) -> bool {
+pub fn matches(expected: &Expected, seen: &StreamSummary) -> bool {
     !seen.overflowed && expected.digests().contains(&seen.sha256)
 }
 
-pub fn mismatch(source: &Source, expected: &Expected, seen: &Seen) -> Error {
+pub fn mismatch(source: &Source, expected: &Expected, seen: &StreamSummary) -> Error {
     let wanted: Vec<_> = expected.digests().iter().map(ToString::to_string).collect();
     let page = if seen.is_html { "got an HTML page; " } else { "" };
     let actual = match expected.size() {
@@ -39,22 +39,25 @@ pub fn mismatch(source: &Source, expected: &Expected, seen: &Seen) -> Error {
 }
 
 /// Each claim must hold.
-pub fn confirm(source: &Source, claims: &[Claim], seen: &Seen) -> Result<()> {
-    let Some((claim, ours)) = claims.iter().zip(&seen.for_claims).find(|(claim, ours)| !claim.digests.contains(ours))
+pub fn confirm(source: &Source, published_digests: &[PublishedDigest], seen: &StreamSummary) -> Result<()> {
+    let Some((published_digest, ours)) = published_digests
+        .iter()
+        .zip(&seen.for_claims)
+        .find(|(published_digest, ours)| !published_digest.digests.contains(ours))
     else {
         return Ok(());
     };
-    let (ours, theirs) = (hex::encode(ours), listed(claim.digests.iter().map(hex::encode)));
-    Err(match claim.witness {
-        Witness::Pin => changed(source, theirs, ours),
-        Witness::MiseLock | Witness::Given => Code::DigestMismatch
+    let (ours, theirs) = (hex::encode(ours), comma_list(published_digest.digests.iter().map(hex::encode)));
+    Err(match published_digest.origin {
+        DigestOrigin::Pin => changed(source, theirs, ours),
+        DigestOrigin::MiseLock | DigestOrigin::Given => Code::DigestMismatch
             .because(format!(
                 "{source} has {ours}, but {} says {theirs}",
-                if claim.witness == Witness::Given { "--sha256" } else { "mise's lock" }
+                if published_digest.origin == DigestOrigin::Given { "--sha256" } else { "mise's lock" }
             ))
             .hint("the file is not the one that was reviewed, so do not trust it"),
-        witness => Code::DigestMismatch
-            .because(format!("{source} has {ours}, but its published {} is {theirs}", witness.name()))
+        origin => Code::DigestMismatch
+            .because(format!("{source} has {ours}, but its published {} is {theirs}", origin.name()))
             .hint("the download is not what its publisher describes: check any mirror or proxy, or tell them"),
     })
 }
@@ -118,7 +121,7 @@ pub fn too_large() -> Error {
         .hint("check that the pin names the right file")
 }
 
-impl From<Failure> for Miss {
+impl From<Failure> for SourceFailure {
     fn from(failure: Failure) -> Self {
         match failure.error.code {
             Code::Unreachable | Code::NotCached => Self::Unreachable(failure),
@@ -127,23 +130,23 @@ impl From<Failure> for Miss {
     }
 }
 
-impl From<Error> for Miss {
+impl From<Error> for SourceFailure {
     fn from(error: Error) -> Self {
         Failure::from(error).into()
     }
 }
 
-impl From<io::Error> for Miss {
+impl From<io::Error> for SourceFailure {
     fn from(error: io::Error) -> Self {
         Error::from(error).into()
     }
 }
 
-impl From<Miss> for Error {
-    fn from(miss: Miss) -> Self {
+impl From<SourceFailure> for Error {
+    fn from(miss: SourceFailure) -> Self {
         match miss {
-            Miss::Unreachable(failure) => failure.error,
-            Miss::WrongBytes(error) | Miss::Fatal(error) => error,
+            SourceFailure::Unreachable(failure) => failure.error,
+            SourceFailure::WrongBytes(error) | SourceFailure::Fatal(error) => error,
         }
     }
 }

@@ -6,7 +6,7 @@ use fs_err as fs;
 
 use super::{Unpacked, commands, unsafe_archive};
 use crate::{
-    model::{Commands, Entry, InnerPath, Result, Tree},
+    model::{Commands, InnerPath, Result, Tree, TreeEntry},
     sys::{self, os},
 };
 
@@ -25,10 +25,10 @@ pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
             match entry.file_type()? {
                 kind if kind.is_file() => found.push(path),
                 kind if kind.is_dir() => {
-                    tree.insert(path.clone(), Entry::Dir);
+                    tree.insert(path.clone(), TreeEntry::Dir);
                     pending.push(path);
                 }
-                _ if matches!(known.get(&path), Some(Entry::Link(_))) => found.push(path),
+                _ if matches!(known.get(&path), Some(TreeEntry::Link(_))) => found.push(path),
                 _ => return Err(unsafe_archive(format!("{:?} is neither a file nor a directory", path.as_str()))),
             }
         }
@@ -42,12 +42,12 @@ pub fn adopt(dir: &Path, commands: Commands, known: &Tree) -> Result<Unpacked> {
     Ok(Unpacked { tree, commands })
 }
 
-fn adopt_file(path: &Path) -> Result<Entry> {
+fn adopt_file(path: &Path) -> Result<TreeEntry> {
     let found = fs::metadata(path)?;
-    let mode = os::mode(&found).unwrap_or(Entry::mode(false));
+    let mode = os::mode(&found).unwrap_or(TreeEntry::mode(false));
     let executable = mode & 0o111 != 0;
-    if mode != Entry::mode(executable) {
-        os::set_mode(path, Entry::mode(executable))?;
+    if mode != TreeEntry::mode(executable) {
+        os::set_mode(path, TreeEntry::mode(executable))?;
     }
-    Ok(Entry::File { size: found.len(), executable, blake3: sys::hash_file(path)? })
+    Ok(TreeEntry::File { size: found.len(), executable, blake3: sys::hash_file(path)? })
 }

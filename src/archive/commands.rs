@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::{
-    model::{Code, Commands, Entry, InnerPath, Result, ToolName, Tree, listed},
+    model::{Code, Commands, InnerPath, Result, ToolName, Tree, TreeEntry, comma_list},
     sys::os,
 };
 
@@ -17,7 +17,7 @@ pub fn named_as(tool: &ToolName, tree: &Tree) -> Result<Commands> {
     let problem = match found[..] {
         [path] => return Ok(Commands::from([(tool.into(), path.clone())])),
         [] => format!("no file in the archive is named `{tool}`; candidates: {}", candidates(tree)),
-        _ => format!("several files in the archive are named `{tool}`: {}", listed(found)),
+        _ => format!("several files in the archive are named `{tool}`: {}", comma_list(found)),
     };
     Err(Code::NotInArchive.because(problem).hint(format!("choose one with bin = {{ {tool} = \"PATH\" }}")))
 }
@@ -28,7 +28,7 @@ pub fn resolve(tree: &Tree, path: &InnerPath) -> Option<InnerPath> {
     let mut links = 0;
     while let Some(name) = rest.pop() {
         real = if name == ".." { real.parent() } else { real.join(&name.parse().ok()?) };
-        if let Some(Entry::Link(target)) = tree.get(&real) {
+        if let Some(TreeEntry::Link(target)) = tree.get(&real) {
             rest.extend(target.rsplit('/'));
             (real, links) = (real.parent(), Some(links + 1).filter(|links| *links < 40)?);
         }
@@ -40,9 +40,9 @@ pub fn make_executable(commands: &Commands, dir: &Path, tree: &mut Tree) -> Resu
     for (command, path) in commands {
         // A command may be a link, and then the file behind it needs the mode.
         match resolve(tree, path).and_then(|real| Some((dir.join(&real), tree.get_mut(&real)?))) {
-            Some((real, Entry::File { executable, .. })) => {
+            Some((real, TreeEntry::File { executable, .. })) => {
                 *executable = true;
-                os::set_mode(&real, Entry::mode(true))?;
+                os::set_mode(&real, TreeEntry::mode(true))?;
             }
             _ => {
                 return Err(Code::NotInArchive
@@ -58,15 +58,15 @@ pub fn make_executable(commands: &Commands, dir: &Path, tree: &mut Tree) -> Resu
 }
 
 fn regular_files(tree: &Tree) -> impl Iterator<Item = &InnerPath> {
-    tree.iter().filter(|(_, entry)| matches!(entry, Entry::File { .. })).map(|(path, _)| path)
+    tree.iter().filter(|(_, entry)| matches!(entry, TreeEntry::File { .. })).map(|(path, _)| path)
 }
 
 /// The executables, or every file if the archive marks none.
 fn candidates(tree: &Tree) -> String {
-    let is_executable = |path: &&InnerPath| matches!(tree[*path], Entry::File { executable: true, .. });
+    let is_executable = |path: &&InnerPath| matches!(tree[*path], TreeEntry::File { executable: true, .. });
     if regular_files(tree).any(|path| is_executable(&path)) {
-        listed(regular_files(tree).filter(is_executable))
+        comma_list(regular_files(tree).filter(is_executable))
     } else {
-        listed(regular_files(tree))
+        comma_list(regular_files(tree))
     }
 }

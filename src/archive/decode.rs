@@ -7,25 +7,25 @@ use crate::{
     model::{Compression, Result, limits},
     sys::{
         interrupt,
-        pipe::{Inlet, Outlet},
+        pipe::{PipeReader, PipeWriter},
     },
 };
 
 /// Decompresses all of `input` into `output`, or until no one reads it any more.
-pub fn decode(compression: Compression, mut input: Outlet, mut output: Inlet) -> Result<()> {
+pub fn decode(compression: Compression, mut input: PipeReader, mut output: PipeWriter) -> Result<()> {
     let mut total = 0;
     // Parallel compressors write many streams in a row, and bsdtar pads the last with zeros.
     loop {
         pump(&mut open_stream(compression, &mut input).map_err(unreadable)?, &mut output, &mut total)?;
-        if !output.is_heard() || matches!(input.fill_buf()?, [] | [0, ..]) {
+        if !output.is_open() || matches!(input.fill_buf()?, [] | [0, ..]) {
             return Ok(());
         }
     }
 }
 
 /// Moves one stream's bytes into `output`, and counts them in `total`.
-fn pump(stream: &mut dyn Read, output: &mut Inlet, total: &mut u64) -> Result<()> {
-    while output.is_heard() {
+fn pump(stream: &mut dyn Read, output: &mut PipeWriter, total: &mut u64) -> Result<()> {
+    while output.is_open() {
         interrupt::check()?;
         match output.fill_from(stream).map_err(unreadable)?.len() {
             0 => break,
@@ -39,7 +39,7 @@ fn pump(stream: &mut dyn Read, output: &mut Inlet, total: &mut u64) -> Result<()
     Ok(())
 }
 
-fn open_stream(compression: Compression, input: &mut Outlet) -> io::Result<Box<dyn Read + '_>> {
+fn open_stream(compression: Compression, input: &mut PipeReader) -> io::Result<Box<dyn Read + '_>> {
     Ok(match compression {
         Compression::Gzip => Box::new(flate2::bufread::GzDecoder::new(input)),
         Compression::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),

@@ -20,11 +20,11 @@ pub use commands::{make_executable, resolve};
 use self::tree_writer::{Member, TreeWriter};
 use crate::{
     model::{
-        Code, CommandName, Commands, Compression, Entry, Error, Format, InnerPath, Layout, Result, ToolName, Tree,
+        Code, CommandName, Commands, Compression, Error, Format, InnerPath, Layout, Result, ToolName, Tree, TreeEntry,
     },
     sys::{
         self,
-        pipe::{Outlet, pipe},
+        pipe::{PipeReader, pipe},
     },
 };
 
@@ -37,10 +37,10 @@ pub struct Unpacked {
 /// What the stream left on disk. Call `finish` only once the digest has matched.
 pub struct Pending {
     writer: TreeWriter,
-    content: Content,
+    content: UnpackedContent,
 }
 
-enum Content {
+enum UnpackedContent {
     Tree,
     OneFile(InnerPath),
     /// Waits whole in this file, because a zip's index is at its end.
@@ -48,7 +48,7 @@ enum Content {
 }
 
 /// Unpacks `input` into the new directory `dir`, decompressing on a thread of its own.
-pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -> Result<Pending> {
+pub fn unpack(mut input: PipeReader, dir: &Path, layout: &Layout, tool: &ToolName) -> Result<Pending> {
     let mut writer = TreeWriter::create(dir, layout.root.clone())?;
     let start = input.fill_buf()?;
     let is_zip = layout.format.map_or_else(|| is_zip(start), |format| format == Format::Zip);
@@ -65,23 +65,28 @@ pub fn unpack(mut input: Outlet, dir: &Path, layout: &Layout, tool: &ToolName) -
         None if is_zip => {
             let spool = dir.with_extension("zip");
             input.save_as(&spool)?;
-            Content::Zip(spool)
+            UnpackedContent::Zip(spool)
         }
         None => write_plain(input, &mut writer, layout, tool)?,
     };
     Ok(Pending { writer, content })
 }
 
-fn write_plain(mut plain: Outlet, writer: &mut TreeWriter, layout: &Layout, tool: &ToolName) -> Result<Content> {
+fn write_plain(
+    mut plain: PipeReader,
+    writer: &mut TreeWriter,
+    layout: &Layout,
+    tool: &ToolName,
+) -> Result<UnpackedContent> {
     let start = plain.fill_buf()?;
     if layout.format.map_or_else(|| tar::starts_archive(start), Format::is_tar) {
         tar::unpack(&mut plain, writer)?;
-        return Ok(Content::Tree);
+        return Ok(UnpackedContent::Tree);
     }
     let command = layout.bin.iter().flat_map(Commands::keys).next().cloned();
     let path = InnerPath::from(&command.unwrap_or_else(|| CommandName::from(tool)));
     writer.lone_file(path.clone(), &mut plain)?;
-    Ok(Content::OneFile(path))
+    Ok(UnpackedContent::OneFile(path))
 }
 
 /// Unpacks a verified zip file, whole, into the new directory `dir`.
@@ -97,9 +102,9 @@ pub fn copy(from: &Path, files: &Tree, dir: &Path) -> Result<Tree> {
     for (path, entry) in files {
         let name = path.as_str().as_bytes();
         match *entry {
-            Entry::Dir => writer.add(name, Member::Dir)?,
-            Entry::Link(ref target) => writer.add(name, Member::Symlink(target.as_bytes()))?,
-            Entry::File { executable, .. } => writer.copy_file(&from.join(path), path, executable)?,
+            TreeEntry::Dir => writer.add(name, Member::Dir)?,
+            TreeEntry::Link(ref target) => writer.add(name, Member::Symlink(target.as_bytes()))?,
+            TreeEntry::File { executable, .. } => writer.copy_file(&from.join(path), path, executable)?,
         }
     }
     Ok(writer.finish()?.1)
@@ -107,17 +112,19 @@ pub fn copy(from: &Path, files: &Tree, dir: &Path) -> Result<Tree> {
 
 impl Pending {
     pub fn is_one_file(&self) -> bool {
-        matches!(self.content, Content::OneFile(_))
+        matches!(self.content, UnpackedContent::OneFile(_))
     }
 
     pub fn finish(mut self, layout: &Layout, tool: &ToolName) -> Result<Unpacked> {
-        if let Content::Zip(spool) = &self.content {
+        if let UnpackedContent::Zip(spool) = &self.content {
             zip::unpack(spool, &mut self.writer)?;
             fs_err::remove_file(spool)?;
         }
         let (dir, mut tree) = self.writer.finish()?;
         let commands = match (self.content, &layout.bin) {
-            (Content::OneFile(path), Some(bin)) => bin.keys().map(|name| (name.clone(), path.clone())).collect(),
+            (UnpackedContent::OneFile(path), Some(bin)) => {
+                bin.keys().map(|name| (name.clone(), path.clone())).collect()
+            }
             (_, Some(bin)) => bin.clone(),
             (_, None) => commands::named_as(tool, &tree)?,
         };

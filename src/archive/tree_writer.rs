@@ -13,7 +13,7 @@ use fs_err as fs;
 
 use super::{too_large, unreadable, unsafe_archive, writeback::Writeback};
 use crate::{
-    model::{Code, Entry, Error, InnerPath, Result, Tree, limits, listed},
+    model::{Code, Error, InnerPath, Result, Tree, TreeEntry, comma_list, limits},
     sys::{files, hash_file, interrupt, os},
 };
 
@@ -93,13 +93,13 @@ impl TreeWriter {
                 .because(format!(
                     "the archive has nothing under `{}`; its directories: {}",
                     self.root,
-                    listed(&self.other_dirs)
+                    comma_list(&self.other_dirs)
                 ))
                 .hint("correct `root` in the manifest"));
         }
         let links = || {
             self.tree.iter().filter_map(|(path, entry)| match entry {
-                Entry::Link(target) => Some((path, target)),
+                TreeEntry::Link(target) => Some((path, target)),
                 _ => None,
             })
         };
@@ -120,14 +120,14 @@ impl TreeWriter {
 
     fn ensure_dir(&mut self, path: &InnerPath) -> Result<()> {
         match self.tree.get(path) {
-            Some(Entry::Dir) => Ok(()),
-            Some(Entry::Link(_)) => Err(unsafe_archive(format!("it writes through the link {:?}", path.as_str()))),
-            Some(Entry::File { .. }) => Err(both_kinds(path)),
+            Some(TreeEntry::Dir) => Ok(()),
+            Some(TreeEntry::Link(_)) => Err(unsafe_archive(format!("it writes through the link {:?}", path.as_str()))),
+            Some(TreeEntry::File { .. }) => Err(both_kinds(path)),
             None if path.is_top() => Ok(()),
             None => {
                 self.ensure_dir(&path.parent())?;
                 files::create_dir(&self.dir.join(path)).map_err(|error| self.clash(path, error))?;
-                self.record(path.clone(), Entry::Dir)
+                self.record(path.clone(), TreeEntry::Dir)
             }
         }
     }
@@ -135,9 +135,9 @@ impl TreeWriter {
     /// As in tar, a later member replaces an earlier one of the same name.
     fn make_way(&mut self, path: &InnerPath) -> Result<()> {
         match self.tree.remove(path) {
-            Some(Entry::Dir) => Err(both_kinds(path)),
-            Some(Entry::File { .. }) => Ok(fs::remove_file(self.dir.join(path))?),
-            Some(Entry::Link(_)) | None => Ok(()),
+            Some(TreeEntry::Dir) => Err(both_kinds(path)),
+            Some(TreeEntry::File { .. }) => Ok(fs::remove_file(self.dir.join(path))?),
+            Some(TreeEntry::Link(_)) | None => Ok(()),
         }
     }
 
@@ -149,7 +149,7 @@ impl TreeWriter {
     fn create_file(&mut self, path: &InnerPath, executable: bool) -> Result<fs::File> {
         self.make_way(path)?;
         let file = fs::File::create_new(self.dir.join(path)).map_err(|error| self.clash(path, error))?;
-        os::set_file_mode(&file, Entry::mode(executable))?;
+        os::set_file_mode(&file, TreeEntry::mode(executable))?;
         Ok(file)
     }
 
@@ -159,7 +159,7 @@ impl TreeWriter {
         let (original, file) = (fs::File::open(original)?, self.create_file(path, executable)?);
         if files::try_clone(&original, &file) {
             let (size, blake3) = (file.metadata()?.len(), hash_file(file.path())?);
-            return self.record(path.clone(), Entry::File { size, executable, blake3 });
+            return self.record(path.clone(), TreeEntry::File { size, executable, blake3 });
         }
         self.fill(file, path, executable, &mut io::BufReader::with_capacity(1 << 18, original)).map(drop)
     }
@@ -180,7 +180,7 @@ impl TreeWriter {
         }
         writeback.finish()?;
         let size = hasher.count();
-        self.record(path.clone(), Entry::File { size, executable, blake3: hasher.finalize().into() })?;
+        self.record(path.clone(), TreeEntry::File { size, executable, blake3: hasher.finalize().into() })?;
         Ok(size)
     }
 
@@ -194,7 +194,7 @@ impl TreeWriter {
         }
         self.make_way(&path)?;
         self.path_bytes += target.len() as u64;
-        self.record(path, Entry::Link(target.to_owned()))
+        self.record(path, TreeEntry::Link(target.to_owned()))
     }
 
     /// A hard link becomes a copy: each name keeps its own mode, and any filesystem can hold it.
@@ -203,11 +203,11 @@ impl TreeWriter {
         match self.tree.get(&kept).cloned() {
             // tar writes a file that it is given twice as a link to itself.
             Some(_) if kept == *path => Ok(()),
-            Some(Entry::File { size, executable, .. }) => {
+            Some(TreeEntry::File { size, executable, .. }) => {
                 self.count_file_bytes(size)?;
                 self.copy_file(&self.dir.join(&kept), path, executable)
             }
-            Some(Entry::Link(target)) => self.note_symlink(path.clone(), target.as_bytes()),
+            Some(TreeEntry::Link(target)) => self.note_symlink(path.clone(), target.as_bytes()),
             _ => Err(unsafe_archive(format!(
                 "{:?} is a hard link to {:?}, which is not a file in the tree",
                 path.as_str(),
@@ -233,7 +233,7 @@ impl TreeWriter {
         }
     }
 
-    fn record(&mut self, path: InnerPath, entry: Entry) -> Result<()> {
+    fn record(&mut self, path: InnerPath, entry: TreeEntry) -> Result<()> {
         self.path_bytes += path.as_str().len() as u64;
         if self.path_bytes > limits::ALL_PATH_BYTES {
             return Err(too_large(format!("{} MiB of paths", limits::ALL_PATH_BYTES / limits::MIB)));

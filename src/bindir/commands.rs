@@ -17,7 +17,7 @@ use crate::{
 
 /// Whose commands a tool may take.
 #[derive(Default)]
-pub struct Rights {
+pub struct OverwritePolicy {
     /// Anyone's. They are kept, and put back.
     pub force: bool,
     /// Those of the other tools in its manifest, which gives each command to one tool.
@@ -25,7 +25,11 @@ pub struct Rights {
 }
 
 /// The commands whose place is taken by a file that is not the tool's to replace. An error unless forced.
-pub fn in_the_way<'c>(slot: &Slot, commands: &'c [CommandName], rights: &Rights) -> Result<Vec<&'c CommandName>> {
+pub fn in_the_way<'c>(
+    slot: &Slot,
+    commands: &'c [CommandName],
+    overwrite: &OverwritePolicy,
+) -> Result<Vec<&'c CommandName>> {
     // A self-updater may have replaced our link with a file, and a copy may have turned every link into one.
     let own = match slot.current()? {
         Some(current) => current.receipt.commands.into_keys().collect(),
@@ -41,10 +45,10 @@ pub fn in_the_way<'c>(slot: &Slot, commands: &'c [CommandName], rights: &Rights)
         let target = os::read_link(&path)?;
         let linked_for = target.and_then(|to| to.strip_prefix(STORE).ok()?.iter().next()?.to_str()?.parse().ok());
         let may_replace = match &linked_for {
-            Some(tool) => tool == slot.tool || rights.siblings.contains(tool),
+            Some(tool) => tool == slot.tool || overwrite.siblings.contains(tool),
             None => !found.is_dir() && own.contains(command),
         };
-        if !may_replace && !rights.force {
+        if !may_replace && !overwrite.force {
             let whose = linked_for.map_or("hatpin did not put it there".to_owned(), |tool| format!("it is {tool}'s"));
             return Err(Code::InTheWay
                 .because(format!("{} exists, and {whose}", path.display()))
@@ -57,7 +61,12 @@ pub fn in_the_way<'c>(slot: &Slot, commands: &'c [CommandName], rights: &Rights)
 
 /// Before the switch: takes the names that are free, and saves the files that are in the way.
 /// Returns the commands that something else still holds.
-pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: Reporter) -> Result<Vec<CommandName>> {
+pub(super) fn claim(
+    slot: &Slot,
+    next: &Generation,
+    overwrite: &OverwritePolicy,
+    reporter: Reporter,
+) -> Result<Vec<CommandName>> {
     let mut commands = Vec::new();
     for command in next.receipt.commands.keys() {
         // Of two tools that want one name at once, only one can make the link.
@@ -68,7 +77,7 @@ pub(super) fn claim(slot: &Slot, next: &Generation, rights: &Rights, reporter: R
             linked => linked?,
         }
     }
-    for command in in_the_way(slot, &commands, rights)? {
+    for command in in_the_way(slot, &commands, overwrite)? {
         let (path, saved) = (slot.bin.command(command), displaced(slot, command));
         put_back(slot, command, reporter)?;
         files::create_dirs(&slot.dir.join(DISPLACED))?;

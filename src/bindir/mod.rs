@@ -24,10 +24,10 @@ use std::{
     sync::atomic::AtomicBool,
 };
 
-pub use commands::{Rights, in_the_way};
+pub use commands::{OverwritePolicy, in_the_way};
 pub use locate::{for_reading, for_writing};
 pub use slot::Slot;
-pub use switch::HeldSlot;
+pub use switch::LockedSlot;
 
 use crate::{
     model::{CommandName, Env, ToolName},

@@ -61,7 +61,7 @@ impl<'a> Slot<'a> {
 
     /// Whether a run is under way, was cut short, or has left a version that was in use.
     pub fn is_unsettled(&self) -> io::Result<bool> {
-        Ok(files::is_present(&self.lock_path())? || !self.litter()?.is_empty())
+        Ok(files::is_present(&self.lock_path())? || !self.stale_entries()?.is_empty())
     }
 
     pub fn is_installed(&self) -> io::Result<bool> {
@@ -133,7 +133,7 @@ impl<'a> Slot<'a> {
         Ok(versions.map(|name| Self::commands_in(&self.dir.join(name))).collect::<io::Result<Vec<_>>>()?.concat())
     }
 
-    pub(super) fn litter(&self) -> io::Result<Vec<String>> {
+    pub(super) fn stale_entries(&self) -> io::Result<Vec<String>> {
         let kept = [Some(CURRENT.to_owned()), Some(DISPLACED.to_owned()), self.current_name()?, self.previous_name()?];
         let mut names = files::names_in(&self.dir)?;
         names.retain(|name| !kept.iter().flatten().any(|kept| kept == name));

@@ -6,22 +6,22 @@ use std::{env::consts::EXE_SUFFIX, io, ops::Deref, path::Path, sync::atomic::Ord
 use fs_err as fs;
 
 use super::{
-    Rights, Slot, commands,
+    OverwritePolicy, Slot, commands,
     slot::{CURRENT, DISPLACED, PREVIOUS},
 };
 use crate::{
     build::BIN,
     model::{CommandName, Error, Reporter, Result},
-    store::{Generation, Users},
+    store::{Generation, ProcessSnapshot},
     sys::{
         FileLock,
-        files::{self, Private},
+        files::{self, PrivateDir},
         os,
     },
 };
 
 /// A slot that no other run is changing.
-pub struct HeldSlot<'a> {
+pub struct LockedSlot<'a> {
     slot: Slot<'a>,
     lock: FileLock,
     reporter: Reporter<'a>,
@@ -34,7 +34,7 @@ enum Moment {
     After,
 }
 
-impl<'a> HeldSlot<'a> {
+impl<'a> LockedSlot<'a> {
     /// Waits for other runs, and sweeps up after them.
     pub fn take(slot: Slot<'a>, reporter: Reporter<'a>) -> Result<Self> {
         let lock = FileLock::acquire(&slot.lock_path(), || reporter.step("waiting for another hatpin"))?;
@@ -52,14 +52,14 @@ impl<'a> HeldSlot<'a> {
     }
 
     /// A private directory beside the destination, so that moving in is a rename.
-    pub fn stage(&self) -> io::Result<Private> {
+    pub fn stage(&self) -> io::Result<PrivateDir> {
         files::create_dirs(&self.dir)?;
-        Private::create(&self.dir, ".staging-")
+        PrivateDir::create(&self.dir, ".staging-")
     }
 
     /// Makes a staged or the previous generation the current one. It must have been synced.
-    pub fn switch_to(&self, mut next: Generation, rights: &Rights) -> Result<Generation> {
-        let switched = self.switch(&mut next, rights).and_then(|held| commands::take_over(self, &held));
+    pub fn switch_to(&self, mut next: Generation, overwrite: &OverwritePolicy) -> Result<Generation> {
+        let switched = self.switch(&mut next, overwrite).and_then(|held| commands::take_over(self, &held));
         if switched.is_ok()
             && let Err(error) = [&self.dir, &self.bin.store(), self.bin.path()].into_iter().try_for_each(os::sync)
         {
@@ -72,7 +72,7 @@ impl<'a> HeldSlot<'a> {
     }
 
     /// Returns the commands that are yet to be taken over.
-    fn switch(&self, next: &mut Generation, rights: &Rights) -> Result<Vec<CommandName>> {
+    fn switch(&self, next: &mut Generation, overwrite: &OverwritePolicy) -> Result<Vec<CommandName>> {
         let previous = match self.current()? {
             Some(current) if current.id != next.id => self.current_name()?,
             // A repair is no new version.
@@ -89,7 +89,7 @@ impl<'a> HeldSlot<'a> {
             previous.map_or_else(|| files::remove(&link), |previous| replace_link(self, &link, &previous))?;
             os::sync(&next.dir)?;
         }
-        let held = commands::claim(self, next, rights, self.reporter)?;
+        let held = commands::claim(self, next, overwrite, self.reporter)?;
         os::sync(&self.dir)?;
         replace_link(self, &self.dir.join(CURRENT), Path::new(name))?;
         Ok(held)
@@ -123,11 +123,11 @@ impl<'a> HeldSlot<'a> {
     }
 
     fn sweep(&self, moment: Moment) -> Result<()> {
-        let litter = self.litter()?;
+        let stale_entries = self.stale_entries()?;
         // What hatpin is still making starts with a dot, and nothing but a probe has run from it.
         let is_version = |name: &String| !name.starts_with('.');
-        let users = litter.iter().any(is_version).then(Users::now).transpose()?;
-        for name in &litter {
+        let users = stale_entries.iter().any(is_version).then(ProcessSnapshot::now).transpose()?;
+        for name in &stale_entries {
             let path = self.dir.join(name);
             let user = users.as_ref().filter(|_| is_version(name)).map(|users| self.user_of(&path, users));
             if let Some(id) = user.transpose()?.flatten() {
@@ -154,7 +154,7 @@ impl<'a> HeldSlot<'a> {
         Ok(())
     }
 
-    fn user_of(&self, version: &Path, users: &Users) -> io::Result<Option<u32>> {
+    fn user_of(&self, version: &Path, users: &ProcessSnapshot) -> io::Result<Option<u32>> {
         let in_current = self.dir.join(CURRENT).join(BIN);
         let links = Slot::commands_in(version)?
             .into_iter()
@@ -180,7 +180,7 @@ impl<'a> HeldSlot<'a> {
     }
 }
 
-impl<'a> Deref for HeldSlot<'a> {
+impl<'a> Deref for LockedSlot<'a> {
     type Target = Slot<'a>;
 
     fn deref(&self) -> &Slot<'a> {
@@ -188,7 +188,7 @@ impl<'a> Deref for HeldSlot<'a> {
     }
 }
 
-impl Drop for HeldSlot<'_> {
+impl Drop for LockedSlot<'_> {
     /// Leaves no trace of a run that installed nothing, and no clock time after one that did.
     fn drop(&mut self) {
         if fs::remove_dir(&self.dir).is_err() {

@@ -9,7 +9,7 @@ use super::{
     windows::{Launcher, Program},
 };
 use crate::{
-    model::{CommandName, Commands, Entry, InnerPath, Tree, Variables, shell_quoted},
+    model::{CommandName, Commands, InnerPath, Tree, TreeEntry, Variables, shell_quoted},
     sys::{files, os},
 };
 
@@ -38,14 +38,14 @@ pub fn beside(path: &str) -> String {
 }
 
 pub fn write_script(path: &Path, body: &str) -> io::Result<()> {
-    files::write(path, format!("#!/bin/sh\n{body}\n"), Entry::mode(true))
+    files::write(path, format!("#!/bin/sh\n{body}\n"), TreeEntry::mode(true))
 }
 
 /// A directory of this name with a link for each command.
 pub fn links(dir: &'static str, commands: &Commands) -> Tree {
     let dir = InnerPath::fixed(dir);
-    let link = |(command, path)| (dir.join(&InnerPath::from(command)), Entry::Link(format!("../{TREE}/{path}")));
-    commands.iter().map(link).chain([(dir.clone(), Entry::Dir)]).collect()
+    let link = |(command, path)| (dir.join(&InnerPath::from(command)), TreeEntry::Link(format!("../{TREE}/{path}")));
+    commands.iter().map(link).chain([(dir.clone(), TreeEntry::Dir)]).collect()
 }
 
 /// All that lies beside a tree with these commands and variables.
@@ -54,9 +54,12 @@ pub fn entries(commands: &Commands, env: &Variables) -> Tree {
         return links(BIN, commands);
     }
     let scripts = scripts(commands, env).into_iter().map(|(path, text)| {
-        (path, Entry::File { size: text.len() as u64, executable: true, blake3: blake3::hash(text.as_bytes()).into() })
+        (
+            path,
+            TreeEntry::File { size: text.len() as u64, executable: true, blake3: blake3::hash(text.as_bytes()).into() },
+        )
     });
-    links(LINKS, commands).into_iter().chain(scripts).chain([(InnerPath::fixed(BIN), Entry::Dir)]).collect()
+    links(LINKS, commands).into_iter().chain(scripts).chain([(InnerPath::fixed(BIN), TreeEntry::Dir)]).collect()
 }
 
 pub(super) fn write(dir: &Path, commands: &Commands, env: &Variables) -> io::Result<Tree> {
@@ -64,9 +67,9 @@ pub(super) fn write(dir: &Path, commands: &Commands, env: &Variables) -> io::Res
     let (written, scripts) = (entries(commands, env), scripts(commands, env));
     for (path, entry) in &written {
         match entry {
-            Entry::Dir => files::create_dir(&dir.join(path))?,
-            Entry::Link(target) => os::link(Path::new(target), &dir.join(path))?,
-            Entry::File { .. } => files::write(&dir.join(path), &scripts[path], Entry::mode(true))?,
+            TreeEntry::Dir => files::create_dir(&dir.join(path))?,
+            TreeEntry::Link(target) => os::link(Path::new(target), &dir.join(path))?,
+            TreeEntry::File { .. } => files::write(&dir.join(path), &scripts[path], TreeEntry::mode(true))?,
         }
     }
     Ok(written)

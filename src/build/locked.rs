@@ -3,20 +3,20 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    BIN, Built, TREE, build, modules,
-    runtime::{self, Chosen},
+    BIN, BuiltTree, TREE, build, modules,
+    runtime::{self, ChosenRuntime},
     wheels,
 };
 use crate::{
     acquire::{Acquired, Acquirer},
     archive,
-    model::{Code, Digest, PinnedRuntime, Reporter, Result, Runtime, Tree, listed},
-    plan::{Locked, Package, Packages, Plan},
+    model::{Code, Digest, PinnedRuntime, Reporter, Result, Runtime, Tree, comma_list},
+    plan::{LockedPackage, PackagePlan, PackageSet, Plan},
     sys::files,
 };
 
 /// What laying out wheels or modules has to hand.
-pub(super) struct Site<'a> {
+pub(super) struct LayoutContext<'a> {
     pub plan: &'a Plan,
     pub acquirer: &'a Acquirer<'a>,
     pub tree: &'a Path,
@@ -25,7 +25,7 @@ pub(super) struct Site<'a> {
     pub runtime_version: Option<&'a str>,
     pub runtime_on_path: Option<&'a Path>,
     /// The pinned runtime's own tree, to take from.
-    pub private_runtime: Option<&'a Built>,
+    pub private_runtime: Option<&'a BuiltTree>,
     pub reporter: Reporter<'a>,
 }
 
@@ -41,17 +41,17 @@ pub(super) struct LaidOut {
 
 pub(super) fn lay_out(
     plan: &Plan,
-    locked: &Locked,
+    locked: &PackagePlan,
     acquirer: &Acquirer,
     dir: &Path,
     reporter: Reporter,
-) -> Result<(Built, u64)> {
+) -> Result<(BuiltTree, u64)> {
     let chosen = runtime::choose(plan, locked, acquirer.http.env)?;
     reporter.step(format!("using {}", chosen.describe(&locked.set)));
     let (tree, scratch) = (dir.join(TREE), dir.with_extension("packages"));
     [&tree, &tree.join(BIN), &scratch].into_iter().try_for_each(|dir| files::create_dir(dir))?;
     let (private, pinned) = match chosen {
-        Chosen::Pinned(runtime) => {
+        ChosenRuntime::Pinned(runtime) => {
             let (built, _) = build(runtime, acquirer, &scratch.join("runtime"), reporter)?;
             let pinned = PinnedRuntime { version: runtime.version.clone(), sha256: built.sha256 };
             (Some(built), Some(pinned))
@@ -59,8 +59,8 @@ pub(super) fn lay_out(
         _ => (None, None),
     };
     let (runtime_version, private_runtime) = (chosen.version(), private.as_ref());
-    let runtime_on_path = if let Chosen::OnPath(found) = &chosen { Some(found.path.as_path()) } else { None };
-    let site = Site {
+    let runtime_on_path = if let ChosenRuntime::OnPath(found) = &chosen { Some(found.path.as_path()) } else { None };
+    let site = LayoutContext {
         plan,
         acquirer,
         tree: &tree,
@@ -71,8 +71,8 @@ pub(super) fn lay_out(
         reporter,
     };
     let LaidOut { own: (sha256, size), runtime, known, unmet } = match &locked.set {
-        Packages::Wheels(set) => wheels::lay_out(set, &site, pinned)?,
-        Packages::Modules(set) => modules::lay_out(set, &site, pinned)?,
+        PackageSet::Wheels(set) => wheels::lay_out(set, &site, pinned)?,
+        PackageSet::Modules(set) => modules::lay_out(set, &site, pinned)?,
     };
     if !unmet.is_empty() {
         let lines: String = unmet.iter().map(|need| format!("\n  {need}")).collect();
@@ -84,7 +84,7 @@ pub(super) fn lay_out(
             )));
     }
 
-    let layout = &plan.choices()[0].layout;
+    let layout = &plan.alternatives()[0].layout;
     let mut commands = layout.bin.clone().unwrap_or_default();
     for path in commands.values_mut() {
         // A wheel for Windows has its programs under their full names.
@@ -97,16 +97,20 @@ pub(super) fn lay_out(
         if !files::is_file(&tree.join(&*path))? {
             let offered = files::names_in(&tree.join(BIN))?.into_iter().filter(|name| name != locked.set.runtime().0);
             return Err(Code::NotInArchive
-                .because(format!("the packages have no command `{}`; they have: {}", path.file_name(), listed(offered)))
+                .because(format!(
+                    "the packages have no command `{}`; they have: {}",
+                    path.file_name(),
+                    comma_list(offered)
+                ))
                 .hint("correct `bin` in the manifest"));
         }
     }
     files::remove(&scratch)?;
-    let built = Built::new(dir, sha256, layout, archive::adopt(&tree, commands, &known)?);
-    Ok((Built { runtime: Some(runtime), ..built }, size))
+    let built = BuiltTree::new(dir, sha256, layout, archive::adopt(&tree, commands, &known)?);
+    Ok((BuiltTree { runtime: Some(runtime), ..built }, size))
 }
 
-pub(super) fn own_download<T>(packages: &[&Package], acquired: &[Acquired<T>]) -> Result<(Digest, u64)> {
+pub(super) fn own_download<T>(packages: &[&LockedPackage], acquired: &[Acquired<T>]) -> Result<(Digest, u64)> {
     let own = packages.iter().zip(acquired).find(|(package, _)| package.is_main);
     own.map(|(_, file)| (file.sha256, file.size))
         .ok_or_else(|| Code::BadLock.because("the lock does not hold the tool itself"))

@@ -5,7 +5,7 @@
 //! DIR/bin/NAME    a link into the tree, or a launcher that sets the tool's variables
 //! ```
 
-mod fitness;
+mod check;
 pub mod launchers;
 mod locked;
 pub mod modules;
@@ -16,20 +16,20 @@ pub mod windows;
 
 use std::path::{Path, PathBuf};
 
-pub use fitness::Fitness;
+pub use check::BuildCheck;
 
 use crate::{
     acquire::{Acquirer, require_tree},
     archive,
     model::{CommandName, Commands, Digest, InnerPath, Layout, Reporter, Result, Runtime, Tree, Variables},
-    plan::{Choice, Content, Plan},
+    plan::{Alternative, Plan, PlanContent},
     sys::files,
 };
 
 pub const TREE: &str = "tree";
 pub const BIN: &str = "bin";
 
-pub struct Built {
+pub struct BuiltTree {
     pub dir: PathBuf,
     /// Of the download that held the tool itself.
     pub sha256: Digest,
@@ -43,11 +43,11 @@ pub struct Built {
 
 /// `dir` is created, in a private directory that also takes what is only needed on the way.
 /// Also returns the size of the tool's own download.
-pub fn build(plan: &Plan, acquirer: &Acquirer, dir: &Path, reporter: Reporter) -> Result<(Built, u64)> {
+pub fn build(plan: &Plan, acquirer: &Acquirer, dir: &Path, reporter: Reporter) -> Result<(BuiltTree, u64)> {
     files::create_dir(dir)?;
     let (mut built, size) = match &plan.content {
-        Content::Archive(choices) => unpack(plan, choices, acquirer, dir, reporter)?,
-        Content::Locked(locked) => locked::lay_out(plan, locked, acquirer, dir, reporter)?,
+        PlanContent::Archive(choices) => unpack(plan, choices, acquirer, dir, reporter)?,
+        PlanContent::Packages(locked) => locked::lay_out(plan, locked, acquirer, dir, reporter)?,
     };
     parts::lay_in(plan, &mut built, acquirer, reporter)?;
     built.launchers = launchers::write(dir, &built.commands, &plan.env)?;
@@ -56,18 +56,18 @@ pub fn build(plan: &Plan, acquirer: &Acquirer, dir: &Path, reporter: Reporter) -
 
 fn unpack(
     plan: &Plan,
-    choices: &[Choice],
+    choices: &[Alternative],
     acquirer: &Acquirer,
     dir: &Path,
     reporter: Reporter,
-) -> Result<(Built, u64)> {
+) -> Result<(BuiltTree, u64)> {
     let alternatives: Vec<_> = choices.iter().map(|choice| &choice.download).collect();
     let tree = dir.join(TREE);
     let acquired = acquirer.acquire(&alternatives, reporter, &mut |index, bytes| {
         files::remove(&tree)?;
         archive::unpack(bytes, &tree, &choices[index].layout, &plan.tool)
     })?;
-    let Choice { download, layout, tree: pinned } = &choices[acquired.index];
+    let Alternative { download, layout, tree: pinned } = &choices[acquired.index];
     if !download.expected.digests().is_empty() {
         reporter.step(format!("verified SHA-256 {}", acquired.sha256));
     }
@@ -76,10 +76,10 @@ fn unpack(
         wheels::remove_bytecode(&tree, &mut unpacked.tree)?;
     }
     pinned.map_or(Ok(()), |pinned| require_tree(plan, &download.source, pinned, &unpacked.tree))?;
-    Ok((Built::new(dir, acquired.sha256, layout, unpacked), acquired.size))
+    Ok((BuiltTree::new(dir, acquired.sha256, layout, unpacked), acquired.size))
 }
 
-impl Built {
+impl BuiltTree {
     fn new(
         dir: &Path,
         sha256: Digest,

@@ -4,19 +4,19 @@ use std::path::Path;
 
 use fs_err as fs;
 
-use super::Built;
+use super::BuiltTree;
 use crate::{
     acquire::{Acquirer, require_tree},
     archive::{self, Unpacked},
-    model::{Code, Entry, Error, InnerPath, Reporter, Result, Source, Tree},
-    plan::{Choice, Part, Plan},
+    model::{Code, Error, InnerPath, Reporter, Result, Source, Tree, TreeEntry},
+    plan::{Alternative, Part, Plan},
     registry::pypi::file_name,
     sys::files,
 };
 
-pub(super) fn lay_in(plan: &Plan, built: &mut Built, acquirer: &Acquirer, reporter: Reporter) -> Result<()> {
+pub(super) fn lay_in(plan: &Plan, built: &mut BuiltTree, acquirer: &Acquirer, reporter: Reporter) -> Result<()> {
     let (dir, tree) = (built.dir.with_extension("part"), built.tree());
-    for Part { choice: Choice { download, layout, tree: pinned }, into } in &plan.parts {
+    for Part { choice: Alternative { download, layout, tree: pinned }, into } in &plan.parts {
         let pending = acquirer.acquire(&[download], reporter, &mut |_, bytes| {
             files::remove(&dir)?;
             archive::unpack(bytes, &dir, layout, &plan.tool)
@@ -29,11 +29,11 @@ pub(super) fn lay_in(plan: &Plan, built: &mut Built, acquirer: &Acquirer, report
 
         for (from, entry) in entries {
             let to = into.join(lone_name.as_ref().unwrap_or(&from));
-            let dir_of_it = if entry == Entry::Dir { to.clone() } else { to.parent() };
+            let dir_of_it = if entry == TreeEntry::Dir { to.clone() } else { to.parent() };
             if let Some(taken) = make_dirs(&tree, &dir_of_it, &mut built.files)? {
                 return Err(clash(format!("`{taken}`, as a file or a link")));
             }
-            if entry != Entry::Dir {
+            if entry != TreeEntry::Dir {
                 if files::is_present(&tree.join(&to))? {
                     return Err(clash(format!("`{to}`")));
                 }
@@ -60,7 +60,7 @@ fn name_of(source: &Source) -> Option<InnerPath> {
 
 /// Returns the path that is in the way, if one is. No link is followed, so a part stays inside the tree.
 fn make_dirs(tree: &Path, dir: &InnerPath, known: &mut Tree) -> Result<Option<InnerPath>> {
-    if dir.is_top() || known.get(dir) == Some(&Entry::Dir) {
+    if dir.is_top() || known.get(dir) == Some(&TreeEntry::Dir) {
         return Ok(None);
     }
     if let Some(taken) = make_dirs(tree, &dir.parent(), known)? {
@@ -70,7 +70,7 @@ fn make_dirs(tree: &Path, dir: &InnerPath, known: &mut Tree) -> Result<Option<In
         return Ok(Some(dir.clone()));
     }
     files::create_dir(&tree.join(dir))?;
-    known.insert(dir.clone(), Entry::Dir);
+    known.insert(dir.clone(), TreeEntry::Dir);
     Ok(None)
 }
 

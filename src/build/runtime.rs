@@ -8,18 +8,18 @@ use std::{
 };
 
 use super::{
-    Built, modules,
+    BuiltTree, modules,
     wheels::{self, PYTHON},
 };
 use crate::{
     lock::{NodeRange, PythonRange},
-    model::{Arch, Code, Env, Error, Result, Runtime, Series, listed},
-    plan::{Locked, Packages, Plan},
+    model::{Arch, Code, Env, Error, PythonSeries, Result, Runtime, comma_list},
+    plan::{PackagePlan, PackageSet, Plan},
     sys::{self, program},
 };
 
 #[derive(Clone)]
-pub struct Found {
+pub struct FoundRuntime {
     /// The program itself, not a version manager's shim.
     pub path: PathBuf,
     pub version: String,
@@ -27,15 +27,15 @@ pub struct Found {
     cpu: Option<Arch>,
 }
 
-pub enum Chosen<'p> {
-    OnPath(Found),
+pub enum ChosenRuntime<'p> {
+    OnPath(FoundRuntime),
     Pinned(&'p Plan),
     /// The Node of another machine, whose PATH cannot be seen from here.
     Unseen,
 }
 
 /// Where the runtime that a tree was built for is now.
-pub enum Whereabouts {
+pub enum RuntimeLocation {
     /// It needs none, holds its own, or is for another machine.
     Irrelevant,
     At(PathBuf),
@@ -52,45 +52,45 @@ print('%d.%d.%d/' % sys.version_info[:3] + cpu, sys.executable)";
 const FINDING: &str = "HATPIN_FINDING_PYTHON";
 
 /// The newest series to suggest: a range with no end holds some that do not exist yet.
-const COMMON: Series = Series(13);
+const COMMON: PythonSeries = PythonSeries(13);
 
-pub fn choose<'p>(plan: &Plan, locked: &'p Locked, env: &Env) -> Result<Chosen<'p>> {
+pub fn choose<'p>(plan: &Plan, locked: &'p PackagePlan, env: &Env) -> Result<ChosenRuntime<'p>> {
     let is_here = is_for_host(plan)?;
     let mut others = BTreeSet::new();
     if is_here && !locked.needs_pinned_runtime {
         // The default Python if it fits, and else the newest that does.
         let names = match &locked.set {
-            Packages::Wheels(wheels) => {
+            PackageSet::Wheels(wheels) => {
                 let versioned = wheels.builds.keys().rev().map(|series| format!("python{series}"));
                 ["python3", PYTHON].map(str::to_owned).into_iter().chain(versioned).collect()
             }
-            Packages::Modules(_) => vec!["node".to_owned()],
+            PackageSet::Modules(_) => vec!["node".to_owned()],
         };
-        let fits = |found @ Found { version, cpu, .. }: &Found| {
+        let fits = |found @ FoundRuntime { version, cpu, .. }: &FoundRuntime| {
             let loads = found.loads(&locked.set);
             others.insert(cpu.filter(|_| !loads).map_or_else(|| version.clone(), |cpu| format!("{version} for {cpu}")));
             loads
                 && match &locked.set {
-                    Packages::Wheels(wheels) => wheels.series_for(version).is_some(),
-                    Packages::Modules(modules) => modules.range.allows(version),
+                    PackageSet::Wheels(wheels) => wheels.series_for(version).is_some(),
+                    PackageSet::Modules(modules) => modules.range.allows(version),
                 }
         };
         if let Some(found) = first_on_path(&names, env, fits)? {
-            return Ok(Chosen::OnPath(found));
+            return Ok(ChosenRuntime::OnPath(found));
         }
     }
     match (&locked.runtime, &locked.set) {
-        (Some(pinned), _) => Ok(Chosen::Pinned(pinned)),
-        (None, Packages::Modules(_)) if !is_here => Ok(Chosen::Unseen),
-        (None, Packages::Wheels(_)) if !is_here => Err(Code::NoRuntime
+        (Some(pinned), _) => Ok(ChosenRuntime::Pinned(pinned)),
+        (None, PackageSet::Modules(_)) if !is_here => Ok(ChosenRuntime::Unseen),
+        (None, PackageSet::Wheels(_)) if !is_here => Err(Code::NoRuntime
             .because(format!("a Python tool is installed for one Python, and that of {} is not here", plan.target))
             .hint("pin one with `hatpin add python`; or run `hatpin fetch` for that target here, and `hatpin install --offline` there")),
-        (None, set) => Err(none_fits(plan, set, &listed(others))),
+        (None, set) => Err(none_fits(plan, set, &comma_list(others))),
     }
 }
 
 /// A Python to build a source archive with, before there is a lock.
-pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, Series)> {
+pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, PythonSeries)> {
     for series in range.series() {
         let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
         if let Some(found) = first_on_path(&names, env, |it| it.version.starts_with(&format!("{series}.")))? {
@@ -102,9 +102,9 @@ pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, Series)> {
         .hint("put one there"))
 }
 
-fn none_fits(plan: &Plan, set: &Packages, others: &str) -> Error {
+fn none_fits(plan: &Plan, set: &PackageSet, others: &str) -> Error {
     match set {
-        Packages::Wheels(wheels) => {
+        PackageSet::Wheels(wheels) => {
             let example = wheels.builds.keys().rfind(|series| **series <= COMMON).or(wheels.builds.keys().next());
             let (range, pythons, example) = (&wheels.range, wheels.pythons(), example.unwrap_or(&COMMON));
             Code::NoRuntime
@@ -115,7 +115,7 @@ fn none_fits(plan: &Plan, set: &Packages, others: &str) -> Error {
                     "put one on PATH, as with `uv python install {example}`, or pin one: `hatpin add python`"
                 ))
         }
-        Packages::Modules(modules) => Code::NoRuntime
+        PackageSet::Modules(modules) => Code::NoRuntime
             .because(format!(
                 "it needs Node {}, and the manifest pins none that fits on {}; the Nodes on PATH: {others}",
                 modules.range, plan.target
@@ -129,16 +129,16 @@ pub fn is_for_host(plan: &Plan) -> Result<bool> {
 }
 
 /// Looks where the commands of a tree that was built from `plan` would look.
-pub fn whereabouts(plan: &Plan, runtime: Option<&Runtime>, env: &Env) -> Result<Whereabouts> {
+pub fn locate(plan: &Plan, runtime: Option<&Runtime>, env: &Env) -> Result<RuntimeLocation> {
     match runtime.filter(|runtime| runtime.pinned().is_none()) {
         Some(runtime) if is_for_host(plan)? => Ok(on_path(runtime, plan.locked().map(|locked| &locked.set), env)?
-            .map_or_else(Whereabouts::Lost, Whereabouts::At)),
-        _ => Ok(Whereabouts::Irrelevant),
+            .map_or_else(RuntimeLocation::Lost, RuntimeLocation::At)),
+        _ => Ok(RuntimeLocation::Irrelevant),
     }
 }
 
 /// The first that fits and can load `set`, or else its name.
-pub(super) fn on_path(wanted: &Runtime, set: Option<&Packages>, env: &Env) -> Result<Result<PathBuf, String>> {
+pub(super) fn on_path(wanted: &Runtime, set: Option<&PackageSet>, env: &Env) -> Result<Result<PathBuf, String>> {
     let (name, names) = match wanted {
         Runtime::Python { series, .. } => {
             (format!("python{series}"), vec![format!("python{series}"), "python3".into(), PYTHON.into()])
@@ -149,13 +149,17 @@ pub(super) fn on_path(wanted: &Runtime, set: Option<&Packages>, env: &Env) -> Re
         Runtime::Python { series, .. } => version.starts_with(&format!("{series}.")),
         Runtime::Node { range, .. } => range.parse().is_ok_and(|range: NodeRange| range.allows(version)),
     };
-    let fits = |it: &Found| has_version(&it.version) && set.is_none_or(|set| it.loads(set));
+    let fits = |it: &FoundRuntime| has_version(&it.version) && set.is_none_or(|set| it.loads(set));
     // A tool's own Python may be on PATH, and when it is asked must not ask back.
     let found = if env.var(FINDING).is_some() { None } else { first_on_path(&names, env, fits)? };
     Ok(found.map(|found| found.path).ok_or(name))
 }
 
-fn first_on_path(names: &[String], env: &Env, mut fits: impl FnMut(&Found) -> bool) -> Result<Option<Found>> {
+fn first_on_path(
+    names: &[String],
+    env: &Env,
+    mut fits: impl FnMut(&FoundRuntime) -> bool,
+) -> Result<Option<FoundRuntime>> {
     for name in names {
         for path in program::on_path(name, env) {
             if let Some(found) = ask(&path, name == "node")?.filter(&mut fits) {
@@ -167,8 +171,8 @@ fn first_on_path(names: &[String], env: &Env, mut fits: impl FnMut(&Found) -> bo
 }
 
 /// Each program is asked once in a run, so one that hangs is waited for once.
-fn ask(program: &Path, is_node: bool) -> Result<Option<Found>> {
-    static ANSWERS: Mutex<BTreeMap<PathBuf, Option<Found>>> = Mutex::new(BTreeMap::new());
+fn ask(program: &Path, is_node: bool) -> Result<Option<FoundRuntime>> {
+    static ANSWERS: Mutex<BTreeMap<PathBuf, Option<FoundRuntime>>> = Mutex::new(BTreeMap::new());
     let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(known) = answers.get(program) {
         return Ok(known.clone());
@@ -188,23 +192,23 @@ fn ask(program: &Path, is_node: bool) -> Result<Option<Found>> {
             "arm64" | "aarch64" => Some(Arch::Aarch64),
             _ => None,
         });
-        Some(Found { path: path.into(), version: version.trim_start_matches('v').to_owned(), cpu })
+        Some(FoundRuntime { path: path.into(), version: version.trim_start_matches('v').to_owned(), cpu })
     });
     Ok(answers.entry(program.to_owned()).or_insert(found).clone())
 }
 
-impl Found {
+impl FoundRuntime {
     /// Apple Silicon also runs an Intel Python or Node, which cannot load what is compiled for the machine.
-    fn loads(&self, set: &Packages) -> bool {
+    fn loads(&self, set: &PackageSet) -> bool {
         let needed = match set {
-            Packages::Wheels(wheels) => wheels::needed_cpu(wheels),
-            Packages::Modules(modules) => modules::needed_cpu(modules),
+            PackageSet::Wheels(wheels) => wheels::needed_cpu(wheels),
+            PackageSet::Modules(modules) => modules::needed_cpu(modules),
         };
         needed.zip(self.cpu).is_none_or(|(needed, own)| needed == own)
     }
 }
 
-impl Chosen<'_> {
+impl ChosenRuntime<'_> {
     pub fn version(&self) -> Option<&str> {
         match self {
             Self::OnPath(found) => Some(&found.version),
@@ -213,8 +217,8 @@ impl Chosen<'_> {
         }
     }
 
-    pub fn describe(&self, set: &Packages) -> String {
-        let name = if matches!(set, Packages::Wheels(_)) { "Python" } else { "Node" };
+    pub fn describe(&self, set: &PackageSet) -> String {
+        let name = if matches!(set, PackageSet::Wheels(_)) { "Python" } else { "Node" };
         match self {
             Self::OnPath(found) => format!("{name} {} at {}", found.version, found.path.display()),
             Self::Pinned(plan) => format!("a private copy of the pinned {name} {}", plan.version),
@@ -224,7 +228,7 @@ impl Chosen<'_> {
 }
 
 /// The command of a runtime's own pin that starts it.
-pub(super) fn command_of<'b>(runtime: &'b Built, name: &str) -> Result<&'b crate::model::InnerPath> {
+pub(super) fn command_of<'b>(runtime: &'b BuiltTree, name: &str) -> Result<&'b crate::model::InnerPath> {
     let is_it = |command: &str| command.strip_prefix(name).is_some_and(|rest| ["", "3"].contains(&rest));
     runtime.commands.iter().find(|(command, _)| is_it(command.as_str())).map(|(_, path)| path).ok_or_else(|| {
         Code::NoRuntime.because(format!("the `{name}` pin has no command `{name}`")).hint("add it to that pin's `bin`")

@@ -39,7 +39,7 @@ pub struct Removed {
     pub bytes: u64,
 }
 
-struct Entry {
+struct CacheItem {
     name: String,
     path: PathBuf,
     kind: Kind,
@@ -105,7 +105,7 @@ impl Cache {
         Ok(())
     }
 
-    fn entries(&self, dir: &'static str) -> Result<Vec<Entry>> {
+    fn entries(&self, dir: &'static str) -> Result<Vec<CacheItem>> {
         // Other people's files may be here too: only names of our own shape count.
         let kind_of = |name: &str| match dir {
             BLOBS => name.parse().ok().map(Kind::Download),
@@ -119,14 +119,14 @@ impl Cache {
             let found = files::find(&path)?.filter(|found| if dir == TREES { found.is_dir() } else { found.is_file() });
             if let Some((kind, found)) = kind_of(&name).zip(found) {
                 let (size, used) = (size_of(&path)?, found.modified()?);
-                entries.push(Entry { name: format!("{dir}/{name}"), path, kind, size, used });
+                entries.push(CacheItem { name: format!("{dir}/{name}"), path, kind, size, used });
             }
         }
         Ok(entries)
     }
 }
 
-impl Entry {
+impl CacheItem {
     fn is_older_than(&self, age: Duration) -> bool {
         self.used.elapsed().unwrap_or_default() >= age
     }

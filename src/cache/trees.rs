@@ -56,7 +56,7 @@ impl Cache {
                 files::create_shared_dirs(&self.dir.join(TREES))?;
                 files::create_dirs(&dir)?;
             }
-            if files::stranger(&dir)?.is_none() {
+            if files::foreign_owner(&dir)?.is_none() {
                 return Ok(dir);
             }
         }

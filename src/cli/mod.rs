@@ -13,18 +13,18 @@ use clap::{CommandFactory, FromArgMatches, Parser, builder::Styles, error::Error
 
 use self::{
     commands::Command,
-    options::Options,
+    options::CommonOptions,
     output::{Output, printable},
-    progress::{Form, Progress},
+    progress::{Progress, ProgressFormat},
 };
 use crate::{
-    acquire::{Acquirer, Caching},
+    acquire::{Acquirer, CacheMode},
     build,
     http::Http,
     model::{Code, Env, Error, Reporter, Result},
     ops::{self, Context},
     registry::npm::Npm,
-    registry::{Registries, pypi::Index},
+    registry::{Registries, pypi::PythonIndex},
     sys::{interrupt, os},
 };
 
@@ -35,7 +35,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    options: Options,
+    options: CommonOptions,
 }
 
 const EXAMPLES: &str = "Examples:
@@ -116,7 +116,8 @@ fn refuse_usage(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
     let wants_events = args.iter().any(|arg| arg == "--progress=json")
         || args.windows(2).any(|pair| pair == ["--progress", "json"])
         || env.var("HATPIN_PROGRESS") == Some("json");
-    let mut output = Output::new(wants_json, false, if wants_events { Form::Json } else { Form::Text });
+    let mut output =
+        Output::new(wants_json, false, if wants_events { ProgressFormat::Json } else { ProgressFormat::Text });
     output.report.error = Some(Code::Usage.because(message));
     output.print()
 }
@@ -127,17 +128,17 @@ fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Res
     let elsewhere = options.catalog.then(|| Env { cwd: "/".into(), ..env.clone() });
     let http =
         &Http::new(elsewhere.as_ref().unwrap_or(env), options.mirrors(env)?, options.stall_timeout.0, options.offline);
-    let (npm, index) = (&Npm::new(http, reporter), &Index::new(http, reporter));
+    let (npm, index) = (&Npm::new(http, reporter), &PythonIndex::new(http, reporter));
     let (cache, shared) = (options.cache(env), &options.shared_caches(env)?);
-    let caching = cache.as_ref().map_or_else(|why| Caching::Off(why), Caching::WherePossible);
+    let cache_mode = cache.as_ref().map_or_else(|why| CacheMode::Off(why), CacheMode::WherePossible);
     let context = Context {
         env,
         manifest: options.manifest.clone(),
         use_catalog: options.catalog,
         bin_dir: options.bin_dir.clone(),
-        aim: options.aim(env)?,
+        target_filter: options.target_filter(env)?,
         probe_timeout: options.probe_timeout.map(|seconds| seconds.0),
-        acquirer: Acquirer { http, npm, index, caching, shared, jobs: options.jobs.get() },
+        acquirer: Acquirer { http, npm, index, cache_mode, shared, jobs: options.jobs.get() },
         registries: Registries::new(http, npm, index),
         reporter,
     };
@@ -146,7 +147,7 @@ fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Res
 
 /// Keeps the bars moving, and ends a run that has not unwound two seconds after a signal.
 #[expect(clippy::exit, reason = "a read that is blocked on the network cannot see the flag")]
-fn watch(progress: Arc<Progress>, form: Form) {
+fn watch(progress: Arc<Progress>, form: ProgressFormat) {
     let watch = move || {
         while interrupt::check().is_ok() {
             thread::sleep(Duration::from_millis(100));

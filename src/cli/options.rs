@@ -4,19 +4,19 @@ use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
 use clap::{Args, builder::BoolishValueParser};
 
-use super::progress::{Form, Verbosity};
+use super::progress::{ProgressFormat, Verbosity};
 use crate::{
     acquire::SharedCache,
     cache::Cache,
     http::Mirror,
     model::{Code, Env, Result, SourceKind},
-    plan::Aim,
+    plan::TargetFilter,
     probe::Seconds,
 };
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
-pub struct Options {
+pub struct CommonOptions {
     /// The manifest. By default the nearest pins.toml, else the built-in catalog
     #[arg(long, global = true, env = "HATPIN_MANIFEST", value_name = "FILE")]
     pub manifest: Option<PathBuf>,
@@ -64,7 +64,7 @@ pub struct Options {
     pub json: bool,
     /// With `json`, stderr is one JSON event a line
     #[arg(long, global = true, env = "HATPIN_PROGRESS", value_name = "FORM", default_value = "text")]
-    pub progress: Form,
+    pub progress: ProgressFormat,
     /// Print only warnings, errors and what was asked for
     #[arg(long, short, global = true, env = "HATPIN_QUIET", value_parser = BoolishValueParser::new())]
     pub quiet: bool,
@@ -73,7 +73,7 @@ pub struct Options {
     verbose: bool,
 }
 
-impl Options {
+impl CommonOptions {
     pub fn verbosity(&self) -> Verbosity {
         match (self.verbose, self.quiet) {
             (true, _) => Verbosity::Verbose,
@@ -82,8 +82,8 @@ impl Options {
         }
     }
 
-    pub fn aim(&self, env: &Env) -> Result<Aim> {
-        Ok(Aim { targets: repeated("--target", &self.target, "HATPIN_TARGET", env)?, source: self.source })
+    pub fn target_filter(&self, env: &Env) -> Result<TargetFilter> {
+        Ok(TargetFilter { targets: repeated("--target", &self.target, "HATPIN_TARGET", env)?, source: self.source })
     }
 
     pub fn mirrors(&self, env: &Env) -> Result<Vec<Mirror>> {

@@ -11,10 +11,10 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{events, progress::Form};
+use super::{events, progress::ProgressFormat};
 use crate::{
-    model::{Code, Error, listed},
-    ops::{Row, Status},
+    model::{Code, Error, comma_list},
+    ops::{Status, ToolReport},
     sys::interrupt,
 };
 
@@ -28,7 +28,7 @@ pub struct Output {
     pub report: Report,
     json: bool,
     quiet: bool,
-    form: Form,
+    form: ProgressFormat,
     text: String,
     /// For a shell to read, so never escaped. `--json` takes its place.
     script: Option<Vec<u8>>,
@@ -56,7 +56,7 @@ pub struct Report {
 }
 
 impl Output {
-    pub fn new(json: bool, quiet: bool, form: Form) -> Self {
+    pub fn new(json: bool, quiet: bool, form: ProgressFormat) -> Self {
         Self { json, quiet, form, ..Self::default() }
     }
 
@@ -72,9 +72,9 @@ impl Output {
     }
 
     /// Adds the rows to the JSON, and their problems to stderr.
-    pub fn tools<Detail: Serialize>(&mut self, rows: &[Row<Detail>]) {
+    pub fn tools<Detail: Serialize>(&mut self, rows: &[ToolReport<Detail>]) {
         self.report.tools.extend(rows.iter().filter(|_| self.json).map(|row| serde_json::json!(row)));
-        self.problems.extend(rows.iter().map(if self.form == Form::Json { events_of } else { problems_of }));
+        self.problems.extend(rows.iter().map(if self.form == ProgressFormat::Json { events_of } else { problems_of }));
         self.first_failure = self.first_failure.or(rows.iter().find_map(|row| Some(row.error.as_ref()?.code)));
     }
 
@@ -94,8 +94,8 @@ impl Output {
     /// `tools`, and a `done` line for each that has no error.
     pub fn each_done<Detail: Serialize>(
         &mut self,
-        rows: &[Row<Detail>],
-        describe: impl Fn(&Row<Detail>) -> (&'static str, String),
+        rows: &[ToolReport<Detail>],
+        describe: impl Fn(&ToolReport<Detail>) -> (&'static str, String),
     ) {
         self.tools(rows);
         for (verb, text) in rows.iter().filter(|row| row.error.is_none()).map(describe) {
@@ -151,7 +151,9 @@ impl Output {
         // A reader that has gone, such as `head`, is no failure of ours.
         let unwritten = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe).map(Error::from);
 
-        let show = |error| if self.form == Form::Json { events::error_line("", error) } else { render("", error, "") };
+        let show = |error| {
+            if self.form == ProgressFormat::Json { events::error_line("", error) } else { render("", error, "") }
+        };
         self.problems.extend(self.report.error.iter().chain(&unwritten).map(show));
         let _ = write(anstream::stderr(), self.problems.as_bytes());
         let code =
@@ -164,14 +166,14 @@ fn write(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
     to.write_all(bytes).and_then(|()| to.flush())
 }
 
-fn events_of<Detail>(tool: &Row<Detail>) -> String {
+fn events_of<Detail>(tool: &ToolReport<Detail>) -> String {
     tool.error.iter().map(|error| events::error_line(tool.name.as_str(), error)).collect()
 }
 
-fn problems_of<Detail>(tool: &Row<Detail>) -> String {
+fn problems_of<Detail>(tool: &ToolReport<Detail>) -> String {
     let mut text = String::new();
     if tool.shadowed {
-        let copies = printable(&listed(&tool.shadowed_by));
+        let copies = printable(&comma_list(&tool.shadowed_by));
         text += &format!(
             "{WARNING}warning{WARNING:#}: {} is shadowed: a shell finds {copies} first; remove that copy, or reorder PATH\n",
             tool.name
@@ -237,7 +239,7 @@ fn escaped(text: &str, escape: fn(char) -> String) -> String {
 }
 
 /// `goose 1.50.0`, marked if it is an override.
-pub fn named<Detail>(tool: &Row<Detail>) -> String {
+pub fn named<Detail>(tool: &ToolReport<Detail>) -> String {
     let version = tool.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
     format!("{}{version}{}", tool.name, if tool.overridden { " (override)" } else { "" })
 }

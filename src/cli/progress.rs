@@ -22,7 +22,7 @@ pub enum Verbosity {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Form {
+pub enum ProgressFormat {
     #[default]
     Text,
     Json,
@@ -46,9 +46,9 @@ const BYTES: &str = "{spinner:.cyan} {prefix:10.bold} {wide_bar:.cyan/dim} {deci
 const BYTES_WITHOUT_END: &str = "{spinner:.cyan} {prefix:10.bold} {decimal_bytes:>9} {decimal_bytes_per_sec:>11}";
 
 impl Progress {
-    pub fn new(verbosity: Verbosity, form: Form) -> Self {
+    pub fn new(verbosity: Verbosity, form: ProgressFormat) -> Self {
         Self {
-            events: (form == Form::Json).then(Events::default),
+            events: (form == ProgressFormat::Json).then(Events::default),
             verbosity,
             screen: MultiProgress::new(),
             bars: Mutex::default(),

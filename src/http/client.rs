@@ -16,18 +16,18 @@ use reqwest::{
     redirect,
 };
 
-use super::{Request, Route, failure::root_cause, roots};
+use super::{ConnectionSettings, Request, failure::root_cause, roots};
 use crate::model::{Code, Env, Result};
 
 const USER_AGENT: &str = concat!("hatpin/", env!("CARGO_PKG_VERSION"));
 
 /// One for each time to connect and each route.
 #[derive(Default)]
-pub struct Clients(Mutex<Vec<(Duration, Arc<Route>, Client)>>);
+pub struct Clients(Mutex<Vec<(Duration, Arc<ConnectionSettings>, Client)>>);
 
 impl Clients {
     pub fn get(&self, request: &Request, env: &Env, stall_timeout: Duration) -> Result<Client> {
-        let connect_timeout = request.patience.to_connect().min(stall_timeout);
+        let connect_timeout = request.retry_policy.to_connect().min(stall_timeout);
         let mut built = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = built.iter().find(|(timeout, route, _)| (*timeout, route) == (connect_timeout, &request.route));
         if let Some((.., client)) = found {
@@ -39,7 +39,7 @@ impl Clients {
     }
 }
 
-fn build(route: &Route, env: &Env, connect_timeout: Duration, stall_timeout: Duration) -> Result<Client> {
+fn build(route: &ConnectionSettings, env: &Env, connect_timeout: Duration, stall_timeout: Duration) -> Result<Client> {
     let (proxies, more_roots) = (route.proxies(env)?, route.certificates()?);
     let builder = || {
         // On the blocking client, `timeout` bounds each read and not the whole transfer.

@@ -9,12 +9,12 @@ use crate::model::{Code, Env, Error, redacted};
 /// A request that gave no usable answer, with enough detail to choose what to try next.
 #[derive(Debug)]
 pub struct Failure {
-    pub cause: Cause,
+    pub cause: FailureKind,
     pub error: Error,
 }
 
 #[derive(Debug)]
-pub enum Cause {
+pub enum FailureKind {
     /// The name did not resolve, or the connection was refused.
     NoConnection,
     /// No connection came about in the time allowed.
@@ -29,19 +29,19 @@ pub enum Cause {
 }
 
 impl Failure {
-    pub fn new(cause: Cause, url: &Url, why: impl std::fmt::Display) -> Self {
+    pub fn new(cause: FailureKind, url: &Url, why: impl std::fmt::Display) -> Self {
         let hint = "check the network and the proxy variables, or use --mirror";
         Self { cause, error: Code::Unreachable.because(format!("{}: {why}", redacted(url))).hint(hint) }
     }
 
     /// A failure that amounts to this status, although no server sent it.
     pub fn like(status: StatusCode, error: Error) -> Self {
-        Self { cause: Cause::Status(status, Box::default()), error }
+        Self { cause: FailureKind::Status(status, Box::default()), error }
     }
 
     pub fn status(&self) -> Option<u16> {
         match &self.cause {
-            Cause::Status(status, _) => Some(status.as_u16()),
+            FailureKind::Status(status, _) => Some(status.as_u16()),
             _ => None,
         }
     }
@@ -53,7 +53,7 @@ impl Failure {
     pub(super) fn of_status(url: &Url, response: &Response) -> Self {
         let status = response.status();
         let failure =
-            Self::new(Cause::Status(status, Box::new(response.headers().clone())), url, format!("HTTP {status}"));
+            Self::new(FailureKind::Status(status, Box::new(response.headers().clone())), url, format!("HTTP {status}"));
         match status.as_u16() {
             401 | 403 => failure.hint("check this host's credentials in ~/.netrc or .npmrc, and any proxy's rules"),
             404 | 410 => failure.hint("check that this version exists; a private GitHub release needs GITHUB_TOKEN"),
@@ -66,25 +66,25 @@ impl Failure {
         let why = root_cause(error);
         match (error.is_connect(), error.is_timeout()) {
             (true, _) if why.contains("certificate") => {
-                Self::new(Cause::Unusable, url, format!("{why} (trusting {})", roots::describe(env)))
+                Self::new(FailureKind::Unusable, url, format!("{why} (trusting {})", roots::describe(env)))
                     .hint(format!("for a private CA or a proxy that inspects TLS, {}", roots::how_to_add()))
             }
-            (true, true) => Self::new(Cause::SlowConnection, url, "no connection in time"),
-            (true, false) => Self::new(Cause::NoConnection, url, format!("cannot connect: {why}")),
+            (true, true) => Self::new(FailureKind::SlowConnection, url, "no connection in time"),
+            (true, false) => Self::new(FailureKind::NoConnection, url, format!("cannot connect: {why}")),
             (false, true) => Self::silence(url, stall_timeout),
-            (false, false) => Self::new(Cause::Cut, url, why),
+            (false, false) => Self::new(FailureKind::Cut, url, why),
         }
     }
 
     pub(super) fn of_read(url: &Url, error: &io::Error, stall_timeout: Duration) -> Self {
         match error.get_ref().and_then(|inner| inner.downcast_ref::<reqwest::Error>()) {
             Some(inner) if inner.is_timeout() => Self::silence(url, stall_timeout),
-            _ => Self::new(Cause::Cut, url, format!("the transfer broke off: {}", root_cause(error))),
+            _ => Self::new(FailureKind::Cut, url, format!("the transfer broke off: {}", root_cause(error))),
         }
     }
 
     fn silence(url: &Url, stall_timeout: Duration) -> Self {
-        Self::new(Cause::Cut, url, format!("silent for {} s", stall_timeout.as_secs_f64()))
+        Self::new(FailureKind::Cut, url, format!("silent for {} s", stall_timeout.as_secs_f64()))
             .hint("check the network, or raise --stall-timeout")
     }
 }
@@ -96,7 +96,7 @@ pub fn root_cause(error: &(dyn StdError + 'static)) -> String {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { cause: Cause::Unusable, error }
+        Self { cause: FailureKind::Unusable, error }
     }
 }
 

@@ -5,12 +5,12 @@ use reqwest::StatusCode;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Cause, Failure, Http, Request, bearer};
+use super::{Failure, FailureKind, Http, Request, bearer};
 use crate::model::{Code, Env, Reporter, Result, redacted};
 
 /// The parts of `/OWNER/REPO/releases/download/TAG/NAME`, decoded.
 pub struct ReleaseAsset {
-    pub site: Site,
+    pub site: GithubHost,
     pub owner: String,
     pub repo: String,
     pub tag: String,
@@ -26,7 +26,7 @@ impl ReleaseAsset {
                 if releases == "releases" && download == "download" && !tag.is_empty() =>
             {
                 Some(Self {
-                    site: Site::of(url),
+                    site: GithubHost::of(url),
                     owner: owner.clone(),
                     repo: repo.clone(),
                     tag: tag.join("/"),
@@ -40,13 +40,13 @@ impl ReleaseAsset {
 
 /// Which GitHub holds a repository.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Site {
+pub enum GithubHost {
     /// The one that the variables name, and whose token they hold.
     Configured,
     GithubCom,
 }
 
-impl Site {
+impl GithubHost {
     fn of(url: &Url) -> Self {
         if url.host_str() == Some("github.com") { Self::GithubCom } else { Self::Configured }
     }
@@ -72,7 +72,7 @@ impl Site {
 /// Actions sets the variable on every runner, github.com's too.
 fn enterprise_server(env: &Env) -> Result<Option<Url>> {
     let server = env.var("GITHUB_SERVER_URL").map(|text| web_address("GITHUB_SERVER_URL", text)).transpose()?;
-    Ok(server.filter(|server| Site::of(server) != Site::GithubCom))
+    Ok(server.filter(|server| GithubHost::of(server) != GithubHost::GithubCom))
 }
 
 fn web_address(variable: &str, text: &str) -> Result<Url> {
@@ -95,7 +95,7 @@ pub(super) fn refuse_login_page(from: &Url, to: &Url) -> Result<(), Failure> {
 impl Http<'_> {
     /// The token and the variable that holds it, if `url` is on the API that it is for.
     pub fn github_token(&self, url: &Url) -> Option<(&'static str, &str)> {
-        Site::Configured.api_url(self.env, &[]).ok().filter(|api| api.origin() == url.origin())?;
+        GithubHost::Configured.api_url(self.env, &[]).ok().filter(|api| api.origin() == url.origin())?;
         ["GITHUB_TOKEN", "GH_TOKEN"].into_iter().find_map(|name| Some((name, self.env.var(name)?)))
     }
 
@@ -113,7 +113,7 @@ impl Http<'_> {
     pub fn is_on_github(&self, url: &Url) -> bool {
         let host = url.host_str().unwrap_or_default();
         // A variable that is no URL is reported when the API is asked.
-        let named = [enterprise_server(self.env).ok().flatten(), Site::Configured.api_url(self.env, &[]).ok()];
+        let named = [enterprise_server(self.env).ok().flatten(), GithubHost::Configured.api_url(self.env, &[]).ok()];
         let is_ours = |ours: &str| ours == host || (host.ends_with(".ghe.com") && ours == format!("api.{host}"));
         host == "github.com" || named.iter().flatten().filter_map(Url::host_str).any(is_ours)
     }
@@ -122,11 +122,11 @@ impl Http<'_> {
     /// `None` when there is no token for it, or `url` is no release asset.
     pub fn private_asset(&self, url: &Url, reporter: Reporter) -> Result<Option<Request>, Failure> {
         #[derive(Deserialize)]
-        struct Release {
-            assets: Vec<Asset>,
+        struct ReleaseAssets {
+            assets: Vec<AssetId>,
         }
         #[derive(Deserialize)]
-        struct Asset {
+        struct AssetId {
             id: u64,
             name: String,
         }
@@ -144,8 +144,8 @@ impl Http<'_> {
         let page = self.page(&self.github_request(&by_tag)?, reporter).map_err(|failure| {
             failure.hint(format!("check that this version exists, and that {variable} is valid and may read it"))
         })?;
-        let release: Release = serde_json::from_slice(&page.body)
-            .map_err(|error| Failure::new(Cause::Unusable, &page.url, format!("not a release: {error}")))?;
+        let release: ReleaseAssets = serde_json::from_slice(&page.body)
+            .map_err(|error| Failure::new(FailureKind::Unusable, &page.url, format!("not a release: {error}")))?;
         let asset = release.assets.iter().find(|asset| asset.name == wanted.name).ok_or_else(|| {
             let error = Code::Unreachable.because(format!("{}: the release has no such file", redacted(url)));
             Failure::like(StatusCode::NOT_FOUND, error.hint("check the file's name, and that this version has it"))

@@ -15,14 +15,14 @@ mod transfer;
 use std::{sync::OnceLock, time::Duration};
 
 pub use credentials::{basic, basic_encoded, bearer};
-pub use failure::{Cause, Failure};
-pub use request::{Content, Mirror, Patience, Request, Trust};
+pub use failure::{Failure, FailureKind};
+pub use request::{Integrity, Mirror, Request, RequestBody, RetryPolicy};
 use reqwest::{
     blocking::Response,
     header::{self, HeaderMap},
 };
 pub use retry::retrying;
-pub use route::Route;
+pub use route::ConnectionSettings;
 pub use transfer::Transfer;
 use url::Url;
 
@@ -69,7 +69,7 @@ impl<'a> Http<'a> {
 
     /// Gets a small document, with retries.
     pub fn page(&self, request: &Request, reporter: Reporter) -> Result<Page, Failure> {
-        retrying(request.patience, reporter, || self.page_once(request, reporter))
+        retrying(request.retry_policy, reporter, || self.page_once(request, reporter))
     }
 
     pub fn page_once(&self, request: &Request, reporter: Reporter) -> Result<Page, Failure> {
@@ -107,9 +107,9 @@ impl<'a> Http<'a> {
         let (mut url, mut has_left_tls) = (request.url.clone(), request.leaves_tls);
         for _ in 0..=MAX_REDIRECTS {
             interrupt::check()?;
-            if has_left_tls && request.trust == Trust::FirstUse {
+            if has_left_tls && request.integrity == Integrity::FirstUse {
                 let why = "an https source leads to this plain http address, and no digest is known to check it by";
-                return Err(Failure::new(Cause::LeftTls, &url, why).hint("have the server give an https address"));
+                return Err(Failure::new(FailureKind::LeftTls, &url, why).hint("have the server give an https address"));
             }
             let mut hop = client.request(request.method.clone(), url.clone()).headers(headers.clone());
             if let Some(credential) = request.credential_for(&url).or_else(|| netrc?.credential(&request.url, &url)) {
@@ -127,7 +127,7 @@ impl<'a> Http<'a> {
             github::refuse_login_page(&url, &next)?;
             (has_left_tls, url) = (leaves_tls(&url, &next), next);
         }
-        Err(Failure::new(Cause::Unusable, &request.url, format!("more than {MAX_REDIRECTS} redirects")))
+        Err(Failure::new(FailureKind::Unusable, &request.url, format!("more than {MAX_REDIRECTS} redirects")))
     }
 }
 

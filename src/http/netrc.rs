@@ -8,10 +8,10 @@ use url::Url;
 use super::{basic, settings_file};
 use crate::model::{Env, Reporter};
 
-pub struct Netrc(Vec<Entry>);
+pub struct Netrc(Vec<NetrcEntry>);
 
 #[derive(Default)]
-struct Entry {
+struct NetrcEntry {
     /// Empty for the `default` entry, which is never used, since it would go to every host.
     host: String,
     login: String,
@@ -25,20 +25,20 @@ impl Netrc {
     }
 
     fn parse(text: &str) -> Self {
-        let (mut entries, mut lines) = (Vec::<Entry>::new(), text.lines());
+        let (mut entries, mut lines) = (Vec::<NetrcEntry>::new(), text.lines());
         // The word before, while it waits for its value.
         let mut keyword = None::<String>;
         while let Some(line) = lines.next() {
             let mut rest = line.chars();
             while let Some(word) = next_word(&mut rest) {
                 match (keyword.take().as_deref(), entries.last_mut()) {
-                    (Some("machine"), _) => entries.push(Entry { host: word, ..Entry::default() }),
+                    (Some("machine"), _) => entries.push(NetrcEntry { host: word, ..NetrcEntry::default() }),
                     (Some("login" | "user"), Some(entry)) => entry.login = word,
                     (Some("password"), Some(entry)) => entry.password = word,
                     (Some(_), _) => {}
                     (None, _) => match word.to_lowercase().as_str() {
                         comment if comment.starts_with('#') => break,
-                        "default" => entries.push(Entry::default()),
+                        "default" => entries.push(NetrcEntry::default()),
                         "macdef" => {
                             lines.find(|line| line.trim().is_empty());
                             break;

@@ -8,7 +8,7 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{Route, credentials};
+use super::{ConnectionSettings, credentials};
 use crate::model::{Code, Result, redacted};
 
 #[derive(Clone)]
@@ -18,21 +18,21 @@ pub struct Request {
     pub url: Url,
     pub accept: &'static str,
     /// With its media type.
-    pub body: Option<(&'static str, Content)>,
-    pub patience: Patience,
-    pub trust: Trust,
+    pub body: Option<(&'static str, RequestBody)>,
+    pub retry_policy: RetryPolicy,
+    pub integrity: Integrity,
     /// An https page gave this plain http address.
     pub leaves_tls: bool,
     /// Sent to the origin of `url` only.
     pub credential: Option<HeaderValue>,
     /// A host with no other credential gets its login in the netrc file.
     pub uses_netrc: bool,
-    pub route: Arc<Route>,
+    pub route: Arc<ConnectionSettings>,
 }
 
 /// What vouches for an answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trust {
+pub enum Integrity {
     /// A digest that is known already, so the way that the bytes take does not matter.
     Pinned,
     /// Only the connection, so what begins with https may not go on with http.
@@ -40,7 +40,7 @@ pub enum Trust {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
+pub enum RetryPolicy {
     Full,
     /// Another source is waiting, so a host that does not connect at once is left.
     QuickConnect,
@@ -50,7 +50,7 @@ pub enum Patience {
     OneTry,
 }
 
-impl Patience {
+impl RetryPolicy {
     /// Covers the name lookup too.
     pub(super) fn to_connect(self) -> Duration {
         match self {
@@ -63,13 +63,13 @@ impl Patience {
 }
 
 #[derive(Clone)]
-pub enum Content {
+pub enum RequestBody {
     Bytes(Vec<u8>),
     /// With its size.
     File(Arc<File>, u64),
 }
 
-impl Content {
+impl RequestBody {
     pub(super) fn attach(&self, request: RequestBuilder, stall_timeout: Duration) -> Result<RequestBuilder> {
         const SLOWEST_BYTES_PER_SECOND: u64 = 16 << 10;
         Ok(match self {
@@ -101,8 +101,8 @@ impl Request {
             url,
             accept: "*/*",
             body: None,
-            patience: Patience::Full,
-            trust: Trust::FirstUse,
+            retry_policy: RetryPolicy::Full,
+            integrity: Integrity::FirstUse,
             leaves_tls: false,
             credential,
             uses_netrc: true,

@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 
-use super::{Cause, Failure, Patience, header_text};
+use super::{Failure, FailureKind, RetryPolicy, header_text};
 use crate::{model::Reporter, sys::interrupt};
 
 const MAX_RETRIES: usize = 4;
@@ -13,11 +13,11 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// Repeats `attempt` while it fails in a way that may pass.
 pub fn retrying<T>(
-    patience: Patience,
+    retry_policy: RetryPolicy,
     reporter: Reporter,
     mut attempt: impl FnMut() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let mut retry = Retry::new(patience);
+    let mut retry = Retry::new(retry_policy);
     loop {
         match attempt() {
             Ok(value) => return Ok(value),
@@ -28,39 +28,44 @@ pub fn retrying<T>(
 
 /// Counts the failures in a row, and waits between them.
 pub struct Retry {
-    patience: Patience,
+    retry_policy: RetryPolicy,
     delays: ExponentialBackoff,
     failures: usize,
 }
 
 impl Retry {
-    pub fn new(patience: Patience) -> Self {
-        let retries = match patience {
-            Patience::Full | Patience::QuickConnect => MAX_RETRIES,
-            Patience::Shortcut => 1,
-            Patience::OneTry => 0,
+    pub fn new(retry_policy: RetryPolicy) -> Self {
+        let retries = match retry_policy {
+            RetryPolicy::Full | RetryPolicy::QuickConnect => MAX_RETRIES,
+            RetryPolicy::Shortcut => 1,
+            RetryPolicy::OneTry => 0,
         };
         let delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(200))
             .with_max_times(retries)
             .with_jitter()
             .build();
-        Self { patience, delays, failures: 0 }
+        Self { retry_policy, delays, failures: 0 }
     }
 
     pub fn wait_or_give_up(&mut self, mut failure: Failure, reporter: Reporter) -> Result<(), Failure> {
         self.failures += 1;
         let (may_pass, asked) = match &failure.cause {
-            Cause::NoConnection => (self.patience == Patience::Full && self.failures <= MAX_CONNECT_RETRIES, None),
-            Cause::Cut => (true, None),
-            Cause::Status(status, headers) => (matches!(status.as_u16(), 408 | 429 | 500..), retry_after(headers)),
-            Cause::SlowConnection | Cause::LeftTls | Cause::Unusable => (false, None),
+            FailureKind::NoConnection => {
+                (self.retry_policy == RetryPolicy::Full && self.failures <= MAX_CONNECT_RETRIES, None)
+            }
+            FailureKind::Cut => (true, None),
+            FailureKind::Status(status, headers) => {
+                (matches!(status.as_u16(), 408 | 429 | 500..), retry_after(headers))
+            }
+            FailureKind::SlowConnection | FailureKind::LeftTls | FailureKind::Unusable => (false, None),
         };
         let Some(backoff) = self.delays.next().filter(|_| may_pass) else {
             return Err(failure);
         };
         let delay = asked.unwrap_or_default().max(backoff);
-        let most = if self.patience == Patience::Shortcut { self.patience.to_connect() } else { MAX_RETRY_AFTER };
+        let most =
+            if self.retry_policy == RetryPolicy::Shortcut { self.retry_policy.to_connect() } else { MAX_RETRY_AFTER };
         if delay > most {
             let (asked, most) = (delay.as_secs(), most.as_secs());
             failure.error.message += &format!(", and it asks for a wait of {asked} s; hatpin waits {most} s at most");

@@ -5,7 +5,7 @@ use crate::model::{Code, Env, Result};
 /// What a package manager's settings say about reaching its registries. It goes before the proxy
 /// variables, and adds to the trusted certificates.
 #[derive(Default, PartialEq, Eq)]
-pub struct Route {
+pub struct ConnectionSettings {
     pub http_proxy: Option<String>,
     pub https_proxy: Option<String>,
     pub no_proxy: Option<String>,
@@ -13,7 +13,7 @@ pub struct Route {
     pub roots: String,
 }
 
-impl Route {
+impl ConnectionSettings {
     pub(super) fn proxies(&self, env: &Env) -> Result<Vec<Proxy>> {
         // An empty variable does not hide its other spelling, as it would in reqwest.
         let variable = |name: &str| env.var(name).or_else(|| env.var(&name.to_uppercase()));

@@ -11,7 +11,7 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{Cause, Failure, Http, Patience, Request, header_text, retry::Retry};
+use super::{Failure, FailureKind, Http, Request, RetryPolicy, header_text, retry::Retry};
 use crate::{
     model::{Error, Reporter, Result},
     sys::interrupt,
@@ -41,7 +41,7 @@ impl<'a> Transfer<'a> {
     pub fn open(http: &'a Http<'a>, request: Request, offset: u64, reporter: Reporter<'a>) -> Result<Self, Failure> {
         let mut transfer = Self {
             http,
-            retry: Retry::new(request.patience),
+            retry: Retry::new(request.retry_policy),
             request,
             reporter,
             body: Box::new(io::empty()),
@@ -55,8 +55,8 @@ impl<'a> Transfer<'a> {
         };
         transfer.connect()?;
         // A host that has answered is worth waiting for.
-        if transfer.request.patience == Patience::QuickConnect {
-            transfer.request.patience = Patience::Full;
+        if transfer.request.retry_policy == RetryPolicy::QuickConnect {
+            transfer.request.retry_policy = RetryPolicy::Full;
         }
         Ok(transfer)
     }
@@ -113,7 +113,11 @@ impl<'a> Transfer<'a> {
             }
             None if self.offset > 0 => self.end_here(),
             None => {
-                return Err(Failure::new(Cause::Unusable, &self.request.url, "it sent a part that was not asked for"));
+                return Err(Failure::new(
+                    FailureKind::Unusable,
+                    &self.request.url,
+                    "it sent a part that was not asked for",
+                ));
             }
         }
         Ok(())
@@ -143,7 +147,7 @@ impl<'a> Transfer<'a> {
                 Ok(0) if self.total.map_or(!self.is_range, |total| self.offset >= total) => return Ok(0),
                 // A server may send a shorter range than it was asked for.
                 Ok(0) if self.is_range && self.progressed => None,
-                Ok(0) => Some(Failure::new(Cause::Cut, &self.request.url, "the transfer ended early")),
+                Ok(0) => Some(Failure::new(FailureKind::Cut, &self.request.url, "the transfer ended early")),
                 Ok(count) if self.repeated > 0 => {
                     self.repeated -= count as u64;
                     continue;
@@ -156,7 +160,7 @@ impl<'a> Transfer<'a> {
                 Err(error) => Some(Failure::of_read(&self.request.url, &error, self.http.stall_timeout)),
             };
             if self.progressed {
-                self.retry = Retry::new(self.request.patience);
+                self.retry = Retry::new(self.request.retry_policy);
             }
             if let Some(failure) = failure {
                 self.retry.wait_or_give_up(failure, self.reporter)?;
@@ -174,7 +178,7 @@ impl Read for Transfer<'_> {
 
 pub fn open_file(url: &Url) -> Result<File, Failure> {
     let unusable =
-        |why: String| Failure::new(Cause::Unusable, url, why).hint("check the path: it is file:///ABSOLUTE/PATH");
+        |why: String| Failure::new(FailureKind::Unusable, url, why).hint("check the path: it is file:///ABSOLUTE/PATH");
     let path = url.to_file_path().map_err(|()| unusable("not a path on this machine".to_owned()))?;
     match File::open(path).and_then(|file| Ok((file.metadata()?.is_dir(), file))) {
         Ok((false, file)) => Ok(file),

@@ -6,7 +6,7 @@ use pep508_rs::pep440_rs::{self, VersionSpecifiers};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::model::{PackageName, Platform, Series, Version, stored_as_text};
+use crate::model::{PackageName, Platform, PythonSeries, Version, stored_as_text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LockInputs {
@@ -20,9 +20,9 @@ pub struct LockInputs {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub with: Vec<Companion>,
+    pub with: Vec<ExtraPackage>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub build: Vec<Buildable>,
+    pub build: Vec<SourceBuild>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,19 +55,19 @@ pub struct Requirement(String);
 
 /// An npm package that is installed beside a Node tool, as `NAME[@RANGE]`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Companion {
+pub struct ExtraPackage {
     pub package: PackageName,
     pub range: Option<String>,
 }
 
 /// A release of a Python dependency that may be built from its source archive, as `NAME==VERSION`.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Buildable {
+pub struct SourceBuild {
     pub name: pep508_rs::PackageName,
     pub version: pep440_rs::Version,
 }
 
-stored_as_text!(PythonRange, NodeRange, Requirement, Companion, Buildable);
+stored_as_text!(PythonRange, NodeRange, Requirement, ExtraPackage, SourceBuild);
 
 impl LockInputs {
     /// The source of the tool's own package at `version`, unless a registry has it.
@@ -95,15 +95,15 @@ impl LockInputs {
 }
 
 impl PythonRange {
-    pub const OLDEST: Series = Series(9);
+    pub const OLDEST: PythonSeries = PythonSeries(9);
     /// Far enough ahead to stand for "and newer".
-    pub const NEWEST: Series = Series(24);
+    pub const NEWEST: PythonSeries = PythonSeries(24);
 
     /// The series in which some release fits, oldest first.
-    pub fn series(&self) -> impl Iterator<Item = Series> {
+    pub fn series(&self) -> impl Iterator<Item = PythonSeries> {
         let fits =
             |minor: &u32| (0..30).any(|patch| self.0.contains(&pep440_rs::Version::new([3, (*minor).into(), patch])));
-        (Self::OLDEST.0..=Self::NEWEST.0).filter(fits).map(Series)
+        (Self::OLDEST.0..=Self::NEWEST.0).filter(fits).map(PythonSeries)
     }
 
     /// What both allow, in the fewest words; or `other`, if they have nothing in common.
@@ -198,7 +198,7 @@ impl FromStr for Requirement {
     }
 }
 
-impl FromStr for Companion {
+impl FromStr for ExtraPackage {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -215,7 +215,7 @@ impl FromStr for Companion {
     }
 }
 
-impl FromStr for Buildable {
+impl FromStr for SourceBuild {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -227,14 +227,14 @@ impl FromStr for Buildable {
     }
 }
 
-impl fmt::Display for Companion {
+impl fmt::Display for ExtraPackage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.package)?;
         self.range.iter().try_for_each(|range| write!(f, "@{range}"))
     }
 }
 
-impl fmt::Display for Buildable {
+impl fmt::Display for SourceBuild {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}=={}", self.name, self.version)
     }

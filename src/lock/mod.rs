@@ -6,7 +6,7 @@ pub mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use inputs::{Buildable, Companion, Ecosystem, LockInputs, NodeRange, PythonRange, Requirement};
+pub use inputs::{Ecosystem, ExtraPackage, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild};
 use pep508_rs::{MarkerTree, pep440_rs};
 use serde::{Deserialize, Serialize};
 

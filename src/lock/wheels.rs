@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use pep508_rs::{MarkerEnvironment, MarkerEnvironmentBuilder};
 
 use super::Distribution;
-use crate::model::{Arch, Os, Platform, Series, WheelName, listed};
+use crate::model::{Arch, Os, Platform, PythonSeries, WheelName, comma_list};
 
 /// The best wheel of each package that this Python needs, or else the packages that have none.
 /// One that is built from source comes without a wheel.
 pub fn choose(
     distributions: &[Distribution],
     machine: Platform,
-    series: Series,
+    series: PythonSeries,
 ) -> Result<Vec<(&Distribution, Option<&WheelName>)>, String> {
     // One tree serves the whole series, so it also holds what only the early patch releases need.
     let ends = [markers(machine, series, 99)?, markers(machine, series, 0)?];
@@ -26,11 +26,11 @@ pub fn choose(
             None => missing.push(format!("{} {}", distribution.name, distribution.version)),
         }
     }
-    if missing.is_empty() { Ok(chosen) } else { Err(format!("no wheel of {}", listed(missing))) }
+    if missing.is_empty() { Ok(chosen) } else { Err(format!("no wheel of {}", comma_list(missing))) }
 }
 
 /// What CPython would report on `machine`.
-pub fn markers(machine: Platform, series: Series, patch: u32) -> Result<MarkerEnvironment, String> {
+pub fn markers(machine: Platform, series: PythonSeries, patch: u32) -> Result<MarkerEnvironment, String> {
     let (os_name, sys_platform, platform_system) = match machine.os {
         Os::Linux => ("posix", "linux", "Linux"),
         Os::Macos => ("posix", "darwin", "Darwin"),

@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::template::{NpmTemplate, PathTemplate, UrlTemplate, WheelTemplate};
 use crate::{
-    lock::{Buildable, Companion, Ecosystem, Lock, LockInputs, NodeRange, PythonRange, Requirement},
+    lock::{Ecosystem, ExtraPackage, Lock, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild},
     model::{
         Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Signer, Signers, Source, SourceKind,
         Target, ToolName, TreeDigest, Variables, Version,
@@ -117,10 +117,10 @@ pub struct Tool {
     pub package: Option<PackageName>,
     /// For a Node tool, more npm packages to install beside it, as `NAME` or `NAME@RANGE`.
     #[schemars(with = "Option<Vec<String>>")]
-    pub with: Option<Spanned<Vec<Companion>>>,
+    pub with: Option<Spanned<Vec<ExtraPackage>>>,
     /// For a Python tool, the dependencies that may be built from source, as `NAME==VERSION`.
     #[schemars(with = "Option<Vec<String>>")]
-    pub build: Option<Spanned<Vec<Buildable>>>,
+    pub build: Option<Spanned<Vec<SourceBuild>>>,
     /// For a Python or Node tool that is in no registry, the URL of its own wheel or tarball.
     #[schemars(with = "Option<String>")]
     pub url: Option<Spanned<UrlTemplate>>,

@@ -25,7 +25,7 @@ pub fn locate(named: Option<&Path>, cwd: &Path) -> Result<Manifest> {
         };
         // Anyone can plant a manifest in a shared parent such as /tmp, and a manifest chooses what runs.
         if dir != cwd
-            && let Some(owner) = files::stranger(&path)?
+            && let Some(owner) = files::foreign_owner(&path)?
         {
             return Err(Code::BadManifest
                 .because(format!("{} belongs to another user (uid {owner})", path.display()))

@@ -15,7 +15,7 @@ pub use locate::{catalog, locate, read_text};
 pub use parse::parse;
 pub use pin::Pin;
 
-use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName, listed, nearest};
+use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName, closest_match, comma_list};
 
 pub const FILE_NAME: &str = "pins.toml";
 
@@ -68,9 +68,9 @@ impl Manifest {
     pub fn pin(&self, name: &ToolName) -> Result<Pin<'_>> {
         self.find(name).ok_or_else(|| {
             let known = || self.pins().map(|pin| pin.name.as_str());
-            let hint = match nearest(name.as_str(), known()) {
+            let hint = match closest_match(name.as_str(), known()) {
                 Some(likely) => format!("did you mean `{likely}`?"),
-                None => format!("it has: {}", listed(known())),
+                None => format!("it has: {}", comma_list(known())),
             };
             Code::UnknownTool.because(format!("`{name}` is not in {}", self.origin)).hint(hint)
         })

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Document, Manifest, Origin, document::FORMAT, validate::validate};
-use crate::model::{Code, Error, Result, nearest};
+use crate::model::{Code, Error, Result, closest_match};
 
 pub fn parse(origin: Origin, text: String) -> Result<Manifest> {
     let document = toml::from_str::<Document>(&text).map_err(|error| {
@@ -43,7 +43,7 @@ fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
         let key = quoted.next().unwrap_or_default();
         let known: Vec<_> = quoted.collect();
         error.message = format!("unknown key `{key}`");
-        error.hint = Some(match nearest(key, known.iter().copied()) {
+        error.hint = Some(match closest_match(key, known.iter().copied()) {
             Some(likely) => format!("did you mean `{likely}`?"),
             None => format!("the keys here are {}", known.join(", ")),
         });

@@ -8,7 +8,7 @@ use std::{
 use super::{Artifact, Manifest, Origin, RuntimeChoice, Tool, locate::read_text};
 use crate::{
     lock::Lock,
-    model::{Code, Error, Platform, Result, SourceKind, Target, ToolName, Version, listed},
+    model::{Code, Error, Platform, Result, SourceKind, Target, ToolName, Version, comma_list},
 };
 
 macro_rules! built_in {
@@ -74,7 +74,7 @@ impl<'m> Pin<'m> {
             let filtered = if kind.is_some() { " that --source allows" } else { "" };
             Code::NoArtifact
                 .because(format!("{} {} has no artifact for {machine}{filtered}", self.name, self.tool.version))
-                .hint(format!("the pinned targets{filtered} are: {}", listed(&targets)))
+                .hint(format!("the pinned targets{filtered} are: {}", comma_list(&targets)))
         })
     }
 

@@ -8,7 +8,7 @@ use std::{
 use toml::Spanned;
 
 use super::{Artifact, Document, Manifest, Pin, Tool};
-use crate::model::{CommandName, Os, Platform, Result, ToolName, listed};
+use crate::model::{CommandName, Os, Platform, Result, ToolName, comma_list};
 
 const NO_COMMAND: &str = "name one, or leave `bin` out; `format = 2` allows a tree with no command";
 
@@ -125,7 +125,7 @@ fn validate_tool(manifest: &Manifest, name: &ToolName, spanned: &Spanned<Tool>) 
         if let Some(bin) = probe.get_ref().bin.as_ref().filter(|bin| !commands.contains(bin)) {
             return Err(manifest
                 .fault(probe.span(), format!("this probe runs `{bin}`, which is not a command of `{name}`"))
-                .hint(format!("its commands are: {}", listed(&commands))));
+                .hint(format!("its commands are: {}", comma_list(&commands))));
         }
     }
     Ok(commands)

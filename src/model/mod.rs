@@ -1,6 +1,5 @@
 //! The vocabulary of every other module. Text is validated once, on its way into these types.
 
-mod claim;
 mod digest;
 mod env;
 mod error;
@@ -9,6 +8,7 @@ mod format;
 mod inner_path;
 pub mod limits;
 mod names;
+mod published_digest;
 mod runtime;
 mod signer;
 mod source;
@@ -18,7 +18,6 @@ mod tree_digest;
 mod wheel;
 pub mod windows;
 
-pub use claim::{Algorithm, Claim, Witness};
 pub use digest::Digest;
 pub use env::Env;
 pub use error::{Code, Error, Excerpt, Result};
@@ -26,13 +25,14 @@ pub use event::{Event, Reporter};
 pub use format::{Compression, Format};
 pub use inner_path::InnerPath;
 pub use names::{CommandName, PackageName, ToolName, Version};
+pub use published_digest::{Algorithm, DigestOrigin, PublishedDigest};
 pub use runtime::{PinnedRuntime, Runtime};
 pub use signer::{Publisher, Signer, Signers};
 pub use source::{Download, Expected, Source, SourceKind, redacted};
 pub use target::{Arch, Libc, Os, Platform, Target};
-pub use tree::{Commands, Entry, Layout, Tree, Variables};
+pub use tree::{Commands, Layout, Tree, TreeEntry, Variables};
 pub use tree_digest::TreeDigest;
-pub use wheel::{Series, WheelName};
+pub use wheel::{PythonSeries, WheelName};
 
 /// Reads and writes a type in TOML and JSON as the string that `FromStr` and `Display` define.
 macro_rules! stored_as_text {
@@ -63,7 +63,7 @@ pub fn shortened(text: &str) -> String {
 }
 
 /// Joins items with commas, and stops after a screenful.
-pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+pub fn comma_list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 20;
     let mut items = items.into_iter();
     let mut shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
@@ -76,7 +76,7 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 }
 
 /// The known word that `typed` most likely stands for.
-pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest_match<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     known
         .into_iter()

@@ -1,13 +1,13 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Series, Version};
+use super::{Digest, PythonSeries, Version};
 
 /// What a tool's commands start. One on PATH is named only as closely as they depend on it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "lowercase")]
 pub enum Runtime {
     Python {
-        series: Series,
+        series: PythonSeries,
         #[serde(skip_serializing_if = "Option::is_none")]
         pinned: Option<PinnedRuntime>,
     },

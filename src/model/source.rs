@@ -2,7 +2,7 @@ use std::fmt;
 
 use url::Url;
 
-use super::{Claim, Digest, PackageName, Version, WheelName};
+use super::{Digest, PackageName, PublishedDigest, Version, WheelName};
 
 /// Where bytes come from: with the version filled in, and before any mirror.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,12 +87,12 @@ pub enum Expected {
     /// The digests of an override, which may cover several targets and sources.
     AnyOf(Vec<Digest>),
     /// Whatever the source serves now, if it agrees with each claim. No cache is asked.
-    FirstUse(Vec<Claim>),
+    FirstUse(Vec<PublishedDigest>),
 }
 
 impl Download {
-    pub fn first_use(source: Source, claims: impl IntoIterator<Item = Claim>) -> Self {
-        Self { source, expected: Expected::FirstUse(claims.into_iter().collect()) }
+    pub fn first_use(source: Source, published_digests: impl IntoIterator<Item = PublishedDigest>) -> Self {
+        Self { source, expected: Expected::FirstUse(published_digests.into_iter().collect()) }
     }
 }
 
@@ -105,9 +105,9 @@ impl Expected {
         }
     }
 
-    pub fn claims(&self) -> &[Claim] {
+    pub fn published_digests(&self) -> &[PublishedDigest] {
         match self {
-            Self::FirstUse(claims) => claims,
+            Self::FirstUse(published_digests) => published_digests,
             _ => &[],
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{CommandName, Format, InnerPath};
 
 /// Everything below a directory. The order puts a directory before what it holds.
-pub type Tree = BTreeMap<InnerPath, Entry>;
+pub type Tree = BTreeMap<InnerPath, TreeEntry>;
 
 /// Each command, and its path in the tree.
 pub type Commands = BTreeMap<CommandName, InnerPath>;
@@ -15,7 +15,7 @@ pub type Variables = BTreeMap<String, String>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Entry {
+pub enum TreeEntry {
     Dir,
     File {
         size: u64,
@@ -27,7 +27,7 @@ pub enum Entry {
     Link(String),
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn mode(executable: bool) -> u32 {
         if executable { 0o755 } else { 0o644 }
     }

@@ -1,6 +1,6 @@
 use std::{fmt, str::FromStr};
 
-use super::{Entry, Tree};
+use super::{Tree, TreeEntry};
 
 /// A digest of a tree's paths, kinds, execute bits and contents. `docs/manifest.md` defines it for others.
 ///
@@ -15,9 +15,9 @@ impl TreeDigest {
         let mut hasher = blake3::Hasher::new();
         for (path, entry) in tree {
             let (kind, content) = match entry {
-                Entry::Dir => ('d', blake3::hash(b"")),
-                Entry::File { executable, blake3, .. } => (if *executable { 'x' } else { 'f' }, (*blake3).into()),
-                Entry::Link(target) => ('l', blake3::hash(target.as_bytes())),
+                TreeEntry::Dir => ('d', blake3::hash(b"")),
+                TreeEntry::File { executable, blake3, .. } => (if *executable { 'x' } else { 'f' }, (*blake3).into()),
+                TreeEntry::Link(target) => ('l', blake3::hash(target.as_bytes())),
             };
             hasher.update(format!("{kind} {content} {path}\0").as_bytes());
         }

@@ -6,13 +6,13 @@ use super::{Arch, Libc, Os, Platform};
 
 /// A CPython 3 release series, by its minor number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Series(pub u32);
+pub struct PythonSeries(pub u32);
 
 /// `NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl`
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WheelName(String);
 
-super::stored_as_text!(Series, WheelName);
+super::stored_as_text!(PythonSeries, WheelName);
 
 impl WheelName {
     pub fn as_str(&self) -> &str {
@@ -36,7 +36,7 @@ impl WheelName {
 
     /// How well it suits a machine: lower is better, and `None` is not at all. The build for the
     /// oldest system wins, so the choice does not depend on the machine's glibc or macOS.
-    pub fn rank(&self, machine: Platform, python: Series) -> Option<impl Ord + use<>> {
+    pub fn rank(&self, machine: Platform, python: PythonSeries) -> Option<impl Ord + use<>> {
         let mut tags = self.0.strip_suffix(".whl")?.rsplit('-');
         let (platforms, abis, pythons) = (tags.next()?, tags.next()?, tags.next()?);
         let system = platforms.split('.').filter_map(|tag| oldest_system(tag, machine)).min()?;
@@ -48,10 +48,10 @@ impl WheelName {
     }
 }
 
-fn interpreter_rank(tag: &str, abi: &str, python: Series) -> Option<(u8, Reverse<u32>)> {
-    let (family, minor) = tag.split_at_checked(3)?;
+fn interpreter_rank(tag: &str, abi: &str, python: PythonSeries) -> Option<(u8, Reverse<u32>)> {
+    let (group, minor) = tag.split_at_checked(3)?;
     let minor = if minor.is_empty() { 0 } else { minor.parse().ok()? };
-    let class = match (family, abi) {
+    let class = match (group, abi) {
         ("cp3", _) if minor == python.0 && abi == tag => 0,
         ("cp3", "abi3") if minor <= python.0 => 1,
         ("cp3", "none") if minor == python.0 => 2,
@@ -100,7 +100,7 @@ impl FromStr for WheelName {
     }
 }
 
-impl FromStr for Series {
+impl FromStr for PythonSeries {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -115,7 +115,7 @@ impl fmt::Display for WheelName {
     }
 }
 
-impl fmt::Display for Series {
+impl fmt::Display for PythonSeries {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "3.{}", self.0)
     }
@@ -142,7 +142,11 @@ mod tests {
             ("py3-none-win_arm64", "macos-aarch64", 12, false),
         ] {
             let wheel: WheelName = format!("demo-1.0-{tags}.whl").parse().unwrap();
-            assert_eq!(wheel.rank(machine.parse().unwrap(), Series(minor)).is_some(), suits, "{tags} on {machine}");
+            assert_eq!(
+                wheel.rank(machine.parse().unwrap(), PythonSeries(minor)).is_some(),
+                suits,
+                "{tags} on {machine}"
+            );
         }
     }
 }

@@ -4,15 +4,15 @@ use std::{collections::BTreeSet, path::Path};
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, fetch, kept::tree_name};
+use super::{Context, Status, ToolReport, fetch, kept::tree_name};
 use crate::{
     acquire::{Acquirer, SharedCache},
-    bindir::{BinDir, HeldSlot},
+    bindir::{BinDir, LockedSlot},
     cache::{Cache, Pruned, Pruning},
     manifest::{Manifest, Origin, Pin},
     model::{Code, Digest, Reporter, Result, SourceKind},
-    plan::{Plan, Planned},
-    store::Users,
+    plan::{Plan, PlannedTool},
+    store::ProcessSnapshot,
     sys::{files, os},
 };
 
@@ -27,7 +27,7 @@ pub struct Pushed {
 }
 
 /// A key that changes when, and only when, other files are needed.
-pub fn key(planned: Vec<Planned>) -> Result<Key> {
+pub fn key(planned: Vec<PlannedTool>) -> Result<Key> {
     let mut lines = BTreeSet::new();
     for planned in planned {
         let plan = planned.plan?;
@@ -37,7 +37,7 @@ pub fn key(planned: Vec<Planned>) -> Result<Key> {
 }
 
 /// Uploads the files of `pins` to each registry among the shared caches, fetching what is missing first.
-pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<Row<Pushed>>> {
+pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<ToolReport<Pushed>>> {
     let Acquirer { http, shared, .. } = context.acquirer;
     let registries: Vec<_> = shared.iter().filter_map(SharedCache::for_pushing).collect();
     if registries.is_empty() || http.offline {
@@ -47,11 +47,11 @@ pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<Row<Pushed>>> {
             "pass --shared-cache oci://HOST/REPOSITORY; for a static server, copy the cache's sha256 directory there",
         ));
     }
-    let cache = context.acquirer.caching.require()?;
+    let cache = context.acquirer.cache_mode.require()?;
     // Overrides are left out, since they never ask a shared cache.
-    let planned = context.aim.plan(pins, &Default::default())?;
-    Ok(context.each(&planned, Planned::name_and_target, |planned, reporter| {
-        Row::attempt(planned, |plan| {
+    let planned = context.target_filter.plan(pins, &Default::default())?;
+    Ok(context.each(&planned, PlannedTool::name_and_target, |planned, reporter| {
+        ToolReport::attempt(planned, |plan| {
             let mut uploaded = 0;
             for file in fetch::into_cache(context.acquirer, plan, reporter)? {
                 reporter.step(format!("pushing {}", file.sha256));
@@ -61,7 +61,7 @@ pub fn push(context: &Context, pins: &[Pin]) -> Result<Vec<Row<Pushed>>> {
                 }
             }
             let status = if uploaded > 0 { Status::Fetched } else { Status::Current };
-            Ok(Row::of_plan(plan, status).with(Pushed { uploaded }))
+            Ok(ToolReport::of_plan(plan, status).with(Pushed { uploaded }))
         })
     }))
 }
@@ -72,7 +72,7 @@ pub fn prune(cache: &Cache, pruning: &Pruning, reporter: Reporter) -> Result<Pru
 
 /// False if it is in use, or another user's.
 fn remove_tree(dir: &Path, dry_run: bool, reporter: Reporter) -> Result<bool> {
-    let user = || files::if_present(Users::now().and_then(|users| users.inside(dir))).map(Option::flatten);
+    let user = || files::if_present(ProcessSnapshot::now().and_then(|users| users.inside(dir))).map(Option::flatten);
     let bin = BinDir::at(dir.to_owned());
     if let Some(id) = user()? {
         reporter.note(format!("keeping {} while process {id} uses it", dir.display()));
@@ -83,8 +83,8 @@ fn remove_tree(dir: &Path, dry_run: bool, reporter: Reporter) -> Result<bool> {
     }
     for tool in bin.tools()? {
         // A `run` that starts now either sees the lock, or is seen by the second look.
-        match HeldSlot::try_take(bin.slot(&tool), reporter)? {
-            Some(slot) if Users::now()?.inside(dir)?.is_none() => slot.uninstall()?,
+        match LockedSlot::try_take(bin.slot(&tool), reporter)? {
+            Some(slot) if ProcessSnapshot::now()?.inside(dir)?.is_none() => slot.uninstall()?,
             _ => return Ok(false),
         }
     }

@@ -4,7 +4,7 @@ use crate::{
     acquire::Acquirer,
     manifest::{self, Manifest, Pin},
     model::{Env, Event, Reporter, Result},
-    plan::{Aim, Planned, stray_variables},
+    plan::{PlannedTool, TargetFilter, stray_variables},
     registry::Registries,
     sys,
 };
@@ -16,7 +16,7 @@ pub struct Context<'a> {
     /// Then no manifest is looked for.
     pub use_catalog: bool,
     pub bin_dir: Option<PathBuf>,
-    pub aim: Aim,
+    pub target_filter: TargetFilter,
     pub probe_timeout: Option<Duration>,
     pub acquirer: Acquirer<'a>,
     pub registries: Registries<'a>,
@@ -28,9 +28,9 @@ impl Context<'_> {
         if self.use_catalog { manifest::catalog() } else { manifest::locate(self.manifest.as_deref(), &self.env.cwd) }
     }
 
-    pub fn plan<'m>(&self, manifest: &Manifest, pins: &[Pin<'m>]) -> Result<Vec<Planned<'m>>> {
+    pub fn plan<'m>(&self, manifest: &Manifest, pins: &[Pin<'m>]) -> Result<Vec<PlannedTool<'m>>> {
         self.warn_of_stray_overrides(manifest);
-        self.aim.plan(pins, self.env)
+        self.target_filter.plan(pins, self.env)
     }
 
     pub fn warn_of_stray_overrides(&self, manifest: &Manifest) {
@@ -58,8 +58,8 @@ impl Context<'_> {
     /// The same, with the results still in order. A slow tool that starts last would finish alone.
     pub fn each_slowest_first<R: Send>(
         &self,
-        planned: &[Planned],
-        work: impl Fn(&Planned, Reporter) -> R + Sync,
+        planned: &[PlannedTool],
+        work: impl Fn(&PlannedTool, Reporter) -> R + Sync,
     ) -> Vec<R> {
         let mut queue = Vec::from_iter(planned.iter().enumerate());
         // Python and Node tools are many small files, and are slow to start.

@@ -3,11 +3,11 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::{Context, Row, Status};
+use super::{Context, Status, ToolReport};
 use crate::{
-    http::Patience,
+    http::RetryPolicy,
     manifest::Pin,
-    model::{Claim, Code, Digest, Download, Error, Result, Source, Target, Version, Witness},
+    model::{Code, Digest, DigestOrigin, Download, Error, PublishedDigest, Result, Source, Target, Version},
     plan::{Override, OverrideNames, Plan, override_names},
 };
 
@@ -30,26 +30,27 @@ pub struct Answer {
     pub error: Option<Error>,
 }
 
-pub fn digest(context: &Context, pin: Pin, version: &Version) -> Result<Row<Digests>> {
+pub fn digest(context: &Context, pin: Pin, version: &Version) -> Result<ToolReport<Digests>> {
     let (tool, is_pinned) = (pin.name, *version == pin.tool.version);
     let over = Override { version: version.clone(), digests: Vec::new() };
     let mut wanted = Vec::new();
-    for target in context.aim.targets_of(pin) {
-        let plan = Plan::new(pin, target?, context.aim.source, Some(&over))?;
-        let pinned = Plan::new(pin, plan.target, context.aim.source, None)?;
+    for target in context.target_filter.targets_of(pin) {
+        let plan = Plan::new(pin, target?, context.target_filter.source, Some(&over))?;
+        let pinned = Plan::new(pin, plan.target, context.target_filter.source, None)?;
         for alternatives in plan.downloads() {
-            let patience = if alternatives.len() > 1 { Patience::QuickConnect } else { Patience::Full };
+            let retry_policy = if alternatives.len() > 1 { RetryPolicy::QuickConnect } else { RetryPolicy::Full };
             // What an override leaves to the lock stays a pin.
             for Download { source, .. } in alternatives.into_iter().filter(|download| !download.expected.is_pin()) {
                 let same = pinned.downloads().into_iter().flatten().find(|it| is_pinned && it.source == *source);
-                let claim = same.map(|pinned| Claim::sha256(Witness::Pin, pinned.expected.digests()));
-                wanted.push((plan.target, Download::first_use(source.clone(), claim), patience));
+                let published_digest =
+                    same.map(|pinned| PublishedDigest::sha256(DigestOrigin::Pin, pinned.expected.digests()));
+                wanted.push((plan.target, Download::first_use(source.clone(), published_digest), retry_policy));
             }
         }
     }
     let subject = |(target, download, _): &(Target, Download, _)| format!("{tool} {target} {}", download.source.kind());
-    let outcomes = context.each(&wanted, subject, |(_, download, patience), reporter| {
-        context.acquirer.hash(download, *patience, reporter)
+    let outcomes = context.each(&wanted, subject, |(_, download, retry_policy), reporter| {
+        context.acquirer.hash(download, *retry_policy, reporter)
     });
 
     let (mut digests, mut missed) = (Vec::new(), Vec::new());
@@ -82,7 +83,7 @@ pub fn digest(context: &Context, pin: Pin, version: &Version) -> Result<Row<Dige
     let distinct: IndexSet<_> = digests.iter().filter_map(|found| Some(found.sha256?.to_string())).collect();
     let OverrideNames { version: version_name, sha256: sha256_name } = override_names(pin);
     let variables = [(version_name, version.to_string()), (sha256_name, Vec::from_iter(distinct).join(","))].into();
-    Ok(Row { overridden: !is_pinned, ..Row::new(tool, Some(version), Status::Fetched) }.with(Digests {
+    Ok(ToolReport { overridden: !is_pinned, ..ToolReport::new(tool, Some(version), Status::Fetched) }.with(Digests {
         variables,
         digests,
         missed,

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, install::Purpose, kept::tree_name, run::keep};
+use super::{Context, Status, ToolReport, install::Purpose, kept::tree_name, run::keep};
 use crate::{
-    acquire::{Acquired, Acquirer, Caching, acquire_all},
+    acquire::{Acquired, Acquirer, CacheMode, acquire_all},
     build::runtime,
     model::{Reporter, Result},
-    plan::{Plan, Planned},
+    plan::{Plan, PlannedTool},
 };
 
 #[derive(Serialize)]
@@ -15,10 +15,10 @@ pub struct Fetched {
     bytes: u64,
 }
 
-pub fn fetch(context: &Context, planned: &[Planned], unpack: bool) -> Result<Vec<Row<Fetched>>> {
-    let cache = context.acquirer.caching.require()?;
-    Ok(context.each(planned, Planned::name_and_target, |planned, reporter| {
-        Row::attempt(planned, |plan| {
+pub fn fetch(context: &Context, planned: &[PlannedTool], unpack: bool) -> Result<Vec<ToolReport<Fetched>>> {
+    let cache = context.acquirer.cache_mode.require()?;
+    Ok(context.each(planned, PlannedTool::name_and_target, |planned, reporter| {
+        ToolReport::attempt(planned, |plan| {
             let files = into_cache(context.acquirer, plan, reporter)?;
             let mut was_there = files.iter().all(|file| file.cached);
             if unpack && plan.locked().is_some() && !runtime::is_for_host(plan)? {
@@ -28,14 +28,15 @@ pub fn fetch(context: &Context, planned: &[Planned], unpack: bool) -> Result<Vec
                 was_there &= kept.status == Status::Current;
             }
             let status = if was_there { Status::Current } else { Status::Fetched };
-            let row = Row { sha256: files.first().map(|file| file.sha256), ..Row::of_plan(plan, status) };
-            Ok(row.with(Fetched { bytes: files.iter().map(|file| file.size).sum() }))
+            let report =
+                ToolReport { sha256: files.first().map(|file| file.sha256), ..ToolReport::of_plan(plan, status) };
+            Ok(report.with(Fetched { bytes: files.iter().map(|file| file.size).sum() }))
         })
     }))
 }
 
 /// Sees that every file of the plan is in the cache, and sound.
 pub(super) fn into_cache(acquirer: Acquirer, plan: &Plan, reporter: Reporter) -> Result<Vec<Acquired<()>>> {
-    let acquirer = Acquirer { caching: Caching::Required(acquirer.caching.require()?), ..acquirer };
+    let acquirer = Acquirer { cache_mode: CacheMode::Required(acquirer.cache_mode.require()?), ..acquirer };
     acquire_all(&acquirer, &plan.downloads(), reporter, |_, _, _| Ok(()))
 }

@@ -4,23 +4,23 @@ use std::{collections::BTreeSet, path::Path};
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, kept, state::State};
+use super::{Context, Status, ToolReport, kept, state::InstallState};
 use crate::{
-    acquire::{Acquirer, Caching},
-    bindir::{BinDir, HeldSlot, Rights, in_the_way},
+    acquire::{Acquirer, CacheMode},
+    bindir::{BinDir, LockedSlot, OverwritePolicy, in_the_way},
     build::{
-        self, Built, Fitness,
-        runtime::{self, Whereabouts},
+        self, BuildCheck, BuiltTree,
+        runtime::{self, RuntimeLocation},
     },
     manifest::{Manifest, Pin},
-    model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, listed, windows},
-    plan::{Choice, Plan, Planned},
-    store::{Depth, Generation},
+    model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, comma_list, windows},
+    plan::{Alternative, Plan, PlannedTool},
+    store::{CheckDepth, Generation},
     sys::{self, files, interrupt, os},
 };
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct InstallOptions {
     pub force: bool,
     pub dry_run: bool,
 }
@@ -34,11 +34,11 @@ pub struct Intended {
 pub fn install(
     context: &Context,
     manifest: &Manifest,
-    planned: &[Planned],
+    planned: &[PlannedTool],
     bin: &BinDir,
-    options: Options,
-) -> Result<Vec<Row<Intended>>> {
-    let machine = context.aim.machine()?;
+    options: InstallOptions,
+) -> Result<Vec<ToolReport<Intended>>> {
+    let machine = context.target_filter.machine()?;
     let is_for_host = sys::host()?.is_same_kind(machine);
     if !is_for_host {
         allow_other_machine(context, bin, machine, options.force)?;
@@ -46,15 +46,16 @@ pub fn install(
     if !options.dry_run {
         sweep_the_others(bin, planned, context.reporter);
     }
-    let rights = Rights { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
+    let overwrite =
+        OverwritePolicy { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
     let purpose = if options.dry_run { Purpose::DryRun } else { Purpose::Install };
-    let installer = Installer { context, bin, rights: &rights, purpose };
-    let mut rows = context.each_slowest_first(planned, |planned, reporter| {
-        let row = Row::attempt(planned, |plan| {
+    let installer = Installer { context, bin, overwrite: &overwrite, purpose };
+    let mut reports = context.each_slowest_first(planned, |planned, reporter| {
+        let report = ToolReport::attempt(planned, |plan| {
             Ok(installer.install(plan, reporter)?.launched_from(Some(bin), planned.pin, plan))
         });
-        note_terms(planned.pin, &row, reporter);
-        row
+        note_terms(planned.pin, &report, reporter);
+        report
     });
 
     if planned.is_empty() {
@@ -62,8 +63,8 @@ pub fn install(
     }
     if !is_for_host {
         // This machine's PATH says nothing about the other one's.
-        rows.iter_mut().for_each(|row| (row.shadowed, row.shadowed_by) = (false, Vec::new()));
-    } else if rows.iter().any(|row| row.status == Status::Installed) && !bin.is_on_path(context.env) {
+        reports.iter_mut().for_each(|report| (report.shadowed, report.shadowed_by) = (false, Vec::new()));
+    } else if reports.iter().any(|report| report.status == Status::Installed) && !bin.is_on_path(context.env) {
         let advice = cfg!(windows).then(|| {
             format!(
                 "; to add it, run this in PowerShell and open a new terminal:\n  {}",
@@ -72,14 +73,14 @@ pub fn install(
         });
         context.reporter.step(format!("{} is not on PATH{}", bin.path().display(), advice.unwrap_or_default()));
     }
-    Ok(rows)
+    Ok(reports)
 }
 
 /// hatpin never prompts, so this is where the user learns that a tool has terms of its own.
-pub(super) fn note_terms(pin: Pin, row: &Row<Intended>, reporter: Reporter) {
+pub(super) fn note_terms(pin: Pin, report: &ToolReport<Intended>, reporter: Reporter) {
     let is_proprietary =
         pin.tool.license.as_ref().is_some_and(|license| license.to_lowercase().contains("proprietary"));
-    if is_proprietary && row.status == Status::Installed {
+    if is_proprietary && report.status == Status::Installed {
         let homepage = pin.tool.homepage.as_ref().map(|homepage| format!("; see {homepage}")).unwrap_or_default();
         reporter.note(format!("it is proprietary, and its makers' terms apply{homepage}"));
     }
@@ -105,17 +106,21 @@ fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force
         return Ok(());
     }
     Err(Code::Usage
-        .because(format!("{} holds tools for a target other than {machine}: {}", bin.path().display(), listed(others)))
+        .because(format!(
+            "{} holds tools for a target other than {machine}: {}",
+            bin.path().display(),
+            comma_list(others)
+        ))
         .hint("choose another --bin-dir, or pass --force"))
 }
 
 /// A version that was still running when its tool was uninstalled has no other run to remove it.
-fn sweep_the_others(bin: &BinDir, planned: &[Planned], reporter: Reporter) {
+fn sweep_the_others(bin: &BinDir, planned: &[PlannedTool], reporter: Reporter) {
     let ours: BTreeSet<_> = planned.iter().map(|planned| planned.pin.name).collect();
     let sweep = || -> Result<()> {
         for tool in bin.tools()?.iter().filter(|tool| !ours.contains(tool)) {
             if bin.slot(tool).is_unsettled()? && bin.slot(tool).is_writable() {
-                HeldSlot::try_take(bin.slot(tool), reporter.about(tool.as_str()))?;
+                LockedSlot::try_take(bin.slot(tool), reporter.about(tool.as_str()))?;
             }
         }
         Ok(())
@@ -128,7 +133,7 @@ fn sweep_the_others(bin: &BinDir, planned: &[Planned], reporter: Reporter) {
 pub(super) struct Installer<'a> {
     pub context: &'a Context<'a>,
     pub bin: &'a BinDir,
-    pub rights: &'a Rights,
+    pub overwrite: &'a OverwritePolicy,
     pub purpose: Purpose,
 }
 
@@ -143,60 +148,60 @@ pub(super) enum Purpose {
 }
 
 impl Installer<'_> {
-    pub fn install(&self, plan: &Plan, reporter: Reporter) -> Result<Row<Intended>> {
+    pub fn install(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
         interrupt::check()?;
-        let (Self { bin, rights, .. }, env) = (self, self.context.env);
+        let (Self { bin, overwrite, .. }, env) = (self, self.context.env);
         let slot = bin.slot(&plan.tool);
-        let state = State::of(&slot, plan, Depth::Quick, env)?;
-        if state.status() == Status::Current && !rights.force && !(slot.is_unsettled()? && slot.is_writable()) {
-            return Ok(state.row(plan, bin, env));
+        let state = InstallState::of(&slot, plan, CheckDepth::Quick, env)?;
+        if state.status() == Status::Current && !overwrite.force && !(slot.is_unsettled()? && slot.is_writable()) {
+            return Ok(state.report(plan, bin, env));
         }
         // Found now, these save a download. The build and the switch look again.
         plan.locked().map(|locked| runtime::choose(plan, locked, env)).transpose()?;
-        in_the_way(&slot, &plan.commands(), rights)?;
+        in_the_way(&slot, &plan.commands(), overwrite)?;
         if self.purpose == Purpose::DryRun {
-            let sources = plan.choices().iter().map(|choice| choice.download.source.to_string()).collect();
+            let sources = plan.alternatives().iter().map(|choice| choice.download.source.to_string()).collect();
             let commands = plan.commands().iter().map(|command| bin.command(command).display().to_string()).collect();
-            return Ok(Row { commands, ..state.row(plan, bin, env) }.with(Intended { sources }));
+            return Ok(ToolReport { commands, ..state.report(plan, bin, env) }.with(Intended { sources }));
         }
         self.change(plan, reporter).map_err(|error| slot.name_the_owner(error))
     }
 
-    fn change(&self, plan: &Plan, reporter: Reporter) -> Result<Row<Intended>> {
-        let (Self { bin, rights, .. }, env) = (self, self.context.env);
-        let slot = HeldSlot::take(bin.slot(&plan.tool), reporter)?;
+    fn change(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
+        let (Self { bin, overwrite, .. }, env) = (self, self.context.env);
+        let slot = LockedSlot::take(bin.slot(&plan.tool), reporter)?;
         // Another run may have done the work while we waited.
-        let state = State::of(&slot, plan, Depth::Quick, env)?;
+        let state = InstallState::of(&slot, plan, CheckDepth::Quick, env)?;
         let status = match state.status() {
-            Status::Current if !rights.force => Status::Current,
+            Status::Current if !overwrite.force => Status::Current,
             Status::Drifted => Status::Repaired,
             _ => Status::Installed,
         };
         let drift = [&state.command_drift[..], &state.file_drift].concat();
-        let has_sound_files = state.as_planned && state.file_drift.is_empty() && !rights.force;
+        let has_sound_files = state.as_planned && state.file_drift.is_empty() && !overwrite.force;
         let (installed, probed) = match state.current.filter(|_| has_sound_files) {
-            Some(current) => (slot.switch_to(current, rights)?, false),
+            Some(current) => (slot.switch_to(current, overwrite)?, false),
             None => self.replace(&slot, plan, reporter)?,
         };
-        Ok(Row {
+        Ok(ToolReport {
             probed,
             drift,
-            ..Row::of_receipt(&installed.receipt, status).installed_in(bin, &installed.receipt, env)
+            ..ToolReport::of_receipt(&installed.receipt, status).installed_in(bin, &installed.receipt, env)
         })
     }
 
     /// Stages, probes and switches in. Returns the new generation, and whether it was probed.
-    fn replace(&self, slot: &HeldSlot, plan: &Plan, reporter: Reporter) -> Result<(Generation, bool)> {
+    fn replace(&self, slot: &LockedSlot, plan: &Plan, reporter: Reporter) -> Result<(Generation, bool)> {
         let staging = slot.stage()?;
         let next = match slot.previous()? {
             // After a rollback the pinned version is still on disk.
-            Some(kept) if kept.receipt.env == plan.env && self.can_serve(&kept, plan, Depth::Hash)? => kept,
+            Some(kept) if kept.receipt.env == plan.env && self.can_serve(&kept, plan, CheckDepth::Hash)? => kept,
             previous => {
                 let dir = staging.path().join("generation");
                 let mut kept = Vec::from_iter(slot.current()?.into_iter().chain(previous));
                 if self.purpose != Purpose::Install {
                     for twin in kept::others(self.context, plan, self.bin)? {
-                        if files::if_present(files::stranger(twin.path()))? == Some(None) {
+                        if files::if_present(files::foreign_owner(twin.path()))? == Some(None) {
                             kept.extend(twin.slot(&plan.tool).current()?);
                         }
                     }
@@ -220,7 +225,7 @@ impl Installer<'_> {
             next.undo_probe()?;
         }
         interrupt::check()?;
-        Ok((slot.switch_to(next, self.rights)?, probed))
+        Ok((slot.switch_to(next, self.overwrite)?, probed))
     }
 
     /// After an edit of `version` alone, a shared cache would serve the old bytes. Only the source can tell.
@@ -232,34 +237,34 @@ impl Installer<'_> {
         };
         reporter
             .warn(format!("{} has the digest of {}, so only its own source is believed", plan.version, old.version));
-        for Choice { download, .. } in plan.choices() {
+        for Alternative { download, .. } in plan.alternatives() {
             let as_override =
                 Download { expected: Expected::AnyOf(download.expected.digests().into()), ..download.clone() };
-            if usual.caching.cache().map(|cache| cache.find(&as_override)).transpose()?.flatten().is_some() {
+            if usual.cache_mode.cache().map(|cache| cache.find(&as_override)).transpose()?.flatten().is_some() {
                 return Ok(Acquirer { shared: &[], ..usual });
             }
         }
-        Ok(Acquirer { shared: &[], caching: Caching::Off("its source has not vouched for that digest"), ..usual })
+        Ok(Acquirer { shared: &[], cache_mode: CacheMode::Off("its source has not vouched for that digest"), ..usual })
     }
 
     /// The files may be here already: where only `env` has changed, or in the cache.
-    fn copy(&self, kept: Vec<Generation>, plan: &Plan, dir: &Path, reporter: Reporter) -> Result<Option<Built>> {
+    fn copy(&self, kept: Vec<Generation>, plan: &Plan, dir: &Path, reporter: Reporter) -> Result<Option<BuiltTree>> {
         for kept in kept.iter().filter(|kept| kept.receipt.env != plan.env) {
-            if self.can_serve(kept, plan, Depth::Quick)?
+            if self.can_serve(kept, plan, CheckDepth::Quick)?
                 && let Some(copy) = kept.built().copy(dir, &plan.env)?
             {
                 return Ok(Some(copy));
             }
         }
-        if self.rights.force { Ok(None) } else { kept::vouched_copy(self.context, plan, self.bin, dir, reporter) }
+        if self.overwrite.force { Ok(None) } else { kept::vouched_copy(self.context, plan, self.bin, dir, reporter) }
     }
 
-    fn can_serve(&self, kept: &Generation, plan: &Plan, depth: Depth) -> Result<bool> {
-        Ok(!self.rights.force
+    fn can_serve(&self, kept: &Generation, plan: &Plan, depth: CheckDepth) -> Result<bool> {
+        Ok(!self.overwrite.force
             && kept.receipt.has_tree_for(plan)
             && !matches!(
-                runtime::whereabouts(plan, kept.receipt.runtime.as_ref(), self.context.env)?,
-                Whereabouts::Lost(_)
+                runtime::locate(plan, kept.receipt.runtime.as_ref(), self.context.env)?,
+                RuntimeLocation::Lost(_)
             )
             && kept.drift(depth)?.is_empty())
     }
@@ -272,10 +277,10 @@ pub(super) fn fitness<'a>(
     may_run: bool,
     scratch: &'a Path,
     reporter: Reporter<'a>,
-) -> Result<Fitness<'a>> {
+) -> Result<BuildCheck<'a>> {
     let machine = match plan.target {
         Target::Only(machine) if plan.locked().is_some() || !may_run => Some(machine),
-        _ => may_run.then(|| context.aim.machine()).transpose()?,
+        _ => may_run.then(|| context.target_filter.machine()).transpose()?,
     };
-    Ok(Fitness { env: context.env, probe_timeout: context.probe_timeout, machine, may_run, scratch, reporter })
+    Ok(BuildCheck { env: context.env, probe_timeout: context.probe_timeout, machine, may_run, scratch, reporter })
 }

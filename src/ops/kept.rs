@@ -4,21 +4,23 @@ use std::path::Path;
 
 use super::Context;
 use crate::{
-    bindir::{BinDir, HeldSlot},
-    build::Built,
+    bindir::{BinDir, LockedSlot},
+    build::BuiltTree,
     cache::TreeName,
     model::{Digest, Reporter, Result},
-    plan::{Locked, Plan},
-    store::Depth,
+    plan::{PackagePlan, Plan},
+    store::CheckDepth,
     sys::{files, interrupt},
 };
 
 /// The same for every project with this pin, wherever its downloads come from.
 pub(super) fn tree_name(plan: &Plan) -> TreeName {
-    let choices = Vec::from_iter(plan.choices().iter().map(|it| (&it.layout, it.download.expected.digests())));
+    let alternatives =
+        Vec::from_iter(plan.alternatives().iter().map(|it| (&it.layout, it.download.expected.digests())));
     let runtime =
         plan.locked().filter(|it| it.needs_pinned_runtime).and_then(|it| it.runtime.as_ref()).map(Plan::digests);
-    let content = (&plan.version, plan.overridden, plan.target, choices, plan.locked().map(Locked::digest), runtime);
+    let content =
+        (&plan.version, plan.overridden, plan.target, alternatives, plan.locked().map(PackagePlan::digest), runtime);
     let content = match plan.parts[..] {
         [] => serde_json::json!(content),
         _ => serde_json::json!((content, plan.dependencies())),
@@ -29,7 +31,7 @@ pub(super) fn tree_name(plan: &Plan) -> TreeName {
 
 /// The places that may hold the plan's files, apart from `bin` itself.
 pub(super) fn others(context: &Context, plan: &Plan, bin: &BinDir) -> Result<Vec<BinDir>> {
-    let twins = context.acquirer.caching.cache().map(|cache| cache.twins_of(&tree_name(plan))).transpose()?;
+    let twins = context.acquirer.cache_mode.cache().map(|cache| cache.twins_of(&tree_name(plan))).transpose()?;
     Ok(twins.into_iter().flatten().filter(|dir| dir != bin.path()).map(BinDir::at).collect())
 }
 
@@ -40,8 +42,8 @@ pub(super) fn vouched_copy(
     bin: &BinDir,
     dir: &Path,
     reporter: Reporter,
-) -> Result<Option<Built>> {
-    if !plan.choices().iter().any(|choice| plan.tree_of(choice).is_some()) {
+) -> Result<Option<BuiltTree>> {
+    if !plan.alternatives().iter().any(|choice| plan.tree_of(choice).is_some()) {
         return Ok(None);
     }
     let first = || {
@@ -56,12 +58,12 @@ pub(super) fn vouched_copy(
     })
 }
 
-fn copy_or_drop(place: BinDir, plan: &Plan, dir: &Path, reporter: Reporter) -> Result<Option<Built>> {
+fn copy_or_drop(place: BinDir, plan: &Plan, dir: &Path, reporter: Reporter) -> Result<Option<BuiltTree>> {
     let slot = place.slot(&plan.tool);
     let name = slot.current_name()?;
     match slot.current()? {
         Some(kept) if kept.receipt.follows_from(plan) => {
-            if kept.drift(Depth::Quick)?.is_empty()
+            if kept.drift(CheckDepth::Quick)?.is_empty()
                 && let Some(copy) = kept.built().copy(dir, &plan.env)?
             {
                 reporter.step(format!("copied and verified the tree in {}", place.path().display()));
@@ -76,7 +78,7 @@ fn copy_or_drop(place: BinDir, plan: &Plan, dir: &Path, reporter: Reporter) -> R
     if name.is_some() && slot.current_name()? == name {
         reporter.warn(format!("the tree in {} was altered, so the archive is used", place.path().display()));
         if slot.is_writable()
-            && let Some(held) = HeldSlot::try_take(slot, reporter)?
+            && let Some(held) = LockedSlot::try_take(slot, reporter)?
         {
             held.uninstall()?;
         }

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::{Context, Row, Status, state::State};
+use super::{Context, Status, ToolReport, state::InstallState};
 use crate::{
     bindir::BinDir,
     manifest::{Manifest, Pin},
     model::{Platform, Result, ToolName, Version},
     plan::{Plan, override_for},
-    store::Depth,
+    store::CheckDepth,
 };
 
 #[derive(Serialize)]
@@ -28,12 +28,18 @@ pub struct Unpinned {
     pub unpinned: Vec<ToolName>,
 }
 
-pub fn list(context: &Context, manifest: &Manifest, pins: &[Pin], bin: Option<&BinDir>) -> Result<Vec<Row<About>>> {
-    let machine = context.aim.machine()?;
+pub fn list(
+    context: &Context,
+    manifest: &Manifest,
+    pins: &[Pin],
+    bin: Option<&BinDir>,
+) -> Result<Vec<ToolReport<About>>> {
+    let machine = context.target_filter.machine()?;
     context.warn_of_stray_overrides(manifest);
     let describe = |&pin: &Pin| {
-        let (row, size) = row(context, pin, machine, bin).unwrap_or_else(|error| (Row::failed(pin, error), None));
-        row.with(About {
+        let (report, size) =
+            report(context, pin, machine, bin).unwrap_or_else(|error| (ToolReport::failed(pin, error), None));
+        report.with(About {
             size,
             pinned_version: pin.tool.version.clone(),
             optional: pin.tool.optional,
@@ -49,19 +55,28 @@ pub fn unpinned(manifest: &Manifest, bin: &BinDir) -> Result<Unpinned> {
     Ok(Unpinned { unpinned: bin.installed()?.into_iter().filter(|tool| manifest.find(tool).is_none()).collect() })
 }
 
-fn row(context: &Context, pin: Pin, machine: Platform, bin: Option<&BinDir>) -> Result<(Row<About>, Option<u64>)> {
-    let kind = context.aim.source;
+fn report(
+    context: &Context,
+    pin: Pin,
+    machine: Platform,
+    bin: Option<&BinDir>,
+) -> Result<(ToolReport<About>, Option<u64>)> {
+    let kind = context.target_filter.source;
     let Ok(target) = pin.target_for(machine, kind) else {
-        return Ok((Row::of_pin(pin, Status::Missing), None));
+        return Ok((ToolReport::of_pin(pin, Status::Missing), None));
     };
     let overridden = override_for(pin, context.env).and_then(|over| Plan::new(pin, target, kind, over.as_ref()));
     let plan = overridden.or_else(|refusal| {
         Plan::new(pin, target, kind, None)
             .inspect(|_| context.reporter.warn(format!("{refusal}; `install` would refuse it")))
     })?;
-    let row = match bin {
-        Some(bin) => State::of(&bin.slot(pin.name), &plan, Depth::Quick, context.env)?.row(&plan, bin, context.env),
-        None => Row::of_plan(&plan, Status::Missing),
+    let report = match bin {
+        Some(bin) => InstallState::of(&bin.slot(pin.name), &plan, CheckDepth::Quick, context.env)?.report(
+            &plan,
+            bin,
+            context.env,
+        ),
+        None => ToolReport::of_plan(&plan, Status::Missing),
     };
-    Ok((row.launched_from(bin, pin, &plan), plan.size()))
+    Ok((report.launched_from(bin, pin, &plan), plan.size()))
 }

@@ -8,7 +8,7 @@ pub mod install;
 mod kept;
 pub mod list;
 pub mod pins;
-mod row;
+mod report;
 pub mod run;
 pub mod sbom;
 mod state;
@@ -16,4 +16,4 @@ pub mod undo;
 pub mod verify;
 
 pub use context::Context;
-pub use row::{Row, Status};
+pub use report::{Status, ToolReport};

@@ -7,26 +7,26 @@ use std::{
 };
 
 use super::{
-    Context, Row, Status,
+    Context, Status, ToolReport,
     install::{Installer, Intended, Purpose, fitness, note_terms},
     kept::tree_name,
 };
 use crate::{
-    bindir::{BinDir, HeldSlot, Rights},
+    bindir::{BinDir, LockedSlot, OverwritePolicy},
     cache::{Cache, TreeName},
     manifest::{Manifest, Pin, Selection},
-    model::{Code, CommandName, Env, Error, Reporter, Result, Version, listed},
-    plan::{Plan, Planned, override_names},
+    model::{Code, CommandName, Env, Error, Reporter, Result, Version, comma_list},
+    plan::{Plan, PlannedTool, override_names},
     sys::{
         self,
-        files::{self, Private},
+        files::{self, PrivateDir},
         program,
     },
 };
 
 /// Tools that are ready to be started.
 pub struct Ready {
-    pub rows: Vec<Row<Intended>>,
+    pub reports: Vec<ToolReport<Intended>>,
     /// With their directories first.
     pub path: OsString,
     /// While these are open, `cache prune` sees that the directories are in use.
@@ -47,7 +47,7 @@ pub fn prepare(context: &Context, manifest: &Manifest, command: &OsStr) -> Resul
         env.vars.insert(override_names(pin).version.into(), version.into());
     }
     context.warn_of_stray_overrides(manifest);
-    let ready = ready(context, &context.aim.plan(&[pin], &env)?)?;
+    let ready = ready(context, &context.target_filter.plan(&[pin], &env)?)?;
     // By its path, so that a command which this target lacks is not looked for elsewhere.
     let program = BinDir::at(std::env::split_paths(&ready.path).next().unwrap_or_default()).command(&name);
     Ok((ready, program))
@@ -74,29 +74,29 @@ fn has_command(Pin { name, tool, .. }: Pin, command: &CommandName) -> bool {
 }
 
 /// Gets, probes and repairs each tool as `install` does.
-pub fn ready(context: &Context, planned: &[Planned]) -> Result<Ready> {
-    let cache = context.acquirer.caching.require()?;
-    if !sys::host()?.is_same_kind(context.aim.machine()?) {
+pub fn ready(context: &Context, planned: &[PlannedTool]) -> Result<Ready> {
+    let cache = context.acquirer.cache_mode.require()?;
+    if !sys::host()?.is_same_kind(context.target_filter.machine()?) {
         return Err(Code::Usage.because("only this machine's tools can be run").hint("leave --target out"));
     }
     let outcomes = context.each_slowest_first(planned, |planned, reporter| {
         let mut place = None;
-        let row = Row::attempt(planned, |plan| {
+        let report = ToolReport::attempt(planned, |plan| {
             let dir = cache.tree(&tree_name(plan))?;
             let (dir, _) = place.insert((dir.clone(), std::fs::File::open(dir).ok()));
             keep(context, plan, dir, Purpose::Run, reporter)
         });
-        note_terms(planned.pin, &row, reporter);
-        (row, place)
+        note_terms(planned.pin, &report, reporter);
+        (report, place)
     });
-    let (rows, places): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
+    let (reports, places): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
     let (dirs, held): (Vec<_>, Vec<_>) = places.into_iter().flatten().unzip();
     let path = std::env::join_paths(dirs.into_iter().chain(context.env.path_dirs())).map_err(|error| {
         Code::Usage
             .because(format!("{} cannot be on PATH: {error}", cache.dir().display()))
             .hint("pass another --cache-dir")
     })?;
-    Ok(Ready { rows, path, _held: held.into_iter().flatten().collect() })
+    Ok(Ready { reports, path, _held: held.into_iter().flatten().collect() })
 }
 
 /// Sees that the place `dir` in the cache holds the plan's tree.
@@ -106,40 +106,41 @@ pub(super) fn keep(
     dir: &Path,
     purpose: Purpose,
     reporter: Reporter,
-) -> Result<Row<Intended>> {
+) -> Result<ToolReport<Intended>> {
     let bin = BinDir::at(dir.to_owned());
-    let installer = Installer { context, bin: &bin, rights: &Rights::default(), purpose };
+    let installer = Installer { context, bin: &bin, overwrite: &OverwritePolicy::default(), purpose };
     let install = || {
         let unprobed = Cache::unprobed(dir);
         if purpose == Purpose::Unpack && !bin.slot(&plan.tool).is_installed()? {
             std::fs::File::create(&unprobed)?;
         }
-        let mut row = installer.install(plan, reporter)?;
+        let mut report = installer.install(plan, reporter)?;
         if purpose == Purpose::Run && files::is_present(&unprobed)? {
-            row.probed |= probe_in_place(context, plan, &bin, reporter)?;
+            report.probed |= probe_in_place(context, plan, &bin, reporter)?;
         }
-        Ok::<_, Error>(row)
+        Ok::<_, Error>(report)
     };
-    let row = install();
+    let report = install();
     drop(bin);
-    Cache::mark_used(dir, row.is_ok());
-    let row = row?;
-    if row.status == Status::Repaired {
-        reporter.note(format!("repaired {}", listed(&row.drift)));
+    Cache::mark_used(dir, report.is_ok());
+    let report = report?;
+    if report.status == Status::Repaired {
+        reporter.note(format!("repaired {}", comma_list(&report.drift)));
     }
     // It is about to come first on PATH.
-    Ok(Row { shadowed: false, shadowed_by: Vec::new(), ..row })
+    Ok(ToolReport { shadowed: false, shadowed_by: Vec::new(), ..report })
 }
 
 /// What `fetch --unpack` left undone.
 fn probe_in_place(context: &Context, plan: &Plan, bin: &BinDir, reporter: Reporter) -> Result<bool> {
     let slot = bin.slot(&plan.tool);
-    let held = slot.is_writable().then(|| HeldSlot::take(bin.slot(&plan.tool), reporter)).transpose()?;
+    let held = slot.is_writable().then(|| LockedSlot::take(bin.slot(&plan.tool), reporter)).transpose()?;
     // Another run may have done it while we waited.
     let (Some(current), true) = (slot.current()?, files::is_present(&Cache::unprobed(bin.path()))?) else {
         return Ok(false);
     };
-    let scratch = held.as_ref().map_or_else(|| Private::temporary(&context.env.temporary_dir()), HeldSlot::stage)?;
+    let scratch =
+        held.as_ref().map_or_else(|| PrivateDir::temporary(&context.env.temporary_dir()), LockedSlot::stage)?;
     let probed = fitness(context, plan, true, scratch.path(), reporter)?.check(plan, &current.built(), &plan.probes)?;
     // In a read-only cache, each run probes.
     if held.is_some() {

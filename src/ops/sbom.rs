@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use crate::{
     manifest::Pin,
     model::{Digest, Download, Result, Source, redacted},
-    plan::{Locked, Package, Plan, Planned},
+    plan::{LockedPackage, PackagePlan, Plan, PlannedTool},
 };
 
-pub fn sbom(planned: Vec<Planned>) -> Result<Value> {
+pub fn sbom(planned: Vec<PlannedTool>) -> Result<Value> {
     let (mut components, mut dependencies) = (Vec::new(), Vec::new());
-    for Planned { pin, plan } in planned {
+    for PlannedTool { pin, plan } in planned {
         let plan = plan?;
         components.push(component(pin, &plan));
         if let Some(locked) = plan.locked() {
@@ -45,14 +45,14 @@ fn reference(plan: &Plan) -> String {
 }
 
 /// Each package that a lock adds, with the digests of all its builds for the target, and the runtime.
-fn parts(pin: Pin, plan: &Plan, locked: &Locked) -> Vec<Value> {
+fn parts(pin: Pin, plan: &Plan, locked: &PackagePlan) -> Vec<Value> {
     let mut releases = BTreeMap::<_, Vec<_>>::new();
     for package in locked.packages().into_iter().filter(|package| !package.is_main) {
         releases.entry(package_url(plan, &package.download)).or_default().push(package);
     }
     let libraries = releases.into_iter().map(|(purl, builds)| {
         let hashes: Vec<_> = builds.iter().flat_map(|build| hashes(&build.download)).collect();
-        let Package { name, version, license, .. } = builds[0];
+        let LockedPackage { name, version, license, .. } = builds[0];
         let mut library =
             json!({ "type": "library", "name": name, "version": version, "purl": purl, "hashes": hashes });
         if let Some(license) = license {
@@ -79,8 +79,8 @@ fn parts(pin: Pin, plan: &Plan, locked: &Locked) -> Vec<Value> {
 
 /// The first alternative names the component, and each alternative and part is one of its distributions.
 fn component(Pin { name, tool, .. }: Pin, plan: &Plan) -> Value {
-    let first = &plan.choices()[0].download;
-    let distributions = plan.choices().iter().chain(plan.parts.iter().map(|part| &part.choice)).map(|choice| {
+    let first = &plan.alternatives()[0].download;
+    let distributions = plan.alternatives().iter().chain(plan.parts.iter().map(|part| &part.choice)).map(|choice| {
         let url = match &choice.download.source {
             Source::Url(url) => as_uri(&redacted(url)),
             _ => package_url(plan, &choice.download),

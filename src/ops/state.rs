@@ -1,15 +1,15 @@
 //! How what is installed compares with a plan.
 
-use super::{Row, Status};
+use super::{Status, ToolReport};
 use crate::{
     bindir::{BinDir, Slot},
-    build::runtime::{self, Whereabouts},
+    build::runtime::{self, RuntimeLocation},
     model::{Env, Result},
     plan::Plan,
-    store::{Change, Depth, Drift, Generation, RECEIPT},
+    store::{CheckDepth, Drift, DriftKind, Generation, RECEIPT},
 };
 
-pub struct State {
+pub struct InstallState {
     pub current: Option<Generation>,
     /// Whether `current` was made from what the plan asks for.
     pub as_planned: bool,
@@ -17,8 +17,8 @@ pub struct State {
     pub command_drift: Vec<Drift>,
 }
 
-impl State {
-    pub fn of(slot: &Slot, plan: &Plan, depth: Depth, env: &Env) -> Result<Self> {
+impl InstallState {
+    pub fn of(slot: &Slot, plan: &Plan, depth: CheckDepth, env: &Env) -> Result<Self> {
         loop {
             let name = slot.current_name()?;
             let state = Self::once(slot, plan, depth, env);
@@ -29,7 +29,7 @@ impl State {
         }
     }
 
-    fn once(slot: &Slot, plan: &Plan, depth: Depth, env: &Env) -> Result<Self> {
+    fn once(slot: &Slot, plan: &Plan, depth: CheckDepth, env: &Env) -> Result<Self> {
         let Some(current) = slot.current()? else {
             let file_drift = slot.damage()?.into_iter().collect();
             return Ok(Self { current: None, as_planned: false, file_drift, command_drift: Vec::new() });
@@ -38,13 +38,12 @@ impl State {
             current.receipt.contradicts(plan).then(|| Drift::at(current.dir.join(RECEIPT))).transpose()?;
         let as_planned = current.receipt.fulfils(plan) || false_receipt.is_some();
         // Files that are about to be replaced are not worth a look.
-        let mut file_drift = if as_planned || depth == Depth::Hash { current.drift(depth)? } else { Vec::new() };
+        let mut file_drift = if as_planned || depth == CheckDepth::Hash { current.drift(depth)? } else { Vec::new() };
         file_drift.extend(false_receipt);
         // A tree is built for its runtime, so the repair is to build it for another.
-        if as_planned
-            && let Whereabouts::Lost(name) = runtime::whereabouts(plan, current.receipt.runtime.as_ref(), env)?
+        if as_planned && let RuntimeLocation::Lost(name) = runtime::locate(plan, current.receipt.runtime.as_ref(), env)?
         {
-            file_drift.push(Drift { path: name.into(), change: Change::Missing });
+            file_drift.push(Drift { path: name.into(), change: DriftKind::Missing });
         }
         Ok(Self { command_drift: slot.command_drift(&current)?, current: Some(current), as_planned, file_drift })
     }
@@ -58,18 +57,18 @@ impl State {
         }
     }
 
-    pub fn row<Detail>(&self, plan: &Plan, bin: &BinDir, env: &Env) -> Row<Detail> {
-        let mut row = Row::of_plan(plan, self.status());
-        row.drift = [&self.command_drift[..], &self.file_drift].concat();
+    pub fn report<Detail>(&self, plan: &Plan, bin: &BinDir, env: &Env) -> ToolReport<Detail> {
+        let mut report = ToolReport::of_plan(plan, self.status());
+        report.drift = [&self.command_drift[..], &self.file_drift].concat();
         let Some(Generation { receipt, .. }) = &self.current else {
-            return row;
+            return report;
         };
-        row.overridden |= receipt.overridden;
+        report.overridden |= receipt.overridden;
         if self.as_planned {
-            row.sha256 = Some(receipt.sha256);
+            report.sha256 = Some(receipt.sha256);
         } else {
-            row.installed_version = Some(receipt.version.clone());
+            report.installed_version = Some(receipt.version.clone());
         }
-        row.installed_in(bin, receipt, env)
+        report.installed_in(bin, receipt, env)
     }
 }

@@ -1,30 +1,30 @@
 //! `rollback` and `uninstall`. Both go by the receipts, and need neither manifest nor network.
 
-use super::{Context, Row, Status};
+use super::{Context, Status, ToolReport};
 use crate::{
-    bindir::{BinDir, HeldSlot, Rights},
-    model::{Code, Reporter, Result, ToolName, listed},
-    store::Depth,
+    bindir::{BinDir, LockedSlot, OverwritePolicy},
+    model::{Code, Reporter, Result, ToolName, comma_list},
+    store::CheckDepth,
     sys::files,
 };
 
-pub fn rollback(context: &Context, bin: &BinDir, tool: &ToolName, force: bool) -> Vec<Row> {
+pub fn rollback(context: &Context, bin: &BinDir, tool: &ToolName, force: bool) -> Vec<ToolReport> {
     for_each_installed(context, bin, std::slice::from_ref(tool), |slot| {
         let hint = "to get another version, pin it and run `hatpin install`";
         let previous =
             slot.previous()?.ok_or_else(|| Code::NoPrevious.because("there is no previous version").hint(hint))?;
-        let drift = previous.drift(Depth::Hash)?;
+        let drift = previous.drift(CheckDepth::Hash)?;
         if !drift.is_empty() {
             let message =
-                format!("the previous version, {}, was altered ({})", previous.receipt.version, listed(drift));
+                format!("the previous version, {}, was altered ({})", previous.receipt.version, comma_list(drift));
             return Err(Code::NoPrevious.because(message).hint(hint));
         }
-        let current = slot.switch_to(previous, &Rights { force, ..Rights::default() })?;
-        Ok(Row::of_receipt(&current.receipt, Status::Installed).installed_in(bin, &current.receipt, context.env))
+        let current = slot.switch_to(previous, &OverwritePolicy { force, ..OverwritePolicy::default() })?;
+        Ok(ToolReport::of_receipt(&current.receipt, Status::Installed).installed_in(bin, &current.receipt, context.env))
     })
 }
 
-pub fn uninstall(context: &Context, bin: &BinDir, tools: &[ToolName]) -> Vec<Row> {
+pub fn uninstall(context: &Context, bin: &BinDir, tools: &[ToolName]) -> Vec<ToolReport> {
     for_each_installed(context, bin, tools, |slot| {
         let current = slot.current()?;
         for drift in current.as_ref().map(|current| slot.command_drift(current)).transpose()?.unwrap_or_default() {
@@ -36,8 +36,8 @@ pub fn uninstall(context: &Context, bin: &BinDir, tools: &[ToolName]) -> Vec<Row
         }
         slot.uninstall()?;
         Ok(match current {
-            Some(current) => Row::of_receipt(&current.receipt, Status::Removed),
-            None => Row::new(slot.tool, None, Status::Removed),
+            Some(current) => ToolReport::of_receipt(&current.receipt, Status::Removed),
+            None => ToolReport::new(slot.tool, None, Status::Removed),
         })
     })
 }
@@ -46,18 +46,19 @@ fn for_each_installed(
     context: &Context,
     bin: &BinDir,
     tools: &[ToolName],
-    change: impl Fn(&HeldSlot) -> Result<Row> + Sync,
-) -> Vec<Row> {
+    change: impl Fn(&LockedSlot) -> Result<ToolReport> + Sync,
+) -> Vec<ToolReport> {
     let attempt = |tool: &ToolName, reporter: Reporter| {
         if !bin.slot(tool).exists()? {
-            return Err(Code::NotInstalled
-                .because(format!("it is not installed in {}", bin.path().display()))
-                .hint(format!("installed there: {}; --bin-dir chooses another directory", listed(bin.installed()?))));
+            return Err(Code::NotInstalled.because(format!("it is not installed in {}", bin.path().display())).hint(
+                format!("installed there: {}; --bin-dir chooses another directory", comma_list(bin.installed()?)),
+            ));
         }
-        change(&HeldSlot::take(bin.slot(tool), reporter)?)
+        change(&LockedSlot::take(bin.slot(tool), reporter)?)
     };
     context.each(tools, ToolName::to_string, |tool, reporter| {
-        let failed = |error| Row::new(tool, None, Status::Failed).with_error(bin.slot(tool).name_the_owner(error));
+        let failed =
+            |error| ToolReport::new(tool, None, Status::Failed).with_error(bin.slot(tool).name_the_owner(error));
         attempt(tool, reporter).unwrap_or_else(failed)
     })
 }

@@ -1,13 +1,13 @@
 //! Hashes what is installed again, and compares it with the pins.
 
-use super::{Context, Row, Status, install::fitness, state::State};
+use super::{Context, Status, ToolReport, install::fitness, state::InstallState};
 use crate::{
-    bindir::{BinDir, HeldSlot},
+    bindir::{BinDir, LockedSlot},
     manifest::{Manifest, Selection},
     model::{Code, Reporter, Result},
-    plan::{Plan, Planned},
-    store::{Depth, Generation},
-    sys::files::Private,
+    plan::{Plan, PlannedTool},
+    store::{CheckDepth, Generation},
+    sys::files::PrivateDir,
 };
 
 pub fn verify(
@@ -16,7 +16,7 @@ pub fn verify(
     selection: &Selection,
     bin: &BinDir,
     probe: bool,
-) -> Result<Vec<Row>> {
+) -> Result<Vec<ToolReport>> {
     let mut pins = manifest.select(selection)?;
     if selection.names.is_empty() && !selection.all {
         // An optional tool need not be there, but if it is, it must be right.
@@ -25,22 +25,25 @@ pub fn verify(
             pins.extend((!pin.tool.optional || bin.slot(pin.name).is_installed()?).then_some(pin));
         }
     }
-    Ok(context.each(&context.plan(manifest, &pins)?, Planned::name, |planned, rower| {
-        Row::attempt(planned, |plan| verify_tool(context, bin, plan, probe, rower))
+    Ok(context.each(&context.plan(manifest, &pins)?, PlannedTool::name, |planned, reporter| {
+        ToolReport::attempt(planned, |plan| verify_tool(context, bin, plan, probe, reporter))
     }))
 }
 
-fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, rower: Reporter) -> Result<Row> {
+fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, reporter: Reporter) -> Result<ToolReport> {
     let (name, env) = (&plan.tool, context.env);
     let slot = bin.slot(name);
     // A probe may write beside the tool, so where it could, it gets a copy, on the same filesystem.
-    let held = (probe && slot.is_writable()).then(|| HeldSlot::take(bin.slot(name), rower)).transpose()?;
-    let state = State::of(&slot, plan, Depth::Hash, env)?;
-    let row = state.row(plan, bin, env);
+    let held = (probe && slot.is_writable()).then(|| LockedSlot::take(bin.slot(name), reporter)).transpose()?;
+    let state = InstallState::of(&slot, plan, CheckDepth::Hash, env)?;
+    let report = state.report(plan, bin, env);
 
-    let problem = match (&state.current, row.status) {
+    let problem = match (&state.current, report.status) {
         (Some(current), Status::Current) => {
-            return Ok(Row { probed: probe && run_probes(context, plan, current, held.as_ref(), rower)?, ..row });
+            return Ok(ToolReport {
+                probed: probe && run_probes(context, plan, current, held.as_ref(), reporter)?,
+                ..report
+            });
         }
         (Some(current), Status::Outdated) if current.receipt.has_tree_for(plan) => {
             "it was installed with another `env`".to_owned()
@@ -59,20 +62,20 @@ fn verify_tool(context: &Context, bin: &BinDir, plan: &Plan, probe: bool, rower:
         _ => "the install differs from its receipt".to_owned(),
     };
     // An edit that kept size and time is invisible to a plain install.
-    let is_hidden =
-        row.status == Status::Drifted && State::of(&slot, plan, Depth::Quick, env)?.file_drift != state.file_drift;
+    let is_hidden = report.status == Status::Drifted
+        && InstallState::of(&slot, plan, CheckDepth::Quick, env)?.file_drift != state.file_drift;
     let force = if is_hidden { " --force" } else { "" };
-    Ok(row.with_error(Code::Drift.because(problem).hint(format!("run `hatpin install{force} {name}`"))))
+    Ok(report.with_error(Code::Drift.because(problem).hint(format!("run `hatpin install{force} {name}`"))))
 }
 
 fn run_probes(
     context: &Context,
     plan: &Plan,
     current: &Generation,
-    held: Option<&HeldSlot>,
+    held: Option<&LockedSlot>,
     reporter: Reporter,
 ) -> Result<bool> {
-    let scratch = held.map_or_else(|| Private::temporary(&context.env.temporary_dir()), HeldSlot::stage)?;
+    let scratch = held.map_or_else(|| PrivateDir::temporary(&context.env.temporary_dir()), LockedSlot::stage)?;
     let mut built = current.built();
     if held.is_some() && !plan.probes.is_empty() {
         let copy = built.copy(&scratch.path().join("generation"), &plan.env)?;

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::{Choice, Content, ModuleSet, Override, Plan, WheelSet, parts_for};
+use super::{Alternative, ModuleSet, Override, Plan, PlanContent, WheelSet, parts_for};
 use crate::{
     lock::{Ecosystem, Lock},
     manifest::Pin,
     model::{
-        Code, CommandName, Commands, Digest, Download, Layout, Platform, Result, Series, SourceKind, Target, Version,
+        Code, CommandName, Commands, Digest, Download, Layout, Platform, PythonSeries, Result, SourceKind, Target,
+        Version,
     },
 };
 
 /// A Python or Node tool.
-pub struct Locked {
-    pub set: Packages,
+pub struct PackagePlan {
+    pub set: PackageSet,
     /// The builds of the tool's own package.
-    pub(super) own: Vec<Choice>,
+    pub(super) own: Vec<Alternative>,
     /// The version that the lock was made for.
     pub version: Version,
     /// The manifest's `python` or `node` pin, if it fits.
@@ -25,14 +26,14 @@ pub struct Locked {
     pub(super) size: Option<u64>,
 }
 
-pub enum Packages {
+pub enum PackageSet {
     Wheels(WheelSet),
     Modules(ModuleSet),
 }
 
 /// A wheel or a tarball that an install needs.
 #[derive(Debug, Clone)]
-pub struct Package {
+pub struct LockedPackage {
     pub name: String,
     pub version: String,
     pub license: Option<String>,
@@ -40,7 +41,7 @@ pub struct Package {
     /// Whether it is the tool itself.
     pub is_main: bool,
     /// For a source archive, the wheels that build it.
-    pub build_tools: Vec<Package>,
+    pub build_tools: Vec<LockedPackage>,
 }
 
 /// `lock` need not be the one on disk.
@@ -58,10 +59,10 @@ pub fn plan_locked(
     let digests = over.map(|over| &over.digests[..]);
     let set = match &lock.made_from.ecosystem {
         Ecosystem::Python { python, requirements } => {
-            WheelSet::select(lock, (python, requirements), machine, version, digests).map(Packages::Wheels)
+            WheelSet::select(lock, (python, requirements), machine, version, digests).map(PackageSet::Wheels)
         }
         Ecosystem::Node { node, package } => {
-            ModuleSet::select(lock, (node, package), machine, version, digests).map(Packages::Modules)
+            ModuleSet::select(lock, (node, package), machine, version, digests).map(PackageSet::Modules)
         }
     };
     let set = set.map_err(|why| match over {
@@ -76,7 +77,7 @@ pub fn plan_locked(
             .because(format!("its `runtime` is pinned, but the manifest pins no {name} {range} for {machine}"))
             .hint(format!("run `hatpin add {name}`, or `hatpin update {name}@VERSION` with a version that fits")));
     }
-    let mut locked = Locked {
+    let mut locked = PackagePlan {
         set,
         own: Vec::new(),
         version: lock.made_from.version.clone(),
@@ -86,13 +87,14 @@ pub fn plan_locked(
     };
     let layout = Layout { bin: Some(commands(pin)?), ..Layout::default() };
     let own = locked.packages().into_iter().filter(|package| package.is_main);
-    locked.own =
-        own.map(|package| Choice { download: package.download.clone(), layout: layout.clone(), tree: None }).collect();
+    locked.own = own
+        .map(|package| Alternative { download: package.download.clone(), layout: layout.clone(), tree: None })
+        .collect();
     let parts = parts_for(pin, target, version, over)?;
     Ok(Plan {
         overridden: over.is_some(),
         parts,
-        ..Plan::with(pin, version, target, Content::Locked(Box::new(locked)))
+        ..Plan::with(pin, version, target, PlanContent::Packages(Box::new(locked)))
     })
 }
 
@@ -106,18 +108,18 @@ fn commands(pin: Pin) -> Result<Commands> {
     commands.collect::<Result<_, String>>().map_err(|why| Code::BadManifest.because(why))
 }
 
-fn pinned_runtime(pin: Pin, set: &Packages, machine: Platform, kind: Option<SourceKind>) -> Option<Plan> {
+fn pinned_runtime(pin: Pin, set: &PackageSet, machine: Platform, kind: Option<SourceKind>) -> Option<Plan> {
     let runtime = pin.manifest.find(&set.runtime().0.parse().ok()?).filter(|runtime| runtime.lock().is_none())?;
     let version = runtime.tool.version.as_str();
     let fits = match set {
         // Under format 1, a tool named `python` is one like any other.
-        Packages::Wheels(wheels) => pin.manifest.format() > 1 && wheels.series_for(version).is_some(),
-        Packages::Modules(modules) => modules.range.allows(version),
+        PackageSet::Wheels(wheels) => pin.manifest.format() > 1 && wheels.series_for(version).is_some(),
+        PackageSet::Modules(modules) => modules.range.allows(version),
     };
     Plan::new(runtime, runtime.target_for(machine, kind).ok()?, kind, None).ok().filter(|_| fits)
 }
 
-impl Packages {
+impl PackageSet {
     /// The name of its runtime, and the versions that it runs on.
     pub fn runtime(&self) -> (&'static str, String) {
         match self {
@@ -127,17 +129,17 @@ impl Packages {
     }
 }
 
-impl Locked {
+impl PackagePlan {
     /// Each file once. Which Python a machine has is not known beforehand, so the wheels for all count.
-    pub fn packages(&self) -> Vec<&Package> {
+    pub fn packages(&self) -> Vec<&LockedPackage> {
         let all: Vec<_> = match &self.set {
-            Packages::Wheels(wheels) => {
+            PackageSet::Wheels(wheels) => {
                 let pinned = self.runtime.as_ref().filter(|_| self.needs_pinned_runtime);
                 let only = pinned.and_then(|python| wheels.series_for(python.version.as_str()));
-                let is_needed = |series: &Series| only.is_none_or(|only| only == *series);
+                let is_needed = |series: &PythonSeries| only.is_none_or(|only| only == *series);
                 wheels.builds.iter().filter(|(series, _)| is_needed(series)).flat_map(|(_, build)| build).collect()
             }
-            Packages::Modules(modules) => modules.places.values().collect(),
+            PackageSet::Modules(modules) => modules.places.values().collect(),
         };
         let all = all.into_iter().flat_map(|package| package.build_tools.iter().chain([package]));
         let by_source = all.map(|package| ((!package.is_main, &package.download.source), package));
@@ -146,13 +148,13 @@ impl Locked {
 
     /// A cache is warmed with a Node that may be needed, but only with a Python that surely is.
     pub fn runtime_to_fetch(&self) -> Option<&Plan> {
-        self.runtime.as_ref().filter(|_| self.needs_pinned_runtime || matches!(self.set, Packages::Modules(_)))
+        self.runtime.as_ref().filter(|_| self.needs_pinned_runtime || matches!(self.set, PackageSet::Modules(_)))
     }
 
     /// Changes with the range, and with any dependency or its place.
     pub fn digest(&self) -> Digest {
         let mut lines = Vec::new();
-        if let Packages::Modules(modules) = &self.set {
+        if let PackageSet::Modules(modules) = &self.set {
             let places = modules.places.iter().filter(|(_, package)| !package.is_main);
             lines.extend(places.map(|(path, package)| format!("{path} {}", package.download.source)));
         }

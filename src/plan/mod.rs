@@ -1,17 +1,17 @@
 //! From a pin, its lock, a target and an override to exactly what may be installed.
 
-mod aim;
 mod locked;
 mod modules;
 mod overrides;
 mod parts;
+mod target_filter;
 mod wheels;
 
-pub use aim::{Aim, Planned};
-pub use locked::{Locked, Package, Packages, plan_locked};
+pub use locked::{LockedPackage, PackagePlan, PackageSet, plan_locked};
 pub use modules::ModuleSet;
 pub use overrides::{Override, OverrideNames, override_for, override_names, stray_variables};
 pub use parts::{Part, parts_for};
+pub use target_filter::{PlannedTool, TargetFilter};
 pub use wheels::{WheelSet, build_tools};
 
 use crate::{
@@ -28,19 +28,19 @@ pub struct Plan {
     pub version: Version,
     pub overridden: bool,
     pub target: Target,
-    pub content: Content,
+    pub content: PlanContent,
     pub parts: Vec<Part>,
     pub env: Variables,
     pub probes: Vec<Probe>,
 }
 
-pub enum Content {
+pub enum PlanContent {
     /// Alternatives that hold the same program, in the order to try them. Never empty.
-    Archive(Vec<Choice>),
-    Locked(Box<Locked>),
+    Archive(Vec<Alternative>),
+    Packages(Box<PackagePlan>),
 }
 
-pub struct Choice {
+pub struct Alternative {
     pub download: Download,
     pub layout: Layout,
     /// What the download must unpack to.
@@ -58,19 +58,23 @@ impl Plan {
                 Some(over) => Expected::AnyOf(over.digests.clone()),
                 None => Expected::Pin { sha256: artifact.sha256, size: artifact.size },
             };
-            Ok(Choice {
+            Ok(Alternative {
                 download: Download { source: artifact.source(version)?, expected },
                 layout: artifact.layout(pin.tool, version)?,
                 tree: artifact.tree().filter(|_| over.is_none()),
             })
         };
-        let choices = pin.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;
+        let alternatives = pin.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;
         let parts = parts_for(pin, target, version, over)?;
-        Ok(Self { overridden: over.is_some(), parts, ..Self::with(pin, version, target, Content::Archive(choices)) })
+        Ok(Self {
+            overridden: over.is_some(),
+            parts,
+            ..Self::with(pin, version, target, PlanContent::Archive(alternatives))
+        })
     }
 
     /// The pin's variables and probes, around other content.
-    pub fn with(pin: Pin, version: &Version, target: Target, content: Content) -> Self {
+    pub fn with(pin: Pin, version: &Version, target: Target, content: PlanContent) -> Self {
         Self {
             env: pin.tool.env.as_ref().map(|env| env.get_ref().clone()).unwrap_or_default(),
             probes: pin.tool.probes.iter().map(|probe| probe.get_ref().clone()).collect(),
@@ -79,36 +83,36 @@ impl Plan {
     }
 
     /// For a tool that has no pin yet.
-    pub fn bare(tool: &ToolName, version: &Version, target: Target, content: Content) -> Self {
+    pub fn bare(tool: &ToolName, version: &Version, target: Target, content: PlanContent) -> Self {
         let (parts, env, probes) = Default::default();
         Self { tool: tool.clone(), version: version.clone(), overridden: false, target, content, parts, env, probes }
     }
 
-    pub fn locked(&self) -> Option<&Locked> {
+    pub fn locked(&self) -> Option<&PackagePlan> {
         match &self.content {
-            Content::Archive(_) => None,
-            Content::Locked(locked) => Some(locked),
+            PlanContent::Archive(_) => None,
+            PlanContent::Packages(locked) => Some(locked),
         }
     }
 
     /// The downloads that hold the tool itself, each with its layout. Any one of them will do.
-    pub fn choices(&self) -> &[Choice] {
+    pub fn alternatives(&self) -> &[Alternative] {
         match &self.content {
-            Content::Archive(choices) => choices,
-            Content::Locked(locked) => &locked.own,
+            PlanContent::Archive(alternatives) => alternatives,
+            PlanContent::Packages(locked) => &locked.own,
         }
     }
 
     /// The digest of the whole tree. Parts add files that an artifact's `tree` does not cover.
-    pub fn tree_of(&self, choice: &Choice) -> Option<TreeDigest> {
+    pub fn tree_of(&self, choice: &Alternative) -> Option<TreeDigest> {
         choice.tree.filter(|_| self.parts.is_empty())
     }
 
     /// Every file that the plan needs, each as its alternatives.
     pub fn downloads(&self) -> Vec<Vec<&Download>> {
         let mut files: Vec<Vec<_>> = match &self.content {
-            Content::Archive(choices) => vec![choices.iter().map(|choice| &choice.download).collect()],
-            Content::Locked(locked) => {
+            PlanContent::Archive(alternatives) => vec![alternatives.iter().map(|choice| &choice.download).collect()],
+            PlanContent::Packages(locked) => {
                 let packages = locked.packages().into_iter().map(|package| vec![&package.download]);
                 packages.chain(locked.runtime_to_fetch().into_iter().flat_map(Self::downloads)).collect()
             }
@@ -119,7 +123,7 @@ impl Plan {
 
     /// A digest of all that a lock and the parts add to the tool's own download.
     pub fn dependencies(&self) -> Option<Digest> {
-        let of_lock = self.locked().map(Locked::digest);
+        let of_lock = self.locked().map(PackagePlan::digest);
         let of_parts = self
             .parts
             .iter()
@@ -133,8 +137,10 @@ impl Plan {
     /// The bytes that an install downloads, if each size is pinned. A runtime does not count.
     pub fn size(&self) -> Option<u64> {
         let own = match &self.content {
-            Content::Archive(choices) => choices.iter().find_map(|choice| choice.download.expected.size()),
-            Content::Locked(locked) => locked.size.filter(|_| !self.overridden),
+            PlanContent::Archive(alternatives) => {
+                alternatives.iter().find_map(|choice| choice.download.expected.size())
+            }
+            PlanContent::Packages(locked) => locked.size.filter(|_| !self.overridden),
         };
         self.parts.iter().try_fold(own?, |sum, part| sum.checked_add(part.choice.download.expected.size()?))
     }
@@ -144,7 +150,7 @@ impl Plan {
     }
 
     pub fn commands(&self) -> Vec<CommandName> {
-        let bin = self.choices()[0].layout.bin.as_ref();
+        let bin = self.alternatives()[0].layout.bin.as_ref();
         let own = bin.map_or_else(|| vec![(&self.tool).into()], |bin| bin.keys().cloned().collect());
         let of_parts = self.parts.iter().flat_map(|part| &part.choice.layout.bin).flat_map(|bin| bin.keys().cloned());
         own.into_iter().chain(of_parts).collect()
@@ -157,10 +163,10 @@ impl Plan {
             (Code::DigestMismatch, None, _) if self.overridden => {
                 error.hint(format!("`hatpin digest {tool}@{version}` prints the digests of that version"))
             }
-            (Code::DigestMismatch, None, Content::Locked(_)) => {
+            (Code::DigestMismatch, None, PlanContent::Packages(_)) => {
                 error.hint("the file has changed since it was locked, so do not trust it")
             }
-            (Code::DigestMismatch, None, Content::Archive(_)) => advise_refresh(tool, error),
+            (Code::DigestMismatch, None, PlanContent::Archive(_)) => advise_refresh(tool, error),
             _ => error,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Package;
+use super::LockedPackage;
 use crate::{
     lock::{Lock, NodeRange},
     model::{Digest, Download, Expected, InnerPath, PackageName, Platform, Source, Version},
@@ -16,7 +16,7 @@ pub struct ModuleSet {
     /// Where the packages of `with` go.
     pub companions: Vec<InnerPath>,
     /// The order puts a package before those inside it.
-    pub places: BTreeMap<InnerPath, Package>,
+    pub places: BTreeMap<InnerPath, LockedPackage>,
     pub lacks: BTreeSet<String>,
 }
 
@@ -50,7 +50,7 @@ impl ModuleSet {
                 Some(url) => Source::Url(url),
                 None => Source::Npm { package: module.name.clone(), version: version.clone() },
             };
-            let package = Package {
+            let package = LockedPackage {
                 name: module.name.to_string(),
                 version: version.to_string(),
                 license: module.license.clone(),

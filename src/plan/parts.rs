@@ -1,13 +1,13 @@
 //! The further downloads that are laid into a tool's tree.
 
-use super::{Choice, Override};
+use super::{Alternative, Override};
 use crate::{
     manifest::{Artifact, Pin},
     model::{Code, Download, Expected, InnerPath, Platform, Result, Target, Version},
 };
 
 pub struct Part {
-    pub choice: Choice,
+    pub choice: Alternative,
     pub into: InnerPath,
 }
 
@@ -29,7 +29,7 @@ pub fn parts_for(pin: Pin, target: Target, version: &Version, over: Option<&Over
         let download = Download { source: part.source(version)?, expected };
         let into = part.into.as_ref().map(|into| into.fill(version)).transpose();
         let into = into.map_err(|why| Code::BadManifest.because(why))?.unwrap_or_default();
-        Ok(Part { choice: Choice { download, layout: part.layout_as_part(version)?, tree }, into })
+        Ok(Part { choice: Alternative { download, layout: part.layout_as_part(version)?, tree }, into })
     };
     pin.parts().filter(|part| part.target.rank_for(target).is_some() && !is_outdone(part)).map(plan).collect()
 }

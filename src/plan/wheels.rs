@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use pep508_rs::pep440_rs;
 
-use super::Package;
+use super::LockedPackage;
 use crate::{
     lock::{Distribution, Lock, PythonRange, Requirement, wheels::choose},
-    model::{Digest, Download, Expected, Platform, Series, Source, Version, WheelName, listed},
+    model::{Digest, Download, Expected, Platform, PythonSeries, Source, Version, WheelName, comma_list},
 };
 
 pub struct WheelSet {
@@ -16,7 +16,7 @@ pub struct WheelSet {
     pub requirements: Vec<pep508_rs::Requirement>,
     pub machine: Platform,
     /// The wheels for each Python that has them all. Never empty.
-    pub builds: BTreeMap<Series, Vec<Package>>,
+    pub builds: BTreeMap<PythonSeries, Vec<LockedPackage>>,
 }
 
 impl WheelSet {
@@ -45,7 +45,7 @@ impl WheelSet {
                 return Err(format!("it holds {wheel}, not version {version}"));
             }
             let is_main = position == Some(0);
-            Ok(Package {
+            Ok(LockedPackage {
                 name: distribution.name.to_string(),
                 version: wheel.version().to_owned(),
                 license: distribution.license.clone(),
@@ -65,7 +65,7 @@ impl WheelSet {
                     (None, sdist) => {
                         let sdist = sdist.as_ref().ok_or("it has no file of a package")?;
                         let build_tools = build_tools(&sdist.tools, machine, series)?;
-                        Ok(Package {
+                        Ok(LockedPackage {
                             build_tools,
                             ..dependency(distribution, distribution.source_of(sdist), sdist.sha256)
                         })
@@ -82,9 +82,9 @@ impl WheelSet {
     }
 
     /// The series of this release of Python, if the tool can be installed for it.
-    pub fn series_for(&self, python: &str) -> Option<Series> {
+    pub fn series_for(&self, python: &str) -> Option<PythonSeries> {
         let version: pep440_rs::Version = python.split('+').next()?.parse().ok()?;
-        let series = Series((*version.release().get(1)?).try_into().ok()?);
+        let series = PythonSeries((*version.release().get(1)?).try_into().ok()?);
         (self.range.0.contains(&version) && self.builds.contains_key(&series)).then_some(series)
     }
 
@@ -92,21 +92,25 @@ impl WheelSet {
     pub fn pythons(&self) -> String {
         match self.builds.keys().next() {
             Some(oldest) if self.builds.contains_key(&PythonRange::NEWEST) => format!("{oldest} or newer"),
-            _ => listed(self.builds.keys()),
+            _ => comma_list(self.builds.keys()),
         }
     }
 }
 
 /// The wheels that build a source archive with this Python.
-pub fn build_tools(tools: &[Distribution], machine: Platform, series: Series) -> Result<Vec<Package>, String> {
+pub fn build_tools(
+    tools: &[Distribution],
+    machine: Platform,
+    series: PythonSeries,
+) -> Result<Vec<LockedPackage>, String> {
     let package = |(tool, wheel): (&Distribution, Option<&WheelName>)| {
         Some(dependency(tool, Source::Wheel(wheel?.clone()), tool.wheels[wheel?]))
     };
     Ok(choose(tools, machine, series)?.into_iter().filter_map(package).collect())
 }
 
-fn dependency(distribution: &Distribution, source: Source, sha256: Digest) -> Package {
-    Package {
+fn dependency(distribution: &Distribution, source: Source, sha256: Digest) -> LockedPackage {
+    LockedPackage {
         name: distribution.name.to_string(),
         version: distribution.version.to_string(),
         license: None,

@@ -4,41 +4,43 @@ use std::{io, path::Path};
 
 use crate::{
     model::limits,
-    sys::{Header, files, os, process::Ending},
+    sys::{Header, files, os, process::ProcessOutcome},
 };
 
 const ANOTHER_BUILD: &str = "pin a version or a build that runs here, or correct the probe";
 
 /// What happened, and the next step.
-pub fn explain(ending: &Ending, output: &str, program: &Path) -> (String, &'static str) {
+pub fn explain(ending: &ProcessOutcome, output: &str, program: &Path) -> (String, &'static str) {
     match ending {
-        Ending::TimedOut(bound) => (
+        ProcessOutcome::TimedOut(bound) => (
             format!("did not finish within {} s", bound.as_secs_f64()),
             "raise --probe-timeout if it is only slow; a probe must exit by itself",
         ),
-        Ending::Flooded => (
+        ProcessOutcome::Flooded => (
             format!("printed more than {} MiB", limits::PROBE_OUTPUT_BYTES / limits::MIB),
             "choose a probe that prints little, such as --version",
         ),
-        Ending::NotStarted(error) => not_started(error, program),
-        Ending::Exited(status) if os::died_of_unknown_instruction(*status) => (
+        ProcessOutcome::NotStarted(error) => not_started(error, program),
+        ProcessOutcome::Exited(status) if os::died_of_unknown_instruction(*status) => (
             "died of SIGILL: the build needs instructions that this CPU lacks, most likely AVX2".to_owned(),
             "pin a `baseline` build for this target",
         ),
-        Ending::Exited(_) if output.contains("GLIBC_") && output.contains("not found") => (
+        ProcessOutcome::Exited(_) if output.contains("GLIBC_") && output.contains("not found") => (
             "failed: this system's glibc is too old for the build".to_owned(),
             "use a newer system, or pin a musl build",
         ),
-        Ending::Exited(_)
+        ProcessOutcome::Exited(_)
             if ["loading shared librar", "Library not loaded"].iter().any(|sign| output.contains(sign)) =>
         {
             ("failed: a shared library is missing".to_owned(), "install the library that it names")
         }
         // Programs that unpack themselves use it whatever TMPDIR says.
-        Ending::Exited(status) if cfg!(unix) && files::is_dir("/tmp".as_ref()).is_ok_and(|is_there| !is_there) => {
+        ProcessOutcome::Exited(status)
+            if cfg!(unix) && files::is_dir("/tmp".as_ref()).is_ok_and(|is_there| !is_there) =>
+        {
             (format!("ended with {status}, and this system has no /tmp"), "create it: mkdir -m 1777 /tmp")
         }
-        Ending::Exited(status) => (format!("ended with {status}"), ANOTHER_BUILD),
+        ProcessOutcome::Exited(status) => (format!("ended with {status}"), ANOTHER_BUILD),
     }
 }
 

@@ -1,21 +1,21 @@
 //! Finds out whether a command works, within a bound.
 
 mod diagnose;
-mod walls;
+mod sandbox;
 
 use std::{collections::BTreeMap, path::Path, process::Command, time::Duration};
 
+pub use sandbox::sandbox_policy;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use walls::walls;
 
 use crate::{
     model::{Code, CommandName, Env, Result, Version, limits},
     sys::{
-        confine::{self, Walls},
-        files::{self, Private},
+        confine::{self, SandboxPolicy},
+        files::{self, PrivateDir},
         os,
-        process::{self, Bounds, Ending, Stderr},
+        process::{self, ProcessLimits, ProcessOutcome, Stderr},
     },
 };
 
@@ -69,7 +69,7 @@ pub struct Prober<'a> {
     pub scratch: &'a Path,
     pub version: &'a Version,
     /// For a build that nobody has vouched for yet.
-    pub walls: Option<&'a Walls>,
+    pub sandbox: Option<&'a SandboxPolicy>,
 }
 
 impl Probe {
@@ -80,7 +80,7 @@ impl Probe {
 
 impl Prober<'_> {
     pub fn run(&self, probe: &Probe, name: &CommandName, program: &Path) -> Result<()> {
-        let throwaway = Private::create(self.scratch, "probe-")?;
+        let throwaway = PrivateDir::create(self.scratch, "probe-")?;
         let [home, tmp, cwd] = ["home", "tmp", "cwd"].map(|dir| throwaway.path().join(dir));
         [&home, &tmp, &cwd].into_iter().try_for_each(|dir| files::create_dir(dir))?;
 
@@ -99,23 +99,24 @@ impl Prober<'_> {
         command.envs(probe.env.iter().map(|(name, value)| (name, value.replace("{home}", &home.to_string_lossy()))));
 
         let time = self.timeout.or(probe.timeout.map(|seconds| seconds.0)).unwrap_or(DEFAULT_TIMEOUT);
-        let bounds = Bounds { time, bytes: limits::PROBE_OUTPUT_BYTES };
+        let bounds = ProcessLimits { time, bytes: limits::PROBE_OUTPUT_BYTES };
         let mut run = || process::run(&mut command, bounds, Stderr::Merged);
-        let walls = self.walls.filter(|_| probe.confined != Some(false));
-        let (ending, [output, _]) = if let Some(walls) = walls { confine::within(walls, run)?? } else { run()? };
+        let sandbox = self.sandbox.filter(|_| probe.confined != Some(false));
+        let (ending, [output, _]) =
+            if let Some(sandbox) = sandbox { confine::run_sandboxed(sandbox, run)?? } else { run()? };
 
         let output = String::from_utf8_lossy(&output);
         let expected = probe.expect.as_ref().map(|expect| self.version.fill(expect));
         let (what, hint) = match (ending, expected) {
-            (Ending::Exited(status), Some(text)) if status.success() && !output.contains(&text) => (
+            (ProcessOutcome::Exited(status), Some(text)) if status.success() && !output.contains(&text) => (
                 format!("did not print {text:?}"),
                 "check that the digest belongs to this version, and the probe's `expect`",
             ),
-            (Ending::Exited(status), _) if status.success() => return Ok(()),
+            (ProcessOutcome::Exited(status), _) if status.success() => return Ok(()),
             (ending, _) => diagnose::explain(&ending, &output, program),
         };
         let message = format!("the probe `{}` {what}{}", probe.describe(name), process::tail(&output));
         let way_out = "; it ran confined, which `confined = false` on a probe turns off";
-        Err(Code::ProbeFailed.because(message).hint(format!("{hint}{}", walls.map_or("", |_| way_out))))
+        Err(Code::ProbeFailed.because(message).hint(format!("{hint}{}", sandbox.map_or("", |_| way_out))))
     }
 }

@@ -8,10 +8,10 @@ use url::Url;
 
 use super::{Release, templated, versions::is_prerelease};
 use crate::{
-    http::{Cause, Failure, Http},
+    http::{Failure, FailureKind, Http},
     model::{
-        Claim, Code, Digest, Error, InnerPath, Reporter, Result, Source, Target, Variables, Version, Witness, listed,
-        shortened,
+        Code, Digest, DigestOrigin, Error, InnerPath, PublishedDigest, Reporter, Result, Source, Target, Variables,
+        Version, comma_list, shortened,
     },
 };
 
@@ -30,39 +30,39 @@ pub struct Agent {
     license: Option<String>,
     website: Option<String>,
     repository: Option<String>,
-    pub distribution: Distribution,
+    pub distribution: AcpDistribution,
 }
 
 #[derive(Deserialize)]
-pub struct Distribution {
+pub struct AcpDistribution {
     #[serde(default)]
     binary: BTreeMap<String, Value>,
-    pub npx: Option<Package>,
-    pub uvx: Option<Package>,
+    pub npx: Option<AcpPackage>,
+    pub uvx: Option<AcpPackage>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Launch {
+pub struct AcpLaunch {
     pub args: Vec<String>,
     pub env: Variables,
 }
 
 #[derive(Deserialize)]
-pub struct Package {
+pub struct AcpPackage {
     package: String,
     #[serde(flatten)]
-    pub launch: Launch,
+    pub launch: AcpLaunch,
 }
 
-pub struct Build {
+pub struct AcpBuild {
     pub target: Target,
     pub source: Source,
     /// The URL, with `{version}` where it holds the version.
     pub template: String,
-    pub claim: Option<Claim>,
+    pub published_digest: Option<PublishedDigest>,
     pub command: InnerPath,
-    pub launch: Launch,
+    pub launch: AcpLaunch,
 }
 
 impl<'a> Acp<'a> {
@@ -80,15 +80,15 @@ impl<'a> Acp<'a> {
 
     fn read(&self, reporter: Reporter) -> Result<Vec<Value>> {
         #[derive(Deserialize)]
-        struct Index {
+        struct AgentList {
             agents: Vec<Value>,
         }
 
         let url = Url::parse(ADDRESS).map_err(unusable)?;
         let page = self.http.page(&self.http.request(&url)?, reporter)?;
-        let index = serde_json::from_slice::<Index>(page.body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&page.body));
+        let index = serde_json::from_slice::<AgentList>(page.body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&page.body));
         Ok(index
-            .map_err(|error| Failure::new(Cause::Unusable, &page.url, format!("not the ACP registry: {error}")))?
+            .map_err(|error| Failure::new(FailureKind::Unusable, &page.url, format!("not the ACP registry: {error}")))?
             .agents)
     }
 }
@@ -96,7 +96,7 @@ impl<'a> Acp<'a> {
 impl Agent {
     /// Where there is only a package, its own version counts.
     pub fn release(&self) -> Release {
-        let Distribution { binary, npx, uvx } = &self.distribution;
+        let AcpDistribution { binary, npx, uvx } = &self.distribution;
         let package = npx.as_ref().or(uvx.as_ref()).filter(|_| binary.is_empty());
         let version = package.and_then(|package| package.split().1).unwrap_or_else(|| self.version.clone());
         Release { prerelease: is_prerelease(&version), version, published: None }
@@ -111,14 +111,14 @@ impl Agent {
     }
 
     /// Those for machines that hatpin does not know are passed over.
-    pub fn builds(&self) -> Result<Vec<Build>> {
+    pub fn builds(&self) -> Result<Vec<AcpBuild>> {
         #[derive(Deserialize)]
         struct Binary {
             archive: String,
             sha256: Option<Digest>,
             cmd: String,
             #[serde(flatten)]
-            launch: Launch,
+            launch: AcpLaunch,
         }
 
         let build = |(target, entry): (Target, &Value)| {
@@ -130,16 +130,16 @@ impl Agent {
                 &url[..url::Position::BeforePath],
                 templated(&url[url::Position::BeforePath..], &self.version)
             );
-            let claim = sha256.map(|sha256| Claim::sha256(Witness::AcpRegistry, &[sha256]));
+            let published_digest = sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::AcpRegistry, &[sha256]));
             let command = cmd.replace('\\', "/").parse().map_err(unusable)?;
-            Ok(Build { target, source: Source::Url(url), template, claim, command, launch })
+            Ok(AcpBuild { target, source: Source::Url(url), template, published_digest, command, launch })
         };
         let known = self.distribution.binary.iter().filter_map(|(key, entry)| Some((key.parse().ok()?, entry)));
         BTreeMap::from_iter(known).into_iter().map(build).collect()
     }
 }
 
-impl Package {
+impl AcpPackage {
     /// Its name, and its version if that is exact. uvx takes both `==` and `@`.
     pub fn split(&self) -> (&str, Option<Version>) {
         match self.package.split_once("==").or(self.package.rsplit_once('@')).filter(|(name, _)| !name.is_empty()) {
@@ -155,9 +155,9 @@ fn unknown(id: &str, known: Vec<&str>) -> Error {
     let typed = id.to_lowercase();
     let near = Vec::from_iter(known.iter().filter(|it| it.contains(&typed) || strsim::jaro_winkler(&typed, it) > 0.8));
     let hint = if near.is_empty() {
-        format!("it has: {}", listed(&known))
+        format!("it has: {}", comma_list(&known))
     } else {
-        format!("did you mean: {}?", listed(near))
+        format!("did you mean: {}?", comma_list(near))
     };
     Code::UnknownTool.because(format!("the ACP registry has no agent `{id}`")).hint(hint)
 }

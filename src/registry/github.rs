@@ -14,8 +14,8 @@ use url::Url;
 use super::{Pattern, versions};
 use crate::{
     http::{
-        Cause, Failure, Http, Page, Patience, Request,
-        github::{ReleaseAsset, Site},
+        Failure, FailureKind, Http, Page, Request, RetryPolicy,
+        github::{GithubHost, ReleaseAsset},
         retrying,
     },
     model::{Code, Digest, Reporter, Result, Version},
@@ -28,13 +28,13 @@ const PAGE_SIZES: [usize; 3] = [100, 25, 5];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Repo {
-    pub site: Site,
+    pub site: GithubHost,
     pub owner: String,
     pub name: String,
 }
 
 #[derive(Deserialize)]
-pub struct Release {
+pub struct GithubRelease {
     pub tag_name: String,
     draft: bool,
     pub prerelease: bool,
@@ -66,9 +66,9 @@ impl<'a> Github<'a> {
     pub fn releases(
         &self,
         repo: &Repo,
-        best: impl Fn(&[Release]) -> Option<Version>,
+        best: impl Fn(&[GithubRelease]) -> Option<Version>,
         reporter: Reporter,
-    ) -> Result<Vec<Release>> {
+    ) -> Result<Vec<GithubRelease>> {
         let mut url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases"])?;
         let (mut releases, mut chosen, mut read, mut sizes) = (Vec::new(), None, 0, &PAGE_SIZES[..]);
         while let [size, smaller @ ..] = sizes
@@ -77,7 +77,7 @@ impl<'a> Github<'a> {
             let number = if read > 0 { format!("&page={}", read / size + 1) } else { String::new() };
             url.set_query(Some(&format!("per_page={size}{number}")));
             let page_unless_too_large = |request: &Request| {
-                retrying(request.patience, reporter, || match self.http.page_once(request, reporter) {
+                retrying(request.retry_policy, reporter, || match self.http.page_once(request, reporter) {
                     Err(failure) if matches!(failure.status(), Some(502 | 504)) && !smaller.is_empty() => Ok(None),
                     page => page.map(Some),
                 })
@@ -93,7 +93,7 @@ impl<'a> Github<'a> {
                 sizes = smaller;
                 continue;
             };
-            releases.extend(parse::<Vec<Release>>(&page)?.into_iter().filter(|release| !release.draft));
+            releases.extend(parse::<Vec<GithubRelease>>(&page)?.into_iter().filter(|release| !release.draft));
             read += size;
             if !has_next(&page) {
                 break;
@@ -105,7 +105,7 @@ impl<'a> Github<'a> {
                 }
             }
         }
-        if let Some(now) = releases.iter().find_map(Release::repo).filter(|now| !now.is(repo)) {
+        if let Some(now) = releases.iter().find_map(GithubRelease::repo).filter(|now| !now.is(repo)) {
             reporter.warn(format!(
                 "{repo} is now {now}; use the new name, since the old one redirects only until someone takes it"
             ));
@@ -113,9 +113,15 @@ impl<'a> Github<'a> {
         Ok(releases)
     }
 
-    pub fn release(&self, repo: &Repo, tag: &str, patience: Patience, reporter: Reporter) -> Result<Release, Failure> {
+    pub fn release(
+        &self,
+        repo: &Repo,
+        tag: &str,
+        retry_policy: RetryPolicy,
+        reporter: Reporter,
+    ) -> Result<GithubRelease, Failure> {
         let url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases", "tags", tag])?;
-        parse(&self.get(&url, patience, reporter)?)
+        parse(&self.get(&url, retry_policy, reporter)?)
     }
 
     /// The attestations of this type that the repository keeps for a file. 404 means none.
@@ -123,7 +129,7 @@ impl<'a> Github<'a> {
         let path = ["repos", &repo.owner, &repo.name, "attestations", &format!("sha256:{sha256}")];
         let mut url = repo.site.api_url(self.http.env, &path)?;
         url.query_pairs_mut().append_pair("per_page", "30").append_pair("predicate_type", kind);
-        self.get(&url, Patience::Full, reporter).map_err(|failure| match failure.status() {
+        self.get(&url, RetryPolicy::Full, reporter).map_err(|failure| match failure.status() {
             // Without the token, a private repository's look like none.
             Some(404) if self.token_refused.load(Ordering::Relaxed) => {
                 Failure::like(StatusCode::FORBIDDEN, Code::Unreachable.because("GitHub refused the token"))
@@ -132,8 +138,8 @@ impl<'a> Github<'a> {
         })
     }
 
-    fn get(&self, url: &Url, patience: Patience, reporter: Reporter) -> Result<Page, Failure> {
-        self.ask(url, reporter, |request| self.http.page(&Request { patience, ..request.clone() }, reporter))
+    fn get(&self, url: &Url, retry_policy: RetryPolicy, reporter: Reporter) -> Result<Page, Failure> {
+        self.ask(url, reporter, |request| self.http.page(&Request { retry_policy, ..request.clone() }, reporter))
     }
 
     /// Has `send` ask for `url`, with the token for as long as GitHub takes it.
@@ -177,8 +183,8 @@ impl<'a> Github<'a> {
 }
 
 /// The releases whose tags fit `pattern`.
-pub fn matching(listed: &[Release], pattern: &Pattern) -> Vec<super::Release> {
-    let convert = |release: &Release| {
+pub fn matching(listed: &[GithubRelease], pattern: &Pattern) -> Vec<super::Release> {
+    let convert = |release: &GithubRelease| {
         let version = pattern.version_in(&release.tag_name)?;
         let published = release.published_at.as_ref().and_then(|time| humantime::parse_rfc3339(time).ok());
         Some(super::Release { prerelease: release.prerelease || versions::is_prerelease(&version), version, published })
@@ -186,7 +192,7 @@ pub fn matching(listed: &[Release], pattern: &Pattern) -> Vec<super::Release> {
     listed.iter().filter_map(convert).collect()
 }
 
-impl Release {
+impl GithubRelease {
     /// A failed upload leaves an empty asset in another state.
     pub fn assets(&self) -> impl Iterator<Item = &Asset> {
         self.assets.iter().filter(|asset| asset.state == "uploaded")
@@ -207,7 +213,7 @@ impl Asset {
 
 fn parse<T: DeserializeOwned>(page: &Page) -> Result<T, Failure> {
     serde_json::from_slice(&page.body).map_err(|error| {
-        Failure::new(Cause::Unusable, &page.url, format!("not an answer of GitHub's API: {error}"))
+        Failure::new(FailureKind::Unusable, &page.url, format!("not an answer of GitHub's API: {error}"))
             .hint("check GITHUB_API_URL, and any proxy in the way")
     })
 }
@@ -217,7 +223,7 @@ fn has_next(page: &Page) -> bool {
 }
 
 fn rate_limit_reset(failure: &Failure) -> Option<SystemTime> {
-    let (Cause::Status(_, headers), Some(status @ (403 | 429))) = (&failure.cause, failure.status()) else {
+    let (FailureKind::Status(_, headers), Some(status @ (403 | 429))) = (&failure.cause, failure.status()) else {
         return None;
     };
     let seconds = |name| Some(Duration::from_secs(headers.get(name)?.to_str().ok()?.parse::<u32>().ok()?.into()));
@@ -250,7 +256,7 @@ impl FromStr for Repo {
         };
         match text.split_once('/') {
             Some((owner, name)) if is_name(owner) && is_name(name) => {
-                Ok(Self { site: Site::Configured, owner: owner.to_owned(), name: name.to_owned() })
+                Ok(Self { site: GithubHost::Configured, owner: owner.to_owned(), name: name.to_owned() })
             }
             _ => Err(format!("{text:?} is not a repository: write OWNER/REPO")),
         }

@@ -5,32 +5,32 @@ use std::collections::BTreeMap;
 use toml::{Table, Value};
 use url::Url;
 
-use crate::model::{Algorithm, Claim, Code, Libc, Platform, Result, Witness};
+use crate::model::{Algorithm, Code, DigestOrigin, Libc, Platform, PublishedDigest, Result};
 
 /// One version of a tool.
-pub struct Entry {
+pub struct MiseTool {
     /// mise's name for it, such as `jq` or `npm:prettier`.
     pub key: String,
     pub version: String,
     /// Or why it cannot be carried over.
-    pub content: Result<Content, String>,
+    pub content: Result<MiseSource, String>,
 }
 
-pub enum Content {
-    Files(Vec<File>),
+pub enum MiseSource {
+    Files(Vec<MiseFile>),
     Npm(String),
     /// As `NAME[EXTRAS]`.
     Pypi(String),
 }
 
-pub struct File {
+pub struct MiseFile {
     pub platform: Platform,
     pub url: Url,
     /// All that the lock states of this URL, for any platform.
-    pub claims: Vec<Claim>,
+    pub published_digests: Vec<PublishedDigest>,
 }
 
-pub fn parse(file: &str, text: &str) -> Result<Vec<Entry>> {
+pub fn parse(file: &str, text: &str) -> Result<Vec<MiseTool>> {
     const HINT: &str = "pass the mise.lock that `mise lock` writes";
     let lock: Table = toml::from_str(text).map_err(|error: toml::de::Error| {
         Code::Usage.because(error.message()).at(file, text, error.span().unwrap_or(0..0)).hint(HINT)
@@ -43,7 +43,7 @@ pub fn parse(file: &str, text: &str) -> Result<Vec<Entry>> {
             versions.entry(text_of(table, "version")).or_default().push(table);
         }
         entries.extend(versions.into_iter().filter_map(|(version, tables)| {
-            Some(Entry { key: key.clone(), version: version?.to_owned(), content: content(key, &tables) })
+            Some(MiseTool { key: key.clone(), version: version?.to_owned(), content: content(key, &tables) })
         }));
     }
     if entries.is_empty() {
@@ -56,7 +56,7 @@ fn text_of<'v>(table: &'v Value, key: &str) -> Option<&'v str> {
     table.get(key)?.as_str()
 }
 
-fn content(key: &str, tables: &[&Value]) -> Result<Content, String> {
+fn content(key: &str, tables: &[&Value]) -> Result<MiseSource, String> {
     let backend = text_of(tables[0], "backend").unwrap_or(key);
     let platforms: Vec<_> = tables.iter().flat_map(|table| platforms_of(table)).collect();
     for table in platforms.iter().map(|(_, table)| table).chain(tables) {
@@ -69,20 +69,20 @@ fn content(key: &str, tables: &[&Value]) -> Result<Content, String> {
     }
     let has_digest = platforms.iter().any(|(_, table)| table.get("checksum").is_some());
     match backend.split('[').next().unwrap_or_default().split_once(':') {
-        Some(("npm", package)) if !has_digest => Ok(Content::Npm(package.to_owned())),
+        Some(("npm", package)) if !has_digest => Ok(MiseSource::Npm(package.to_owned())),
         Some(("pipx" | "pypi", project)) if project.contains(['/', ':']) => {
             Err("it is installed from a repository".to_owned())
         }
         Some(("pipx" | "pypi", project)) if !has_digest => {
             let extras = tables[0].get("options").and_then(|options| text_of(options, "extras"));
-            Ok(Content::Pypi(extras.map_or_else(|| project.to_owned(), |extras| format!("{project}[{extras}]"))))
+            Ok(MiseSource::Pypi(extras.map_or_else(|| project.to_owned(), |extras| format!("{project}[{extras}]"))))
         }
         Some(("npm" | "pipx" | "pypi", _)) => {
             Err("its checksums are for files that a package's lock cannot name".to_owned())
         }
         _ => match files(&platforms)? {
             files if files.is_empty() => Err(format!("the lock has no download for {backend}")),
-            files => Ok(Content::Files(files)),
+            files => Ok(MiseSource::Files(files)),
         },
     }
 }
@@ -95,18 +95,19 @@ fn platforms_of(entry: &Value) -> impl Iterator<Item = (&str, &Value)> {
     quoted.chain(nested.map(|(key, table)| (key.as_str(), table)))
 }
 
-fn files(platforms: &[(&str, &Value)]) -> Result<Vec<File>, String> {
-    let (mut urls, mut claims) = (BTreeMap::<Platform, Url>::new(), BTreeMap::<Url, Vec<_>>::new());
+fn files(platforms: &[(&str, &Value)]) -> Result<Vec<MiseFile>, String> {
+    let (mut urls, mut published_digests) = (BTreeMap::<Platform, Url>::new(), BTreeMap::<Url, Vec<_>>::new());
     for (key, table) in platforms {
         let Some(url) = text_of(table, "url") else {
             continue;
         };
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "https" | "http" | "file"));
         let url = url.ok_or_else(|| format!("its `url` for {key} is not one"))?;
-        let claim = table.get("checksum").map(|text| {
-            claim(text).ok_or_else(|| format!("its checksum for {key} is not in SHA-256, SHA-512, SHA-1 or BLAKE3"))
+        let published_digest = table.get("checksum").map(|text| {
+            published_digest(text)
+                .ok_or_else(|| format!("its checksum for {key} is not in SHA-256, SHA-512, SHA-1 or BLAKE3"))
         });
-        claims.entry(url.clone()).or_default().extend(claim.transpose()?);
+        published_digests.entry(url.clone()).or_default().extend(published_digest.transpose()?);
         urls.extend(key.parse().ok().map(|platform| (platform, url)));
     }
     // mise repeats a file under each variant of its platform, whether it runs there or not.
@@ -120,11 +121,15 @@ fn files(platforms: &[(&str, &Value)]) -> Result<Vec<File>, String> {
     };
     let distinct = urls.iter().filter(|(platform, url)| !is_repeat(platform, url));
     Ok(distinct
-        .map(|(platform, url)| File { platform: *platform, url: url.clone(), claims: claims[url].clone() })
+        .map(|(platform, url)| MiseFile {
+            platform: *platform,
+            url: url.clone(),
+            published_digests: published_digests[url].clone(),
+        })
         .collect())
 }
 
-fn claim(checksum: &Value) -> Option<Claim> {
+fn published_digest(checksum: &Value) -> Option<PublishedDigest> {
     let (name, digits) = checksum.as_str()?.trim().split_once(':')?;
     let algorithm = match name.to_lowercase().as_str() {
         "sha1" => Algorithm::Sha1,
@@ -133,5 +138,5 @@ fn claim(checksum: &Value) -> Option<Claim> {
         "blake3" => Algorithm::Blake3,
         _ => return None,
     };
-    Some(Claim { witness: Witness::MiseLock, algorithm, digests: vec![hex::decode(digits).ok()?] })
+    Some(PublishedDigest { origin: DigestOrigin::MiseLock, algorithm, digests: vec![hex::decode(digits).ok()?] })
 }

@@ -21,8 +21,8 @@ pub use versions::{Pattern, is_major_step, is_newer, templated};
 use self::{
     acp::Acp,
     github::{Github, Repo},
-    npm::{Detail, Npm},
-    pypi::Index,
+    npm::{MetadataForm, Npm},
+    pypi::PythonIndex,
 };
 use crate::{
     http::Http,
@@ -53,13 +53,13 @@ pub struct Release {
 pub struct Registries<'a> {
     pub http: &'a Http<'a>,
     pub npm: &'a Npm<'a>,
-    pub index: &'a Index<'a>,
+    pub index: &'a PythonIndex<'a>,
     pub github: Github<'a>,
     pub acp: Acp<'a>,
 }
 
 impl<'a> Registries<'a> {
-    pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>, index: &'a Index<'a>) -> Self {
+    pub fn new(http: &'a Http<'a>, npm: &'a Npm<'a>, index: &'a PythonIndex<'a>) -> Self {
         Self { http, npm, index, github: Github::new(http), acp: Acp::new(http) }
     }
 
@@ -74,7 +74,7 @@ impl<'a> Registries<'a> {
         reporter.step(format!("asking {upstream}"));
         match upstream {
             Upstream::Github(repo, pattern) => {
-                let among = |listed: &[github::Release]| {
+                let among = |listed: &[github::GithubRelease]| {
                     let tags = listed.iter().map(|release| &release.tag_name);
                     let fitting = tags.filter_map(|tag| Some((tag.len(), Pattern::around(pinned?, tag)?)));
                     let of_pinned = || fitting.min_by_key(|(length, _)| *length).map(|(_, pattern)| pattern);
@@ -84,7 +84,7 @@ impl<'a> Registries<'a> {
                 Ok(among(&self.github.releases(repo, best, reporter)?))
             }
             Upstream::Npm(package, pattern) => {
-                let listing: npm::Listing = self.npm.metadata(package, Detail::Full, reporter)?;
+                let listing: npm::NpmListing = self.npm.metadata(package, MetadataForm::Full, reporter)?;
                 listing.releases(pattern, pinned)
             }
             Upstream::Pypi(project) => Ok(pypi::releases(&self.index.files(project.as_ref(), reporter)?)),

@@ -8,19 +8,19 @@ use crate::{
 };
 
 #[derive(PartialEq)]
-pub enum Found {
+pub enum SettingsFile {
     Nothing,
     Trusted,
     /// Anyone can plant a file in a shared parent such as /tmp, and settings choose what is pinned and run.
-    OfStranger(u32),
+    OfAnotherUser(u32),
 }
 
-pub fn look(dir: &Path, name: &str, env: &Env) -> Result<Found> {
-    match files::stranger(&dir.join(name)) {
-        Ok(Some(uid)) if dir != env.cwd => Ok(Found::OfStranger(uid)),
-        Ok(_) => Ok(Found::Trusted),
+pub fn look(dir: &Path, name: &str, env: &Env) -> Result<SettingsFile> {
+    match files::foreign_owner(&dir.join(name)) {
+        Ok(Some(uid)) if dir != env.cwd => Ok(SettingsFile::OfAnotherUser(uid)),
+        Ok(_) => Ok(SettingsFile::Trusted),
         // A directory that is closed to this user, as after `su`, is none of their projects.
-        Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(Found::Nothing),
+        Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(SettingsFile::Nothing),
         Err(error) => Err(error.into()),
     }
 }
@@ -28,13 +28,13 @@ pub fn look(dir: &Path, name: &str, env: &Env) -> Result<Found> {
 /// Whether there are settings to heed. A stranger's get a warning.
 pub fn has_settings(dir: &Path, name: &str, env: &Env, reporter: Reporter) -> Result<bool> {
     let found = look(dir, name, env)?;
-    if let Found::OfStranger(uid) = found {
+    if let SettingsFile::OfAnotherUser(uid) = found {
         reporter.warn(format!(
             "ignoring {}: it belongs to another user (uid {uid}); if you trust it, run hatpin in that directory",
             dir.join(name).display()
         ));
     }
-    Ok(found == Found::Trusted)
+    Ok(found == SettingsFile::Trusted)
 }
 
 /// Whether one of the patterns of a workspace at `root` names `dir`.

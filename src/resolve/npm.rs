@@ -18,8 +18,11 @@ use crate::{
         platform::{is_named_for, suits},
     },
     lock::{self, Lock, LockInputs, Module},
-    model::{Claim, Code, Digest, Download, Os, PackageName, Platform, Reporter, Result, Source, listed, shortened},
-    registry::npm::{Detail, Listing, Npm},
+    model::{
+        Code, Digest, Download, Os, PackageName, Platform, PublishedDigest, Reporter, Result, Source, comma_list,
+        shortened,
+    },
+    registry::npm::{MetadataForm, Npm, NpmListing},
     sys::program,
 };
 
@@ -27,7 +30,7 @@ const OWN_TARBALL: &str = "own.tgz";
 
 /// npm's lock file: each package by its path.
 #[derive(Deserialize)]
-struct Resolution {
+struct NpmResolution {
     packages: BTreeMap<String, PackageJson>,
 }
 
@@ -42,7 +45,7 @@ pub fn resolve(
     reporter.step("resolving with npm");
     let project = tempfile::tempdir()?;
     let own = save_own(inputs, &project.path().join(OWN_TARBALL), acquirer, reporter)?;
-    let mut resolution = Resolution::by_npm(inputs, name, before, project.path(), acquirer.npm)?;
+    let mut resolution = NpmResolution::by_npm(inputs, name, before, project.path(), acquirer.npm)?;
     // npm 11 leaves an empty entry for an optional package that the registry lacks.
     resolution.packages.retain(|path, it| path.is_empty() || !it.version.is_empty() || it.resolved.is_some());
     let main = format!("node_modules/{name}");
@@ -67,7 +70,7 @@ pub fn resolve(
         }
         let (required, optional) = resolution.dropped(&paths, target);
         if !required.is_empty() {
-            incomplete.insert(target, format!("the registry lacks {}", listed(required)));
+            incomplete.insert(target, format!("the registry lacks {}", comma_list(required)));
         }
         lock.lacks.extend(optional.into_iter().map(str::to_owned));
         lock.targets.insert(target);
@@ -83,8 +86,10 @@ pub fn resolve(
         reporter.warn(format!("{target} is left out of the lock: {why}"));
     }
     if !lock.lacks.is_empty() {
-        reporter
-            .warn(format!("the registry lacks these optional packages, so the lock does too: {}", listed(&lock.lacks)));
+        reporter.warn(format!(
+            "the registry lacks these optional packages, so the lock does too: {}",
+            comma_list(&lock.lacks)
+        ));
     }
 
     let (mut downloads, mut scripted) = (Vec::new(), Vec::new());
@@ -98,7 +103,7 @@ pub fn resolve(
         if package.integrity.is_none() {
             reporter.warn(format!("npm states no integrity for {source}, so it is locked as it was served"));
         }
-        downloads.push(Download::first_use(source, package.integrity.as_deref().map(Claim::of_npm)));
+        downloads.push(Download::first_use(source, package.integrity.as_deref().map(PublishedDigest::of_npm)));
         scripted.extend(package.has_install_script.then(|| module.name.clone()));
         lock.npm.push(module);
     }
@@ -109,12 +114,12 @@ pub fn resolve(
         }
     }
     if !scripted.is_empty() {
-        reporter.warn(format!("hatpin runs no install script, and these have one: {}", listed(scripted)));
+        reporter.warn(format!("hatpin runs no install script, and these have one: {}", comma_list(scripted)));
     }
     Ok(lock)
 }
 
-impl Resolution {
+impl NpmResolution {
     fn by_npm(
         inputs: &LockInputs,
         name: &PackageName,
@@ -165,7 +170,7 @@ impl Resolution {
             let name = package.name.clone().or_else(|| name_at(path).parse().ok());
             let is_a_build = is_for_linux && package.optional && !package.in_bundle && !package.os.is_null();
             if let (Some(name), Ok(version), true) = (name, package.version.parse(), is_a_build) {
-                let listing: Listing = registry.metadata(&name, Detail::Full, reporter)?;
+                let listing: NpmListing = registry.metadata(&name, MetadataForm::Full, reporter)?;
                 package.libc = listing.package(&version).map(|listed| listed.libc.clone()).unwrap_or_default();
             }
         }

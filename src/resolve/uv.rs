@@ -8,14 +8,14 @@ use serde::Deserialize;
 
 use crate::{
     lock::{Distribution, PythonRange, pep508},
-    model::{Code, Digest, Result, Series, WheelName},
-    registry::pypi::{Index, file_name},
+    model::{Code, Digest, PythonSeries, Result, WheelName},
+    registry::pypi::{PythonIndex, file_name},
     sys::program,
 };
 
 /// As much of PEP 751 as is needed.
 #[derive(Deserialize)]
-struct Resolution {
+struct UvResolution {
     #[serde(default)]
     packages: Vec<Resolved>,
 }
@@ -51,12 +51,13 @@ pub fn resolve(
     constraints: &str,
     range: &PythonRange,
     before: Option<&str>,
-    index: &Index,
+    index: &PythonIndex,
 ) -> Result<Releases> {
     let series: Vec<_> = range.series().collect();
     let oldest = series.first().copied().unwrap_or(PythonRange::OLDEST);
-    let too_new = series.last().filter(|newest| **newest < PythonRange::NEWEST).map(|newest| Series(newest.0 + 1));
-    let release = |series: Series| pep440_rs::Version::new([3, series.0.into()]);
+    let too_new =
+        series.last().filter(|newest| **newest < PythonRange::NEWEST).map(|newest| PythonSeries(newest.0 + 1));
+    let release = |series: PythonSeries| pep440_rs::Version::new([3, series.0.into()]);
 
     let mut input = String::new();
     for mut requirement in requirements {
@@ -102,8 +103,8 @@ fn compile(
     constraints: &str,
     oldest: &pep440_rs::Version,
     before: Option<&str>,
-    index: &Index,
-) -> Result<Resolution> {
+    index: &PythonIndex,
+) -> Result<UvResolution> {
     let env = index.http.env;
     let uv = program::on_path("uv", env).next().ok_or_else(|| {
         Code::NoRuntime

@@ -14,11 +14,14 @@ use super::{
 };
 use crate::{
     acquire::{Acquirer, hash_all},
-    build::{runtime, wheels::sdist::Project},
+    build::{runtime, wheels::sdist::SourceProject},
     lock::{
-        Buildable, Distribution, Lock, LockInputs, PythonRange, Requirement, Sdist, incomplete, pep508, wheels::choose,
+        Distribution, Lock, LockInputs, PythonRange, Requirement, Sdist, SourceBuild, incomplete, pep508,
+        wheels::choose,
     },
-    model::{Claim, Code, Digest, Download, Error, Platform, Reporter, Result, Source, WheelName, Witness},
+    model::{
+        Code, Digest, DigestOrigin, Download, Error, Platform, PublishedDigest, Reporter, Result, Source, WheelName,
+    },
     plan::build_tools,
     registry::pypi::file_name,
     sys,
@@ -112,7 +115,7 @@ fn keep_what_is_used(
 
 /// Builds it as an install will. uv would build it to learn its needs, with whatever tools it finds on the network.
 fn build(
-    buildable @ Buildable { name, version }: &Buildable,
+    buildable @ SourceBuild { name, version }: &SourceBuild,
     range: &PythonRange,
     targets: &[Platform],
     before: Option<&str>,
@@ -129,10 +132,10 @@ fn build(
     let listed = listed.ok_or_else(|| {
         Code::NoRelease.because(format!("the index has no source archive of {buildable}")).hint("check `build`")
     })?;
-    let claim = listed.sha256().map(|sha256| Claim::sha256(Witness::IndexDigest, &[sha256]));
+    let published_digest = listed.sha256().map(|sha256| PublishedDigest::sha256(DigestOrigin::IndexDigest, &[sha256]));
     let file = listed.filename;
     let source = Source::Sdist { project: name.to_string(), version: version.to_string(), file: file.clone() };
-    let project = Project::unpack(&Download::first_use(source, claim), dir, acquirer, reporter)?;
+    let project = SourceProject::unpack(&Download::first_use(source, published_digest), dir, acquirer, reporter)?;
 
     let requires = project.system.requires.iter().map(|text| pep508::requirement(text).map_err(bad));
     let mut tools = uv::resolve(requires.collect::<Result<_>>()?, "", range, before, acquirer.index)?.distributions;

@@ -11,12 +11,12 @@ use std::{
 use serde::Serialize;
 
 use crate::{
-    model::{Entry, InnerPath, Result, Tree},
+    model::{InnerPath, Result, Tree, TreeEntry},
     sys::{self, files, os},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
+pub enum CheckDepth {
     /// Trusts a file whose size, time and mode are as they were.
     Quick,
     Hash,
@@ -26,12 +26,12 @@ pub enum Depth {
 pub struct Drift {
     #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
-    pub change: Change,
+    pub change: DriftKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Change {
+pub enum DriftKind {
     Changed,
     Mode,
     Missing,
@@ -41,56 +41,58 @@ pub enum Change {
 /// How `entries`, which lie below `dir` and were given `time`, differ. A directory may hold only what is in `known`.
 pub(super) fn differences<'e>(
     dir: &Path,
-    entries: impl IntoIterator<Item = (&'e InnerPath, &'e Entry)>,
+    entries: impl IntoIterator<Item = (&'e InnerPath, &'e TreeEntry)>,
     known: &Tree,
     time: i64,
-    depth: Depth,
+    depth: CheckDepth,
 ) -> Result<Vec<Drift>> {
     let (mut drift, mut to_hash) = (Vec::new(), Vec::new());
     for (inner, entry) in entries {
         let path = dir.join(inner);
         let Some(found) = files::find(&path)? else {
-            drift.push(Drift { path, change: Change::Missing });
+            drift.push(Drift { path, change: DriftKind::Missing });
             continue;
         };
         match (compare(entry, &path, &found)?, entry) {
             (Some(change), _) => drift.push(Drift { path, change }),
-            (None, Entry::File { blake3, .. }) => {
-                if depth == Depth::Hash || found.modified()? != UNIX_EPOCH + Duration::from_secs(time.unsigned_abs()) {
+            (None, TreeEntry::File { blake3, .. }) => {
+                if depth == CheckDepth::Hash
+                    || found.modified()? != UNIX_EPOCH + Duration::from_secs(time.unsigned_abs())
+                {
                     to_hash.push((path, blake3));
                 }
             }
-            (None, Entry::Dir) => {
+            (None, TreeEntry::Dir) => {
                 let is_known = |name: &String| name.parse().is_ok_and(|name| known.contains_key(&inner.join(&name)));
                 let added = files::names_in(&path)?.into_iter().filter(|name| !is_known(name));
-                drift.extend(added.map(|name| Drift { path: path.join(name), change: Change::Added }));
+                drift.extend(added.map(|name| Drift { path: path.join(name), change: DriftKind::Added }));
             }
-            (None, Entry::Link(_)) => {}
+            (None, TreeEntry::Link(_)) => {}
         }
     }
     let hashes = sys::map_on_cores(&to_hash, |(path, _)| files::if_present(sys::hash_file(path)));
     for ((path, recorded), actual) in to_hash.into_iter().zip(hashes) {
         if actual? != Some(*recorded) {
-            drift.push(Drift { path, change: Change::Changed });
+            drift.push(Drift { path, change: DriftKind::Changed });
         }
     }
     Ok(drift)
 }
 
 /// What differs, short of the content.
-fn compare(entry: &Entry, path: &Path, found: &Metadata) -> io::Result<Option<Change>> {
+fn compare(entry: &TreeEntry, path: &Path, found: &Metadata) -> io::Result<Option<DriftKind>> {
     let has = |bits: u32, wanted: u32| os::mode(found).is_none_or(|mode| mode & bits == wanted);
     let (is_same, has_mode) = match entry {
         // A directory may inherit setgid from its parent.
-        Entry::Dir => (found.is_dir(), has(0o777, 0o755)),
-        Entry::File { size, executable, .. } => {
-            (found.is_file() && found.len() == *size, has(0o7777, Entry::mode(*executable)))
+        TreeEntry::Dir => (found.is_dir(), has(0o777, 0o755)),
+        TreeEntry::File { size, executable, .. } => {
+            (found.is_file() && found.len() == *size, has(0o7777, TreeEntry::mode(*executable)))
         }
-        Entry::Link(target) => (os::read_link(path)?.is_some_and(|actual| actual == Path::new(target)), true),
+        TreeEntry::Link(target) => (os::read_link(path)?.is_some_and(|actual| actual == Path::new(target)), true),
     };
     Ok(match (is_same, has_mode) {
-        (false, _) => Some(Change::Changed),
-        (true, false) => Some(Change::Mode),
+        (false, _) => Some(DriftKind::Changed),
+        (true, false) => Some(DriftKind::Mode),
         (true, true) => None,
     })
 }
@@ -98,7 +100,7 @@ fn compare(entry: &Entry, path: &Path, found: &Metadata) -> io::Result<Option<Ch
 impl Drift {
     /// For a path that is not what it should be.
     pub fn at(path: PathBuf) -> io::Result<Self> {
-        Ok(Self { change: if files::is_present(&path)? { Change::Changed } else { Change::Missing }, path })
+        Ok(Self { change: if files::is_present(&path)? { DriftKind::Changed } else { DriftKind::Missing }, path })
     }
 }
 
@@ -110,10 +112,10 @@ fn lossy<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
 impl fmt::Display for Drift {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let change = match self.change {
-            Change::Changed => "changed",
-            Change::Mode => "mode changed",
-            Change::Missing => "missing",
-            Change::Added => "added",
+            DriftKind::Changed => "changed",
+            DriftKind::Mode => "mode changed",
+            DriftKind::Missing => "missing",
+            DriftKind::Added => "added",
         };
         write!(f, "{change}: {}", self.path.display())
     }

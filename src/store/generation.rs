@@ -3,10 +3,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Change, Depth, Drift, Receipt, drift::differences};
+use super::{CheckDepth, Drift, DriftKind, Receipt, drift::differences};
 use crate::{
-    build::{Built, TREE, wheels},
-    model::{Code, Digest, Entry, Result, Runtime, listed},
+    build::{BuiltTree, TREE, wheels},
+    model::{Code, Digest, Result, Runtime, TreeEntry, comma_list},
     plan::Plan,
     sys::{files, os},
 };
@@ -22,7 +22,7 @@ pub struct Generation {
 }
 
 impl Generation {
-    pub fn seal(plan: &Plan, built: Built) -> Result<Self> {
+    pub fn seal(plan: &Plan, built: BuiltTree) -> Result<Self> {
         let (dir, receipt) = (built.dir.clone(), Receipt::new(plan, built));
         let generation = Self { id: receipt.write(&dir.join(RECEIPT))?, dir, receipt };
         generation.stamp()?;
@@ -37,11 +37,11 @@ impl Generation {
     }
 
     /// As `build` left it, if it has not drifted.
-    pub fn built(&self) -> Built {
+    pub fn built(&self) -> BuiltTree {
         let Receipt { sha256, layout, runtime, commands, files, .. } = &self.receipt;
         let (dir, launchers) = (self.dir.clone(), self.receipt.launchers());
         let (layout, runtime, commands, files) = (layout.clone(), runtime.clone(), commands.clone(), files.clone());
-        Built { dir, sha256: *sha256, layout, runtime, commands, files, launchers }
+        BuiltTree { dir, sha256: *sha256, layout, runtime, commands, files, launchers }
     }
 
     /// The directory's name, apart from the suffix that a repair adds.
@@ -63,11 +63,11 @@ impl Generation {
     }
 
     /// Every difference but the bytecode that Python writes as it runs.
-    pub fn drift(&self, depth: Depth) -> Result<Vec<Drift>> {
+    pub fn drift(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
         let mut drift = self.differences(depth)?;
         if matches!(self.receipt.runtime, Some(Runtime::Python { .. })) || self.receipt.tool.as_str() == wheels::PYTHON
         {
-            drift.retain(|drift| drift.change != Change::Added || !wheels::is_bytecode(&drift.path));
+            drift.retain(|drift| drift.change != DriftKind::Added || !wheels::is_bytecode(&drift.path));
         }
         Ok(drift)
     }
@@ -75,12 +75,12 @@ impl Generation {
     /// Removes what a probe wrote into the tree. A probe that altered the tool's own files fails.
     pub fn undo_probe(&self) -> Result<()> {
         let (added, altered): (Vec<_>, Vec<_>) =
-            self.differences(Depth::Quick)?.into_iter().partition(|drift| drift.change == Change::Added);
+            self.differences(CheckDepth::Quick)?.into_iter().partition(|drift| drift.change == DriftKind::Added);
         if !altered.is_empty() {
             let tree = self.dir.join(TREE);
             let paths = altered.iter().map(|drift| drift.path.strip_prefix(&tree).unwrap_or(&drift.path).display());
             return Err(Code::ProbeFailed
-                .because(format!("the probe altered the tool's own files: {}", listed(paths)))
+                .because(format!("the probe altered the tool's own files: {}", comma_list(paths)))
                 .hint("turn off its self-update in the probe's `env`"));
         }
         added.iter().try_for_each(|drift| files::remove(&drift.path))?;
@@ -88,8 +88,8 @@ impl Generation {
         Ok(self.stamp()?)
     }
 
-    fn differences(&self, depth: Depth) -> Result<Vec<Drift>> {
-        let (launchers, top) = (self.receipt.launchers(), [(&Default::default(), &Entry::Dir)]);
+    fn differences(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
+        let (launchers, top) = (self.receipt.launchers(), [(&Default::default(), &TreeEntry::Dir)]);
         let files = &self.receipt.files;
         let mut drift = differences(&self.dir.join(TREE), top.into_iter().chain(files), files, self.time(), depth)?;
         drift.extend(differences(&self.dir, &launchers, &launchers, self.time(), depth)?);
@@ -106,7 +106,7 @@ impl Generation {
 
     /// Each path in here that the receipt accounts for, and whether it is a link.
     fn paths(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        let (tree, is_link) = (self.dir.join(TREE), |entry: &Entry| matches!(entry, Entry::Link(_)));
+        let (tree, is_link) = (self.dir.join(TREE), |entry: &TreeEntry| matches!(entry, TreeEntry::Link(_)));
         let files = self.receipt.files.iter().map(move |(path, entry)| (tree.join(path), is_link(entry)));
         let launchers =
             self.receipt.launchers().into_iter().map(move |(path, entry)| (self.dir.join(path), is_link(&entry)));

@@ -2,10 +2,10 @@
 
 mod drift;
 mod generation;
+mod process_snapshot;
 mod receipt;
-mod users;
 
-pub use drift::{Change, Depth, Drift};
+pub use drift::{CheckDepth, Drift, DriftKind};
 pub use generation::{Generation, RECEIPT};
+pub use process_snapshot::ProcessSnapshot;
 pub use receipt::Receipt;
-pub use users::Users;

@@ -4,12 +4,12 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    build::{BIN, Built, launchers},
+    build::{BIN, BuiltTree, launchers},
     model::{
         Code, CommandName, Commands, Digest, InnerPath, Layout, Result, Runtime, Target, ToolName, Tree, TreeDigest,
         Variables, Version,
     },
-    plan::{Choice, Locked, Plan},
+    plan::{Alternative, PackagePlan, Plan},
     sys::files,
 };
 
@@ -41,7 +41,7 @@ pub struct Receipt {
 impl Receipt {
     const NEWEST_FORMAT: u64 = 2;
 
-    pub(super) fn new(plan: &Plan, built: Built) -> Self {
+    pub(super) fn new(plan: &Plan, built: BuiltTree) -> Self {
         let holds_python = matches!(built.runtime, Some(Runtime::Python { pinned: Some(_), .. }));
         Self {
             // What an older hatpin can look after stays open to it.
@@ -84,7 +84,7 @@ impl Receipt {
     }
 
     /// Whoever can rewrite a file can rewrite the receipt. With a `tree`, all that it lists follows from the pin.
-    fn agrees_with(&self, choice: &Choice, plan: &Plan) -> bool {
+    fn agrees_with(&self, choice: &Alternative, plan: &Plan) -> bool {
         let is_command = |(command, path): (&CommandName, &InnerPath)| match &choice.layout.bin {
             // A download that is one file takes the command's name.
             Some(bin) => bin.get(command) == Some(path) || (self.files.len() == 1 && self.files.contains_key(path)),
@@ -100,9 +100,9 @@ impl Receipt {
     }
 
     /// Any of the alternatives will do, since they hold the same program.
-    fn made_from<'p>(&self, plan: &'p Plan) -> impl Iterator<Item = &'p Choice> {
+    fn made_from<'p>(&self, plan: &'p Plan) -> impl Iterator<Item = &'p Alternative> {
         let has_right_runtime = match (self.runtime.as_ref().and_then(Runtime::pinned), plan.locked()) {
-            (Some(held), Some(Locked { runtime: Some(pinned), .. })) => pinned.digests().contains(&held.sha256),
+            (Some(held), Some(PackagePlan { runtime: Some(pinned), .. })) => pinned.digests().contains(&held.sha256),
             (Some(_), _) => false,
             (None, locked) => locked.is_none_or(|locked| !locked.needs_pinned_runtime),
         };
@@ -110,7 +110,7 @@ impl Receipt {
             == (&plan.version, plan.overridden, plan.target)
             && self.dependencies == plan.dependencies()
             && has_right_runtime;
-        plan.choices().iter().filter(move |it| {
+        plan.alternatives().iter().filter(move |it| {
             is_same_pin && it.layout == self.layout && it.download.expected.digests().contains(&self.sha256)
         })
     }

@@ -45,7 +45,7 @@ pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
 }
 
 /// The owner of the file or of the link to it, if that is neither this user nor root.
-pub fn stranger(path: &Path) -> io::Result<Option<u32>> {
+pub fn foreign_owner(path: &Path) -> io::Result<Option<u32>> {
     let owners = [fs::symlink_metadata(path)?, fs::metadata(path)?].map(|found| os::owner(&found));
     Ok(owners.into_iter().find(|owner| ![os::user(), os::ROOT].contains(owner)))
 }
@@ -164,9 +164,9 @@ impl Seek for Watched {
 }
 
 /// A directory that only its owner can enter, removed when dropped.
-pub struct Private(PathBuf);
+pub struct PrivateDir(PathBuf);
 
-impl Private {
+impl PrivateDir {
     /// In a directory of hatpin's own, where the name need not be hard to guess.
     pub fn create(parent: &Path, prefix: &str) -> io::Result<Self> {
         let path = parent.join(format!("{prefix}{}", std::process::id()));
@@ -187,7 +187,7 @@ impl Private {
     }
 }
 
-impl Drop for Private {
+impl Drop for PrivateDir {
     fn drop(&mut self) {
         let _ = remove(&self.0);
     }

@@ -16,7 +16,7 @@ use object::{
 };
 
 use super::files;
-use crate::model::{Arch, Code, CommandName, Libc, Os, Platform, Result, listed};
+use crate::model::{Arch, Code, CommandName, Libc, Os, Platform, Result, comma_list};
 
 #[derive(Debug)]
 pub enum Header {
@@ -80,7 +80,7 @@ impl Header {
         if self.suits(machine) {
             return Ok(());
         }
-        let cpus = if archs.is_empty() { "another CPU".to_owned() } else { listed(archs) };
+        let cpus = if archs.is_empty() { "another CPU".to_owned() } else { comma_list(archs) };
         let loader = loader.as_ref().map(|loader| format!(" with the loader {loader}")).unwrap_or_default();
         Err(Code::WrongMachine
             .because(format!("`{command}` is built for {os} on {cpus}{loader}, not for {machine}"))

@@ -10,32 +10,32 @@ use std::{
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_IN_FLIGHT: usize = 8;
 
-pub fn pipe() -> (Inlet, Outlet) {
+pub fn pipe() -> (PipeWriter, PipeReader) {
     let (send_full, receive_full) = mpsc::sync_channel(CHUNKS_IN_FLIGHT);
     let (send_spent, receive_spent) = mpsc::channel();
     let chunk = vec![0; CHUNK_BYTES];
     (
-        Inlet { full: send_full, spent: receive_spent, chunk, filled: 0, heard: true },
-        Outlet { full: receive_full, spent: send_spent, chunk: Vec::new(), position: 0 },
+        PipeWriter { full: send_full, spent: receive_spent, chunk, filled: 0, is_open: true },
+        PipeReader { full: receive_full, spent: send_spent, chunk: Vec::new(), position: 0 },
     )
 }
 
 /// The writing end. Dropping it ends the stream; errors travel apart, as the thread's result.
-pub struct Inlet {
+pub struct PipeWriter {
     full: SyncSender<Vec<u8>>,
     spent: Receiver<Vec<u8>>,
     chunk: Vec<u8>,
     filled: usize,
-    heard: bool,
+    is_open: bool,
 }
 
-impl Inlet {
+impl PipeWriter {
     /// Reads once from `source` into the pipe and returns the new bytes: none at the end.
     pub fn fill_from(&mut self, source: &mut (impl Read + ?Sized)) -> io::Result<&[u8]> {
         if self.filled == CHUNK_BYTES {
             self.filled = 0;
-            if self.heard {
-                self.heard = self.full.send(mem::take(&mut self.chunk)).is_ok();
+            if self.is_open {
+                self.is_open = self.full.send(mem::take(&mut self.chunk)).is_ok();
                 self.chunk = self.spent.try_recv().unwrap_or_else(|_| vec![0; CHUNK_BYTES]);
             }
         }
@@ -45,12 +45,12 @@ impl Inlet {
     }
 
     /// False once the reading end has gone.
-    pub fn is_heard(&self) -> bool {
-        self.heard
+    pub fn is_open(&self) -> bool {
+        self.is_open
     }
 }
 
-impl Drop for Inlet {
+impl Drop for PipeWriter {
     fn drop(&mut self) {
         self.chunk.truncate(self.filled);
         let _ = self.full.send(mem::take(&mut self.chunk));
@@ -58,14 +58,14 @@ impl Drop for Inlet {
 }
 
 /// The reading end. Only the last chunk is short, so the first `fill_buf` shows any header whole.
-pub struct Outlet {
+pub struct PipeReader {
     full: Receiver<Vec<u8>>,
     spent: Sender<Vec<u8>>,
     chunk: Vec<u8>,
     position: usize,
 }
 
-impl Outlet {
+impl PipeReader {
     pub fn save_as(mut self, path: &Path) -> io::Result<()> {
         let mut file = fs_err::File::create(path)?;
         while !self.fill_buf()?.is_empty() {
@@ -76,7 +76,7 @@ impl Outlet {
     }
 }
 
-impl BufRead for Outlet {
+impl BufRead for PipeReader {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.position == self.chunk.len() {
             let spent = mem::take(&mut self.chunk);
@@ -94,7 +94,7 @@ impl BufRead for Outlet {
     }
 }
 
-impl Read for Outlet {
+impl Read for PipeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.fill_buf()?.read(buffer)?;
         self.consume(count);

@@ -12,7 +12,7 @@ use super::{interrupt, os, parallel::no_thread};
 use crate::model::Result;
 
 #[derive(Clone, Copy)]
-pub struct Bounds {
+pub struct ProcessLimits {
     pub time: Duration,
     pub bytes: u64,
 }
@@ -24,7 +24,7 @@ pub enum Stderr {
     Merged,
 }
 
-pub enum Ending {
+pub enum ProcessOutcome {
     Exited(ExitStatus),
     TimedOut(Duration),
     Flooded,
@@ -36,7 +36,7 @@ const TICK: Duration = Duration::from_millis(10);
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Returns how it ended, with its stdout and its stderr.
-pub fn run(command: &mut Command, bounds: Bounds, stderr: Stderr) -> Result<(Ending, [Vec<u8>; 2])> {
+pub fn run(command: &mut Command, bounds: ProcessLimits, stderr: Stderr) -> Result<(ProcessOutcome, [Vec<u8>; 2])> {
     let (send, pieces) = sync_channel(4);
     let out = listen(0, send.clone())?;
     let err = if stderr == Stderr::Merged { out.try_clone()? } else { listen(1, send.clone())? };
@@ -46,30 +46,30 @@ pub fn run(command: &mut Command, bounds: Bounds, stderr: Stderr) -> Result<(End
     drop(send);
 
     let mut output = [Vec::new(), Vec::new()];
-    let mut family = match spawned {
-        Ok(family) => Some(family),
+    let mut group = match spawned {
+        Ok(group) => Some(group),
         Err(error) if os::is_at_limit(&error) => return Err(no_thread(error).into()),
         // Its input comes from there, and the error would blame the program.
         Err(_) if cfg!(unix) && !super::files::is_present("/dev/null".as_ref())? => {
             let error = crate::model::Code::Io.because("no program can be started, since /dev/null is missing");
             return Err(error.hint("mount /dev, as a container's runtime does"));
         }
-        Err(error) => return Ok((Ending::NotStarted(error), output)),
+        Err(error) => return Ok((ProcessOutcome::NotStarted(error), output)),
     };
-    let (mut ending, mut deadline) = (Ending::TimedOut(bounds.time), Instant::now() + bounds.time);
+    let (mut ending, mut deadline) = (ProcessOutcome::TimedOut(bounds.time), Instant::now() + bounds.time);
     while Instant::now() < deadline {
         interrupt::check()?;
-        if let Some(status) = family.as_mut().map(|family| family.0.try_wait()).transpose()?.flatten() {
-            (ending, deadline, family) = (Ending::Exited(status), Instant::now() + LAST_WORDS, None);
+        if let Some(status) = group.as_mut().map(|group| group.0.try_wait()).transpose()?.flatten() {
+            (ending, deadline, group) = (ProcessOutcome::Exited(status), Instant::now() + LAST_WORDS, None);
         }
         match pieces.recv_timeout(TICK) {
             Ok((stream, piece)) => output[stream].extend(piece?),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) if family.is_none() => break,
+            Err(RecvTimeoutError::Disconnected) if group.is_none() => break,
             Err(RecvTimeoutError::Disconnected) => thread::sleep(TICK / 20),
         }
         if output.iter().any(|stream| stream.len() as u64 > bounds.bytes) {
-            return Ok((Ending::Flooded, output));
+            return Ok((ProcessOutcome::Flooded, output));
         }
     }
     Ok((ending, output))
@@ -92,10 +92,10 @@ fn listen(stream: usize, send: SyncSender<(usize, io::Result<Vec<u8>>)>) -> io::
 }
 
 /// Another thread's fork can briefly hold the handle that the file was written through.
-fn spawn(command: &mut Command) -> io::Result<os::Family> {
+fn spawn(command: &mut Command) -> io::Result<os::ProcessGroup> {
     let deadline = Instant::now() + Duration::from_secs(2);
     loop {
-        match os::Family::spawn(command) {
+        match os::ProcessGroup::spawn(command) {
             Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy && Instant::now() < deadline => {
                 thread::sleep(TICK);
             }

@@ -8,12 +8,12 @@ use std::{
 
 use super::{
     os,
-    process::{self, Bounds, Ending, Stderr},
+    process::{self, ProcessLimits, ProcessOutcome, Stderr},
 };
 use crate::model::{Code, Env, Result, limits, windows};
 
-const QUESTION: Bounds = Bounds { time: Duration::from_secs(8), bytes: limits::PROBE_OUTPUT_BYTES };
-const RESOLUTION: Bounds = Bounds { time: Duration::from_secs(900), bytes: limits::DOCUMENT_BYTES };
+const QUESTION: ProcessLimits = ProcessLimits { time: Duration::from_secs(8), bytes: limits::PROBE_OUTPUT_BYTES };
+const RESOLUTION: ProcessLimits = ProcessLimits { time: Duration::from_secs(900), bytes: limits::DOCUMENT_BYTES };
 
 /// Every program of this name on PATH. A relative entry would let the working directory choose.
 pub fn on_path(name: &str, env: &Env) -> impl Iterator<Item = PathBuf> {
@@ -33,7 +33,7 @@ pub fn is_runnable(path: &Path) -> bool {
 /// What a command prints, if it succeeds in time. An error is hatpin's own, such as a lack of threads.
 pub fn ask(command: &mut Command) -> Result<Option<String>> {
     Ok(match process::run(command, QUESTION, Stderr::Apart)? {
-        (Ending::Exited(status), [stdout, _]) if status.success() => String::from_utf8(stdout).ok(),
+        (ProcessOutcome::Exited(status), [stdout, _]) if status.success() => String::from_utf8(stdout).ok(),
         _ => None,
     })
 }
@@ -46,11 +46,11 @@ pub fn answer(command: &mut Command) -> Option<String> {
 pub fn run(name: &str, command: &mut Command, hint: &str) -> Result<String> {
     let (ending, [stdout, stderr]) = process::run(command, RESOLUTION, Stderr::Apart)?;
     let why = match ending {
-        Ending::Exited(status) if status.success() => return Ok(String::from_utf8_lossy(&stdout).into_owned()),
-        Ending::Exited(status) => format!("ended with {status}"),
-        Ending::TimedOut(bound) => format!("did not finish within {} s", bound.as_secs()),
-        Ending::Flooded => "printed too much".to_owned(),
-        Ending::NotStarted(error) => format!("could not start: {error}"),
+        ProcessOutcome::Exited(status) if status.success() => return Ok(String::from_utf8_lossy(&stdout).into_owned()),
+        ProcessOutcome::Exited(status) => format!("ended with {status}"),
+        ProcessOutcome::TimedOut(bound) => format!("did not finish within {} s", bound.as_secs()),
+        ProcessOutcome::Flooded => "printed too much".to_owned(),
+        ProcessOutcome::NotStarted(error) => format!("could not start: {error}"),
     };
     let said = process::tail(&String::from_utf8_lossy(&stderr));
     Err(Code::PackageManagerFailed.because(format!("{name} {why}{said}")).hint(hint))

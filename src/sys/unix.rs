@@ -180,15 +180,15 @@ pub fn become_command(command: &mut Command) -> io::Error {
 }
 
 /// A child and all that it starts. They are killed when this is dropped.
-pub struct Family(pub Child);
+pub struct ProcessGroup(pub Child);
 
-impl Family {
+impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         command.process_group(0).spawn().map(Self)
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
         // It may have moved itself to another group.

@@ -178,8 +178,8 @@ pub fn is_at_limit(error: &io::Error) -> bool {
 #[expect(clippy::exit, reason = "an ExitCode holds only 8 of the status's 32 bits")]
 pub fn become_command(command: &mut Command) -> io::Error {
     let mut run = || -> io::Result<ExitStatus> {
-        let family = Family::spawn(command)?;
-        let (mut child, job) = (family.0, family.1);
+        let group = ProcessGroup::spawn(command)?;
+        let (mut child, job) = (group.0, group.1);
         let status = child.wait()?;
         // What it has left running on purpose stays.
         job.set_extended_limit_info(&ExtendedLimitInfo::new())?;
@@ -193,9 +193,9 @@ pub fn become_command(command: &mut Command) -> io::Error {
 }
 
 /// Closing the job ends every process in it.
-pub struct Family(pub Child, Job);
+pub struct ProcessGroup(pub Child, Job);
 
-impl Family {
+impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut child = command.spawn()?;

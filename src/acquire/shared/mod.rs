@@ -13,21 +13,21 @@ pub use oci::Registry;
 use url::Url;
 
 use crate::{
-    http::{Http, Patience, Request, Transfer, Trust},
+    http::{Http, Integrity, Request, RetryPolicy, Transfer},
     model::{Digest, Reporter, Result, redacted},
 };
 
 const PLACEHOLDER: &str = "{sha256}";
 
 pub struct SharedCache {
-    place: Place,
+    place: SharedCacheKind,
     /// For messages, so without credentials.
     pub name: String,
     /// One outage is enough: later tools do not wait for it again.
     is_down: AtomicBool,
 }
 
-enum Place {
+enum SharedCacheKind {
     Registry(Box<Registry>),
     Static(String),
 }
@@ -38,7 +38,7 @@ pub type Body<'a> = (Box<dyn Read + Send + 'a>, Option<u64>);
 impl SharedCache {
     /// The registry, if it is one. To be called before anything is pulled from it.
     pub fn for_pushing(&self) -> Option<&Registry> {
-        let Place::Registry(registry) = &self.place else {
+        let SharedCacheKind::Registry(registry) = &self.place else {
             return None;
         };
         registry.expect_push();
@@ -52,8 +52,8 @@ impl SharedCache {
             return Ok(None);
         }
         let opened = match &self.place {
-            Place::Registry(registry) => registry.pull(sha256, http, reporter),
-            Place::Static(template) => open_static(template, sha256, http, reporter),
+            SharedCacheKind::Registry(registry) => registry.pull(sha256, http, reporter),
+            SharedCacheKind::Static(template) => open_static(template, sha256, http, reporter),
         };
         let transfer = opened.inspect_err(|_| self.is_down.store(true, Ordering::Relaxed))?;
         Ok(transfer.map(|transfer| {
@@ -75,7 +75,7 @@ fn open_static<'a>(
     if url.scheme() == "file" && url.to_file_path().is_ok_and(|path| matches!(path.try_exists(), Ok(false))) {
         return Ok(None);
     }
-    let request = Request { patience: Patience::Shortcut, trust: Trust::Pinned, ..Request::new(url) };
+    let request = Request { retry_policy: RetryPolicy::Shortcut, integrity: Integrity::Pinned, ..Request::new(url) };
     match Transfer::open(http, request, 0, reporter) {
         Ok(transfer) => Ok(Some(transfer)),
         Err(failure) if failure.status() == Some(404) => Ok(None),
@@ -97,8 +97,8 @@ impl FromStr for SharedCache {
         };
         let url = Url::parse(&text.replace(PLACEHOLDER, "sha256-digest")).map_err(|_| usage())?;
         let place = match url.scheme() {
-            "oci" | "oci+http" => Place::Registry(Box::new(Registry::at(&url)?)),
-            "https" | "http" | "file" if text.contains(PLACEHOLDER) => Place::Static(text.to_owned()),
+            "oci" | "oci+http" => SharedCacheKind::Registry(Box::new(Registry::at(&url)?)),
+            "https" | "http" | "file" if text.contains(PLACEHOLDER) => SharedCacheKind::Static(text.to_owned()),
             _ => return Err(usage()),
         };
         Ok(Self { place, name: redacted(&url).replace("sha256-digest", PLACEHOLDER), is_down: AtomicBool::new(false) })

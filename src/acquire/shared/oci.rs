@@ -18,7 +18,7 @@ use url::Url;
 
 use super::docker;
 use crate::{
-    http::{Cause, Content, Failure, Http, Patience, Request, Transfer, Trust, bearer, retrying},
+    http::{Failure, FailureKind, Http, Integrity, Request, RequestBody, RetryPolicy, Transfer, bearer, retrying},
     model::{Digest, Error, Reporter, Result},
 };
 
@@ -79,7 +79,7 @@ impl Registry {
 
     pub fn pull<'a>(&self, sha256: Digest, http: &'a Http<'a>, reporter: Reporter<'a>) -> Result<Option<Transfer<'a>>> {
         let blob = self.request(Method::GET, &format!("blobs/sha256:{sha256}"));
-        let blob = Request { patience: Patience::Shortcut, trust: Trust::Pinned, ..blob };
+        let blob = Request { retry_policy: RetryPolicy::Shortcut, integrity: Integrity::Pinned, ..blob };
         match self.authorized(blob, http, reporter, |request| Transfer::open(http, request, 0, reporter)) {
             Err(failure) if failure.status() == Some(404) => Ok(None),
             opened => opened.map(Some).map_err(|failure| self.explain(failure)),
@@ -100,16 +100,16 @@ impl Registry {
             "layers": [describe(FILE_TYPE, sha256, size)],
         });
         let tag = Request {
-            body: Some((MANIFEST_TYPE, Content::Bytes(manifest.to_string().into()))),
+            body: Some((MANIFEST_TYPE, RequestBody::Bytes(manifest.to_string().into()))),
             ..self.request(Method::PUT, &format!("manifests/sha256-{sha256}"))
         };
-        let (file, mut uploaded) = (Content::File(Arc::new(file.into()), size), false);
+        let (file, mut uploaded) = (RequestBody::File(Arc::new(file.into()), size), false);
 
         let _turn = self.pushing.lock();
         // An upload that broke off cannot be sent to the same address again, so a new try starts from the top.
-        let pushed = retrying(Patience::Full, reporter, || {
+        let pushed = retrying(RetryPolicy::Full, reporter, || {
             uploaded |= self.upload(sha256, &file, http, reporter)?;
-            self.upload(config, &Content::Bytes(EMPTY_CONFIG.into()), http, reporter)?;
+            self.upload(config, &RequestBody::Bytes(EMPTY_CONFIG.into()), http, reporter)?;
             self.send(tag.clone(), http, reporter)
         });
         pushed.map(|_| uploaded).map_err(|failure| {
@@ -118,17 +118,17 @@ impl Registry {
         })
     }
 
-    fn upload(&self, sha256: Digest, content: &Content, http: &Http, reporter: Reporter) -> Result<bool, Failure> {
+    fn upload(&self, sha256: Digest, content: &RequestBody, http: &Http, reporter: Reporter) -> Result<bool, Failure> {
         match self.send(self.request(Method::HEAD, &format!("blobs/sha256:{sha256}")), http, reporter) {
             Err(failure) if failure.status() == Some(404) => {}
             found => return found.map(|_| false),
         }
         let start = self.request(Method::POST, "blobs/uploads/");
-        let start = Request { body: Some((FILE_TYPE, Content::Bytes(Vec::new()))), ..start };
+        let start = Request { body: Some((FILE_TYPE, RequestBody::Bytes(Vec::new()))), ..start };
         let started = self.send(start.clone(), http, reporter)?;
         let mut url = (started.get(LOCATION).and_then(|place| start.url.join(place.to_str().ok()?).ok()))
             .filter(|url| matches!(url.scheme(), "https" | "http"))
-            .ok_or_else(|| Failure::new(Cause::Unusable, &start.url, "it names no place for the upload"))?;
+            .ok_or_else(|| Failure::new(FailureKind::Unusable, &start.url, "it names no place for the upload"))?;
         url.query_pairs_mut().append_pair("digest", &format!("sha256:{sha256}"));
         let finish = Request { url, method: Method::PUT, body: Some((FILE_TYPE, content.clone())), ..start };
         self.send(finish, http, reporter).map(|_| true)
@@ -137,7 +137,7 @@ impl Registry {
     fn request(&self, method: Method, path: &str) -> Request {
         let mut url = self.api.clone();
         url.set_path(&format!("/v2/{}/{path}", self.repository));
-        Request { method, patience: Patience::OneTry, uses_netrc: false, ..Request::new(url) }
+        Request { method, retry_policy: RetryPolicy::OneTry, uses_netrc: false, ..Request::new(url) }
     }
 
     fn send(&self, request: Request, http: &Http, reporter: Reporter) -> Result<HeaderMap, Failure> {
@@ -174,10 +174,10 @@ impl Registry {
     /// Asks how to log in. Only this answer is heeded, so that a host which a blob redirects to
     /// cannot ask for the password.
     fn greet(&self, http: &Http, reporter: Reporter) -> Result<Access, Failure> {
-        let ask = |url| Request { patience: Patience::Shortcut, uses_netrc: false, ..Request::new(url) };
+        let ask = |url| Request { retry_policy: RetryPolicy::Shortcut, uses_netrc: false, ..Request::new(url) };
         let headers = match http.page(&ask(self.api.clone()), reporter) {
             Ok(page) => page.headers,
-            Err(Failure { cause: Cause::Status(status, headers), .. }) if status.is_client_error() => *headers,
+            Err(Failure { cause: FailureKind::Status(status, headers), .. }) if status.is_client_error() => *headers,
             Err(failure) => return Err(failure),
         };
         let offers = headers.get_all(WWW_AUTHENTICATE).into_iter().filter_map(|offer| offer.to_str().ok());
@@ -193,7 +193,7 @@ impl Registry {
             |name| Some(challenge.params.iter().find(|it| it.0.eq_ignore_ascii_case(name))?.1.to_unescaped());
         let mut realm = (parameter("realm").and_then(|realm| self.api.join(&realm).ok()))
             .filter(|realm| ["https", self.api.scheme()].contains(&realm.scheme()))
-            .ok_or_else(|| Failure::new(Cause::Unusable, &self.api, "it names no https address for tokens"))?;
+            .ok_or_else(|| Failure::new(FailureKind::Unusable, &self.api, "it names no https address for tokens"))?;
         let actions = if self.will_push.load(Ordering::Relaxed) { "pull,push" } else { "pull" };
         realm
             .query_pairs_mut()
@@ -209,7 +209,7 @@ impl Registry {
             (Some(401 | 403), _) => {
                 failure.error.hint(format!("run `docker login {}`, and check that account's access", self.host))
             }
-            (_, Cause::Unusable) => failure.error,
+            (_, FailureKind::Unusable) => failure.error,
             _ => failure.error.hint("check the registry's address, and that it is running"),
         }
     }
@@ -218,5 +218,5 @@ impl Registry {
 fn new_token(service: &Request, http: &Http, reporter: Reporter) -> Result<Option<HeaderValue>, Failure> {
     let answer: Value = serde_json::from_slice(&http.page(service, reporter)?.body).unwrap_or_default();
     let token = ["token", "access_token"].iter().find_map(|key| answer[key].as_str().filter(|it| !it.is_empty()));
-    token.map(bearer).ok_or_else(|| Failure::new(Cause::Unusable, &service.url, "it answers with no token"))
+    token.map(bearer).ok_or_else(|| Failure::new(FailureKind::Unusable, &service.url, "it answers with no token"))
 }

@@ -14,18 +14,18 @@ use self::{
     platform::is_named_for,
 };
 use super::{
-    locked::{LaidOut, Site, own_download},
+    locked::{LaidOut, LayoutContext, own_download},
     runtime::command_of,
 };
 use crate::{
     acquire::acquire_all,
     archive,
-    model::{Arch, Code, Commands, Entry, InnerPath, Layout, Os, PinnedRuntime, Result, Runtime, Tree},
+    model::{Arch, Code, Commands, InnerPath, Layout, Os, PinnedRuntime, Result, Runtime, Tree, TreeEntry},
     plan::ModuleSet,
     sys::files,
 };
 
-pub(super) fn lay_out(set: &ModuleSet, site: &Site, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
+pub(super) fn lay_out(set: &ModuleSet, site: &LayoutContext, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
     let packages: Vec<_> = set.places.values().collect();
     let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
     let whole = Layout { bin: Some(Commands::new()), ..Layout::default() };
@@ -59,7 +59,7 @@ pub(super) fn needed_cpu(set: &ModuleSet) -> Option<Arch> {
 /// Moves a package from `dir`, where its tarball became `unpacked`, to `place`.
 fn place(dir: &Path, unpacked: &Tree, place: &Path) -> Result<()> {
     // npm drops links too, and without them no package can redirect those placed inside it.
-    for (path, _) in unpacked.iter().filter(|(_, entry)| matches!(entry, Entry::Link(_))) {
+    for (path, _) in unpacked.iter().filter(|(_, entry)| matches!(entry, TreeEntry::Link(_))) {
         fs::remove_file(dir.join(path))?;
     }
     // The one directory at the top is usually, but not always, `package`.

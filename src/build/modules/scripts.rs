@@ -15,7 +15,7 @@ use crate::{
         windows::{Argument, Launcher, Program},
     },
     lock::NodeRange,
-    model::{Arch, CommandName, Entry, InnerPath, Result, Runtime, Tree, shell_quoted},
+    model::{Arch, CommandName, InnerPath, Result, Runtime, Tree, TreeEntry, shell_quoted},
     sys::{Header, files, os},
 };
 
@@ -27,10 +27,10 @@ pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool, links: 
         let (Ok(name), true) = (name.parse::<CommandName>(), files::is_file(&tree.join(&script))?) else {
             continue;
         };
-        os::set_mode(&tree.join(&script), Entry::mode(true))?;
+        os::set_mode(&tree.join(&script), TreeEntry::mode(true))?;
         if cfg!(windows) {
             let launcher = launcher(&Header::read(&tree.join(&script))?, &script);
-            files::write(&tree.join(BIN).join(name.as_str()), launcher.line(), Entry::mode(true))?;
+            files::write(&tree.join(BIN).join(name.as_str()), launcher.line(), TreeEntry::mode(true))?;
             continue;
         }
         // As under npm, it starts through a link and so sees the name that it was called by.
@@ -42,7 +42,7 @@ pub fn write_commands(tree: &Path, main: &InnerPath, has_own_node: bool, links: 
         os::link(Path::new(&target), &tree.join(&link))?;
         let runner = runner(&Header::read(&tree.join(&script))?, &script, has_own_node);
         write_script(&tree.join(BIN).join(name.as_str()), &start(&(runner + &beside(&format!("../{link}")))))?;
-        links.insert(link, Entry::Link(target));
+        links.insert(link, TreeEntry::Link(target));
     }
     Ok(())
 }
@@ -61,7 +61,7 @@ fn launcher(header: &Header, script: &InnerPath) -> Launcher {
 
 /// Writes `bin/node`, or moves the pinned Node there.
 pub fn write_node(tree: &Path, private: Option<PathBuf>, wanted: &NodeRange, cpu: Option<Arch>) -> io::Result<()> {
-    let (node, mode) = (tree.join(BIN).join("node"), Entry::mode(true));
+    let (node, mode) = (tree.join(BIN).join("node"), TreeEntry::mode(true));
     let program = match private {
         Some(private) if cfg!(windows) => {
             fs_err::rename(private, node.with_extension("exe")).map(|()| Program::Beside("node.exe".into()))?

@@ -12,13 +12,13 @@ use fs_err as fs;
 use super::Metadata;
 use crate::{
     archive,
-    model::{Code, Entry, InnerPath, Result, Series, Tree},
+    model::{Code, InnerPath, PythonSeries, Result, Tree, TreeEntry},
     sys::{self, files},
 };
 
 /// Makes the environment at `tree`. Each wheel is unpacked beside its file first, and used up.
 /// Returns site-packages, and the files that are as their wheels had them.
-pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<(PathBuf, Tree)> {
+pub fn install(series: PythonSeries, wheels: &[PathBuf], tree: &Path) -> Result<(PathBuf, Tree)> {
     let site = if cfg!(windows) { "lib/site-packages".to_owned() } else { format!("lib/python{series}/site-packages") };
     files::create_dirs(&tree.join(&site))?;
     // The largest go first, so that none is left running alone at the end.
@@ -35,7 +35,7 @@ pub fn install(series: Series, wheels: &[PathBuf], tree: &Path) -> Result<(PathB
     for (content, dir) in unpacked {
         let (content, places) = (content?, places(&dir, &site, series)?);
         for (path, entry) in content {
-            if matches!(entry, Entry::Link(_)) {
+            if matches!(entry, TreeEntry::Link(_)) {
                 return Err(Code::UnsafeArchive
                     .because(format!("a wheel holds the link {:?}", path.as_str()))
                     .hint("wheels may hold none: tell its publisher"));
@@ -63,7 +63,7 @@ fn unpack_and_remove(wheel: &Path, dir: &Path) -> Result<Tree> {
 }
 
 /// Each part of an unpacked wheel, and where in the environment it belongs.
-fn places(dir: &Path, site: &str, series: Series) -> Result<Vec<(String, String)>> {
+fn places(dir: &Path, site: &str, series: PythonSeries) -> Result<Vec<(String, String)>> {
     let mut places = Vec::new();
     for name in files::names_in(dir)? {
         let is_dir = name.ends_with(".data") && files::is_dir(&dir.join(&name))?;

@@ -12,7 +12,7 @@ use pep508_rs::{VersionOrUrl, pep440_rs};
 use super::scripts::scripts_in;
 use crate::{
     lock::{pep508, wheels::markers},
-    model::{Code, Result, Series, limits, shortened},
+    model::{Code, PythonSeries, Result, limits, shortened},
     plan::WheelSet,
     sys::files,
 };
@@ -89,7 +89,7 @@ impl Metadata {
 }
 
 /// Follows the requirements through what is installed in `site`, and returns those that it fails.
-pub fn unmet(site: &Path, wanted: &WheelSet, series: Series, python: &str) -> Result<BTreeSet<String>> {
+pub fn unmet(site: &Path, wanted: &WheelSet, series: PythonSeries, python: &str) -> Result<BTreeSet<String>> {
     let mut installed = BTreeMap::new();
     for info in Metadata::dirs_in(site)? {
         let headers = String::from_utf8_lossy(&fs::read(info.join("METADATA"))?).into_owned();

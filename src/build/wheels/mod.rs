@@ -14,23 +14,23 @@ use fs_err as fs;
 pub use metadata::Metadata;
 
 use super::{
-    locked::{LaidOut, Site, own_download},
+    locked::{LaidOut, LayoutContext, own_download},
     runtime::{command_of, is_for_host},
 };
 use crate::{
     acquire::{Acquired, Acquirer, acquire_all},
     model::{Arch, Code, InnerPath, Os, PinnedRuntime, Reporter, Result, Runtime, Source, Tree},
-    plan::{Package, WheelSet},
+    plan::{LockedPackage, WheelSet},
     sys::files,
 };
 
 /// The name of the pin that is a runtime, and of the command that is a tool's own.
 pub const PYTHON: &str = "python";
 
-pub(super) fn lay_out(set: &WheelSet, site: &Site, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
+pub(super) fn lay_out(set: &WheelSet, site: &LayoutContext, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
     let version = site.runtime_version.unwrap_or_default();
     let series = set.series_for(version).ok_or_else(|| Code::NoRuntime.because("no Python was chosen"))?;
-    let is_source = |package: &&Package| matches!(package.download.source, Source::Sdist { .. });
+    let is_source = |package: &&LockedPackage| matches!(package.download.source, Source::Sdist { .. });
     let (sources, packages): (Vec<_>, Vec<_>) = set.builds[&series].iter().partition(is_source);
     let (mut wheels, acquired) = save(&packages, site.scratch, site.acquirer, site.reporter)?;
     site.reporter.step("verified the SHA-256 of each wheel");
@@ -45,7 +45,7 @@ pub(super) fn lay_out(set: &WheelSet, site: &Site, pinned: Option<PinnedRuntime>
             }
         };
         let dir = site.scratch.join(format!("{}.source", source.name));
-        let project = sdist::Project::unpack(&source.download, &dir, site.acquirer, site.reporter)?;
+        let project = sdist::SourceProject::unpack(&source.download, &dir, site.acquirer, site.reporter)?;
         wheels.push(project.build((&python, series), &source.build_tools, site.acquirer, site.reporter)?);
     }
 
@@ -68,7 +68,7 @@ pub(super) fn lay_out(set: &WheelSet, site: &Site, pinned: Option<PinnedRuntime>
 
 /// The CPU that some wheel is compiled for.
 pub(super) fn needed_cpu(set: &WheelSet) -> Option<Arch> {
-    let is_portable = |package: &Package| {
+    let is_portable = |package: &LockedPackage| {
         let wheel = package.download.source.to_string();
         wheel.ends_with("-any.whl") || wheel.contains("_universal2")
     };
@@ -77,13 +77,13 @@ pub(super) fn needed_cpu(set: &WheelSet) -> Option<Arch> {
 
 /// Puts each wheel into `dir`.
 fn save(
-    packages: &[&Package],
+    packages: &[&LockedPackage],
     dir: &Path,
     acquirer: &Acquirer,
     reporter: Reporter,
 ) -> Result<(Vec<PathBuf>, Vec<Acquired<()>>)> {
     let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
-    let place = |package: &&Package| match &package.download.source {
+    let place = |package: &&LockedPackage| match &package.download.source {
         Source::Wheel(wheel) => dir.join(wheel.as_str()),
         _ => dir.join(format!("{}.whl", package.name)),
     };

@@ -11,7 +11,7 @@ use crate::{
         launchers::{beside, start, start_found, write_script},
         windows::{Argument, Launcher, Program},
     },
-    model::{Arch, CommandName, Entry, InnerPath, Result, Runtime, Series},
+    model::{Arch, CommandName, InnerPath, PythonSeries, Result, Runtime, TreeEntry},
     sys::{files, os},
 };
 
@@ -20,7 +20,7 @@ use crate::{
 pub fn write(
     tree: &Path,
     site: &Path,
-    (series, cpu): (Series, Option<Arch>),
+    (series, cpu): (PythonSeries, Option<Arch>),
     private: Option<&InnerPath>,
 ) -> Result<[&'static str; 2]> {
     let bin = tree.join(BIN);
@@ -40,7 +40,7 @@ pub fn write(
     if cfg!(windows) {
         let program = private.map_or(Program::Runtime(Runtime::Python { series, pinned: None }), Program::Beside);
         let launcher = Launcher::new(program, [Argument::Text("-S".to_owned()), Argument::Beside(starter_path)]);
-        files::write(&bin.join(PYTHON), launcher.line(), Entry::mode(true))?;
+        files::write(&bin.join(PYTHON), launcher.line(), TreeEntry::mode(true))?;
         // This is `sys.executable`, which the tool may start.
         os::link_command(Path::new(PYTHON), &bin.join("python.exe"))?;
     } else {
@@ -56,8 +56,8 @@ pub fn write(
         };
         write_script(&bin.join(PYTHON), &python)?;
     }
-    files::write(&tree.join(settings), "include-system-site-packages = false\n", Entry::mode(false))?;
-    files::write(&tree.join(starter), include_str!("start.py"), Entry::mode(false))?;
+    files::write(&tree.join(settings), "include-system-site-packages = false\n", TreeEntry::mode(false))?;
+    files::write(&tree.join(starter), include_str!("start.py"), TreeEntry::mode(false))?;
     Ok([settings, starter])
 }
 
@@ -69,7 +69,7 @@ fn adapt(script: &Path) -> Result<()> {
     let mut start = Vec::new();
     fs::File::open(script)?.take(8).read_to_end(&mut start)?;
     if start != b"#!python" {
-        return Ok(os::set_mode(script, Entry::mode(true))?);
+        return Ok(os::set_mode(script, TreeEntry::mode(true))?);
     }
     write_python(script, fs::read(script)?.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())
 }
@@ -85,7 +85,7 @@ fn write_python(path: &Path, body: &[u8]) -> Result<()> {
         true => Launcher::new(Program::Beside(PYTHON.to_owned()), [itself]).line() + "\n",
         false => format!("#!/bin/sh\n\x0c#/ 2>/dev/null; {line}{separator}"),
     };
-    Ok(files::write(path, [header.as_bytes(), body].concat(), Entry::mode(true))?)
+    Ok(files::write(path, [header.as_bytes(), body].concat(), TreeEntry::mode(true))?)
 }
 
 /// Each script of an `entry_points.txt`, and the `module:function` that it calls.

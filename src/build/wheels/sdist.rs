@@ -12,13 +12,13 @@ use super::{layout, save};
 use crate::{
     acquire::Acquirer,
     archive,
-    model::{Code, Commands, Digest, Download, Layout, Reporter, Result, Series, Source, WheelName},
-    plan::Package,
+    model::{Code, Commands, Digest, Download, Layout, PythonSeries, Reporter, Result, Source, WheelName},
+    plan::LockedPackage,
     sys::{files, program},
 };
 
 /// An unpacked source archive.
-pub struct Project {
+pub struct SourceProject {
     source: Source,
     pub sha256: Digest,
     pub system: BuildSystem,
@@ -42,7 +42,7 @@ impl Default for BuildSystem {
     }
 }
 
-impl Project {
+impl SourceProject {
     /// `dir` is created, and takes all that the build makes.
     pub fn unpack(download: &Download, dir: &Path, acquirer: &Acquirer, reporter: Reporter) -> Result<Self> {
         #[derive(Deserialize)]
@@ -73,8 +73,8 @@ impl Project {
     /// Returns the wheel.
     pub fn build(
         &self,
-        (python, series): (&Path, Series),
-        tools: &[Package],
+        (python, series): (&Path, PythonSeries),
+        tools: &[LockedPackage],
         acquirer: &Acquirer,
         reporter: Reporter,
     ) -> Result<PathBuf> {

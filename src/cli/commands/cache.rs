@@ -1,7 +1,7 @@
 use bytesize::ByteSize;
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{Tools, fetch::named_with_target, read_manifest};
+use super::{ToolArgs, fetch::named_with_target, read_manifest};
 use crate::{
     cache::{Pruning, Removed},
     cli::output::Output,
@@ -14,19 +14,19 @@ use crate::{
 #[derive(Subcommand)]
 #[command(after_help = "Example:
   hatpin cache prune --older-than 30d")]
-pub enum Cache {
+pub enum CacheCommand {
     /// Print the cache's directory
     #[command(after_help = "Example:\n  du -sh \"$(hatpin cache dir)\"")]
     Dir,
     /// Print a short key that depends only on the digests chosen
     #[command(after_help = "Example:\n  hatpin cache key goose codex --target linux/arm64")]
-    Key(Tools),
-    Prune(Prune),
+    Key(ToolArgs),
+    Prune(PruneArgs),
     /// Upload the pinned files to an OCI registry, fetching what the cache lacks
     #[command(
         after_help = "Example:\n  hatpin cache push --target all --shared-cache oci://registry.example/team/hatpin"
     )]
-    Push(Tools),
+    Push(ToolArgs),
 }
 
 /// Remove downloads and trees from the cache. Spares what is in use
@@ -34,7 +34,7 @@ pub enum Cache {
 #[command(group = ArgGroup::new("rule").required(true).multiple(true), after_help = "Examples:
   hatpin cache prune --older-than 30d --max-size 2GB
   hatpin cache prune --unpinned --dry-run")]
-pub struct Prune {
+pub struct PruneArgs {
     /// Remove what has not been used for this long, such as 30d
     #[arg(long, group = "rule", value_name = "AGE")]
     older_than: Option<Age>,
@@ -49,11 +49,11 @@ pub struct Prune {
     dry_run: bool,
 }
 
-impl Cache {
+impl CacheCommand {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         match self {
             Self::Dir => {
-                let dir = context.acquirer.caching.require()?.dir().display().to_string();
+                let dir = context.acquirer.cache_mode.require()?.dir().display().to_string();
                 output.line(&dir);
                 output.fields(&serde_json::json!({ "cache_dir": dir }));
             }
@@ -63,8 +63,8 @@ impl Cache {
                 output.fields(&key);
             }
             Self::Push(tools) => {
-                let rows = ops::cache::push(context, &read_manifest(context, output)?.select(&tools.selection())?)?;
-                output.each_done(&rows, |tool| {
+                let reports = ops::cache::push(context, &read_manifest(context, output)?.select(&tools.selection())?)?;
+                output.each_done(&reports, |tool| {
                     (if tool.status == Status::Fetched { "pushed" } else { "present" }, named_with_target(tool))
                 });
             }
@@ -74,7 +74,7 @@ impl Cache {
     }
 }
 
-impl Prune {
+impl PruneArgs {
     fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let pruning = Pruning {
             older_than: self.older_than.map(|age| age.0),
@@ -82,7 +82,7 @@ impl Prune {
             keep_only: self.unpinned.then(|| ops::cache::pinned(&read_manifest(context, output)?)).transpose()?,
             dry_run: self.dry_run,
         };
-        let pruned = ops::cache::prune(context.acquirer.caching.require()?, &pruning, context.reporter)?;
+        let pruned = ops::cache::prune(context.acquirer.cache_mode.require()?, &pruning, context.reporter)?;
         output.report.dry_run = self.dry_run;
         output.fields(&pruned);
         let size = |bytes| ByteSize(bytes).display().si();

@@ -10,12 +10,12 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin completions bash > ~/.local/share/bash-completion/completions/hatpin")]
-pub struct Completions {
+pub struct CompletionsArgs {
     /// The shell
     shell: Shell,
 }
 
-impl Completions {
+impl CompletionsArgs {
     pub fn run(&self, output: &mut Output) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "hatpin", &mut script);

@@ -10,20 +10,20 @@ use crate::{
 #[command(after_help = "Examples:
   env $(hatpin digest goose@1.52.0) hatpin install goose
   hatpin digest goose@1.52.0 --target linux/amd64 --target linux/arm64")]
-pub struct Digest {
+pub struct DigestArgs {
     /// The tool and the version
     #[arg(value_name = "TOOL@VERSION", value_parser = tool_at_version)]
     wanted: (ToolName, Version),
 }
 
-impl Digest {
+impl DigestArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let (tool, version) = &self.wanted;
-        let row = ops::digest::digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
-        for (variable, value) in row.detail.iter().flat_map(|found| &found.variables) {
+        let report = ops::digest::digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
+        for (variable, value) in report.detail.iter().flat_map(|found| &found.variables) {
             output.line(&format!("{variable}={value}"));
         }
-        output.tools(&[row]);
+        output.tools(&[report]);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@ use std::ffi::OsStr;
 
 use clap::ValueEnum;
 
-use super::Tools;
+use super::ToolArgs;
 use crate::{
     cli::output::Output,
     model::{Result, windows::powershell_quoted},
@@ -15,9 +15,9 @@ use crate::{
   eval \"$(hatpin env)\"
   hatpin env --shell fish | source
   hatpin env --shell powershell | Out-String | Invoke-Expression")]
-pub struct Env {
+pub struct EnvArgs {
     #[command(flatten)]
-    tools: Tools,
+    tools: ToolArgs,
     /// The shell that will read it
     #[arg(long, default_value = if cfg!(windows) { "powershell" } else { "sh" })]
     shell: Shell,
@@ -32,13 +32,13 @@ enum Shell {
     Powershell,
 }
 
-impl Env {
+impl EnvArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let manifest = context.read_manifest()?;
         output.report.manifest = Some(manifest.origin.to_string());
         let ready = ops::run::ready(context, &self.tools.plan(context, &manifest)?)?;
-        output.tools(&ready.rows);
-        if ready.rows.iter().all(|row| row.error.is_none()) {
+        output.tools(&ready.reports);
+        if ready.reports.iter().all(|report| report.error.is_none()) {
             output.fields(&serde_json::json!({ "env": { "PATH": ready.path.to_string_lossy() } }));
             output.script(self.shell.assignment(&ready.path));
         }

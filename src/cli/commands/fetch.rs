@@ -1,8 +1,8 @@
-use super::{Tools, read_manifest};
+use super::{ToolArgs, read_manifest};
 use crate::{
     cli::output::{Output, named},
     model::Result,
-    ops::{self, Context, Row, Status},
+    ops::{self, Context, Status, ToolReport},
 };
 
 /// Fill the cache, and run nothing
@@ -10,25 +10,25 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin fetch --unpack
   hatpin fetch goose --target all --cache-dir ./cache")]
-pub struct Fetch {
+pub struct FetchArgs {
     #[command(flatten)]
-    tools: Tools,
+    tools: ToolArgs,
     /// Also keep the unpacked trees, for `run` and for faster installs
     #[arg(long)]
     unpack: bool,
 }
 
-impl Fetch {
+impl FetchArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let manifest = read_manifest(context, output)?;
-        let rows = ops::fetch::fetch(context, &self.tools.plan(context, &manifest)?, self.unpack)?;
-        output.each_done(&rows, |tool| {
+        let reports = ops::fetch::fetch(context, &self.tools.plan(context, &manifest)?, self.unpack)?;
+        output.each_done(&reports, |tool| {
             (if tool.status == Status::Fetched { "fetched" } else { "cached" }, named_with_target(tool))
         });
         Ok(())
     }
 }
 
-pub fn named_with_target<Detail>(tool: &Row<Detail>) -> String {
+pub fn named_with_target<Detail>(tool: &ToolReport<Detail>) -> String {
     tool.target.iter().fold(named(tool), |name, target| format!("{name} for {target}"))
 }

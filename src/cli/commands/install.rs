@@ -1,11 +1,11 @@
-use super::{Tools, read_manifest};
+use super::{ToolArgs, read_manifest};
 use crate::{
     bindir,
     cli::output::{Output, named},
     model::Result,
     ops::{
-        self, Context, Row, Status,
-        install::{Intended, Options},
+        self, Context, Status, ToolReport,
+        install::{InstallOptions, Intended},
     },
 };
 
@@ -15,9 +15,9 @@ use crate::{
   hatpin install
   hatpin install goose,codex
   hatpin install --target linux/arm64 --bin-dir /out")]
-pub struct Install {
+pub struct InstallArgs {
     #[command(flatten)]
-    tools: Tools,
+    tools: ToolArgs,
     /// Reinstall even what is current, and replace other files of the same name
     #[arg(long)]
     force: bool,
@@ -26,19 +26,19 @@ pub struct Install {
     dry_run: bool,
 }
 
-impl Install {
+impl InstallArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let options = Options { force: self.force, dry_run: self.dry_run };
+        let options = InstallOptions { force: self.force, dry_run: self.dry_run };
         let manifest = read_manifest(context, output)?;
         let planned = self.tools.plan(context, &manifest)?;
         let bin = bindir::for_writing(context.bin_dir.as_deref(), context.env)?;
         (output.report.bin_dir, output.report.dry_run) = (Some(bin.path().display().to_string()), self.dry_run);
-        let rows = ops::install::install(context, &manifest, &planned, &bin, options)?;
-        output.each_done(&rows, |tool| self.describe(tool));
+        let reports = ops::install::install(context, &manifest, &planned, &bin, options)?;
+        output.each_done(&reports, |tool| self.describe(tool));
         Ok(())
     }
 
-    fn describe(&self, tool: &Row<Intended>) -> (&'static str, String) {
+    fn describe(&self, tool: &ToolReport<Intended>) -> (&'static str, String) {
         let at = if tool.commands.is_empty() { tool.path.clone() } else { Some(tool.commands.join(", ")) };
         let place = named(tool) + &at.map(|at| format!(" at {at}")).unwrap_or_default();
         let caveat = if tool.probed || tool.commands.is_empty() { "" } else { " (not probed)" };

@@ -2,8 +2,8 @@ use super::{find_bin_dir, read_manifest};
 use crate::{
     cli::{commands::commas::Commas, output::Output},
     manifest::Selection,
-    model::{Result, ToolName, listed},
-    ops::{self, Context, Row, Status, list::About},
+    model::{Result, ToolName, comma_list},
+    ops::{self, Context, Status, ToolReport, list::About},
 };
 
 /// Show each pin beside what is installed
@@ -12,36 +12,36 @@ use crate::{
   hatpin list
   hatpin list goose
   hatpin list --json")]
-pub struct List {
+pub struct ListArgs {
     /// The tools to show in full, separated by spaces or commas
     #[arg(value_name = "TOOL")]
     names: Vec<Commas<ToolName>>,
 }
 
-impl List {
+impl ListArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let manifest = read_manifest(context, output)?;
         // Without a bin directory nothing is installed, which is an answer and no error.
         let bin = find_bin_dir(context, output).ok();
         let pins = manifest.select(&Selection { names: self.names.concat(), all: self.names.is_empty() })?;
-        let rows = ops::list::list(context, &manifest, &pins, bin.as_ref())?;
-        output.tools(&rows);
+        let reports = ops::list::list(context, &manifest, &pins, bin.as_ref())?;
+        output.tools(&reports);
         let head = ["TOOL", "PINNED", "INSTALLED", "STATUS", "LICENSE", "DESCRIPTION"].map(str::to_owned).to_vec();
-        let described = rows.iter().filter_map(|row| Some((row, row.detail.as_ref()?)));
+        let described = reports.iter().filter_map(|report| Some((report, report.detail.as_ref()?)));
         output.fitted_table(
-            &Vec::from_iter([head].into_iter().chain(described.clone().map(|(row, about)| cells(row, about)))),
+            &Vec::from_iter([head].into_iter().chain(described.clone().map(|(report, about)| cells(report, about)))),
             4,
         );
-        for (row, about) in described.filter(|_| !self.names.is_empty()) {
-            output.line(&format!("\n{}: {}", row.name, about.description.as_deref().unwrap_or("no description")));
+        for (report, about) in described.filter(|_| !self.names.is_empty()) {
+            output.line(&format!("\n{}: {}", report.name, about.description.as_deref().unwrap_or("no description")));
             let facts = [
                 ("license", about.license.clone()),
                 ("homepage", about.homepage.clone()),
-                ("target", row.target.map(|it| it.to_string())),
+                ("target", report.target.map(|it| it.to_string())),
             ];
             let facts = facts.into_iter().filter_map(|(name, text)| Some((name, text?)));
-            let paths = row.commands.iter().map(|path| ("command", path.clone()));
-            let drift = row.drift.iter().map(|drift| ("drift", drift.to_string()));
+            let paths = report.commands.iter().map(|path| ("command", path.clone()));
+            let drift = report.drift.iter().map(|drift| ("drift", drift.to_string()));
             facts.chain(paths).chain(drift).for_each(|(name, text)| output.line(&format!("  {name:8}  {text}")));
         }
         if let Some(bin) = &bin {
@@ -49,14 +49,14 @@ impl List {
             let others = ops::list::unpinned(&manifest, bin)?;
             output.fields(&others);
             if self.names.is_empty() && !others.unpinned.is_empty() {
-                output.line(&format!("\nInstalled, but not in this manifest: {}", listed(&others.unpinned)));
+                output.line(&format!("\nInstalled, but not in this manifest: {}", comma_list(&others.unpinned)));
             }
         }
         Ok(())
     }
 }
 
-fn cells(tool: &Row<About>, about: &About) -> Vec<String> {
+fn cells(tool: &ToolReport<About>, about: &About) -> Vec<String> {
     let is_there = matches!(tool.status, Status::Current | Status::Drifted);
     let installed = tool.installed_version.as_ref().or(tool.version.as_ref().filter(|_| is_there));
     let mut status = match tool.status {

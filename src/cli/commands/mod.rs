@@ -24,32 +24,32 @@ use crate::{
     manifest::{Manifest, Selection},
     model::{Code, Result, ToolName},
     ops::Context,
-    plan::Planned,
+    plan::PlannedTool,
 };
 
 #[derive(Subcommand)]
 pub enum Command {
-    Install(install::Install),
-    Run(run::Run),
-    Env(env::Env),
-    List(list::List),
-    Verify(verify::Verify),
-    Rollback(rollback::Rollback),
-    Uninstall(uninstall::Uninstall),
-    Digest(digest::Digest),
-    Fetch(fetch::Fetch),
+    Install(install::InstallArgs),
+    Run(run::RunArgs),
+    Env(env::EnvArgs),
+    List(list::ListArgs),
+    Verify(verify::VerifyArgs),
+    Rollback(rollback::RollbackArgs),
+    Uninstall(uninstall::UninstallArgs),
+    Digest(digest::DigestArgs),
+    Fetch(fetch::FetchArgs),
     #[command(subcommand)]
-    Cache(cache::Cache),
-    Sbom(sbom::Sbom),
-    Init(pins::init::Init),
-    Add(pins::add::Add),
-    Import(pins::import::Import),
-    Remove(pins::remove::Remove),
-    Update(pins::update::Update),
-    Outdated(pins::outdated::Outdated),
-    Check(pins::check::Check),
-    Completions(completions::Completions),
-    Schema(pins::schema::Schema),
+    Cache(cache::CacheCommand),
+    Sbom(sbom::SbomArgs),
+    Init(pins::init::InitArgs),
+    Add(pins::add::AddArgs),
+    Import(pins::import::ImportArgs),
+    Remove(pins::remove::RemoveArgs),
+    Update(pins::update::UpdateArgs),
+    Outdated(pins::outdated::OutdatedArgs),
+    Check(pins::check::CheckArgs),
+    Completions(completions::CompletionsArgs),
+    Schema(pins::schema::SchemaArgs),
 }
 
 impl Command {
@@ -85,7 +85,7 @@ impl Command {
 }
 
 #[derive(Args)]
-pub struct Tools {
+pub struct ToolArgs {
     /// The tools, separated by spaces or commas. By default all that are not optional
     #[arg(value_name = "TOOL", value_parser = pinned_tools)]
     names: Vec<Commas<ToolName>>,
@@ -94,12 +94,12 @@ pub struct Tools {
     all: bool,
 }
 
-impl Tools {
+impl ToolArgs {
     fn selection(&self) -> Selection {
         Selection { names: self.names.concat(), all: self.all }
     }
 
-    fn plan<'m>(&self, context: &Context, manifest: &'m Manifest) -> Result<Vec<Planned<'m>>> {
+    fn plan<'m>(&self, context: &Context, manifest: &'m Manifest) -> Result<Vec<PlannedTool<'m>>> {
         context.plan(manifest, &manifest.select(&self.selection())?)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin rollback goose")]
-pub struct Rollback {
+pub struct RollbackArgs {
     /// The tool
     tool: ToolName,
     /// Replace other files that have taken its commands' names
@@ -17,10 +17,11 @@ pub struct Rollback {
     force: bool,
 }
 
-impl Rollback {
+impl RollbackArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let rows = ops::undo::rollback(context, &find_bin_dir(context, output)?, &self.tool, self.force);
-        output.each_done(&rows, |tool| ("rolled back", format!("to {} at {}", named(tool), tool.commands.join(", "))));
+        let reports = ops::undo::rollback(context, &find_bin_dir(context, output)?, &self.tool, self.force);
+        output
+            .each_done(&reports, |tool| ("rolled back", format!("to {} at {}", named(tool), tool.commands.join(", "))));
         Ok(())
     }
 }

@@ -12,20 +12,20 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin run goose acp     A pinned command needs only its own tool
   hatpin run make test     Any other gets every tool that is not optional")]
-pub struct Run {
+pub struct RunArgs {
     /// The command, and its arguments. A pinned one may have @VERSION, as an override
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     line: Vec<OsString>,
 }
 
-impl Run {
+impl RunArgs {
     /// Returns only on failure.
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let manifest = context.read_manifest()?;
         context.reporter.detail(format!("using {}", manifest.origin));
         let (ready, program) = ops::run::prepare(context, &manifest, &self.line[0])?;
-        output.tools(&ready.rows);
-        if ready.rows.iter().any(|row| row.error.is_some()) {
+        output.tools(&ready.reports);
+        if ready.reports.iter().any(|report| report.error.is_some()) {
             return Ok(());
         }
         interrupt::check()?;

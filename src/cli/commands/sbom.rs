@@ -1,4 +1,4 @@
-use super::{Tools, read_manifest};
+use super::{ToolArgs, read_manifest};
 use crate::{
     cli::output::{Output, json_text},
     model::Result,
@@ -9,12 +9,12 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin sbom --target linux/arm64 > sbom.cdx.json")]
-pub struct Sbom {
+pub struct SbomArgs {
     #[command(flatten)]
-    tools: Tools,
+    tools: ToolArgs,
 }
 
-impl Sbom {
+impl SbomArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let sbom = ops::sbom::sbom(self.tools.plan(context, &read_manifest(context, output)?)?)?;
         output.document(json_text(&sbom));

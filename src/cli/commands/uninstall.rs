@@ -10,17 +10,17 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin uninstall goose codex")]
-pub struct Uninstall {
+pub struct UninstallArgs {
     /// The tools, separated by spaces or commas
     #[arg(value_name = "TOOL", required = true)]
     tools: Vec<Commas<ToolName>>,
 }
 
-impl Uninstall {
+impl UninstallArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let distinct: indexmap::IndexSet<_> = self.tools.concat().into_iter().collect();
-        let rows = ops::undo::uninstall(context, &find_bin_dir(context, output)?, &Vec::from_iter(distinct));
-        output.each_done(&rows, |tool| ("removed", named(tool)));
+        let reports = ops::undo::uninstall(context, &find_bin_dir(context, output)?, &Vec::from_iter(distinct));
+        output.each_done(&reports, |tool| ("removed", named(tool)));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-use super::{Tools, find_bin_dir, read_manifest};
+use super::{ToolArgs, find_bin_dir, read_manifest};
 use crate::{
     cli::output::{Output, named},
     model::Result,
@@ -10,21 +10,21 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin verify
   hatpin verify goose --probe")]
-pub struct Verify {
+pub struct VerifyArgs {
     #[command(flatten)]
-    tools: Tools,
+    tools: ToolArgs,
     /// Run the probes too
     #[arg(long)]
     probe: bool,
 }
 
-impl Verify {
+impl VerifyArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let manifest = read_manifest(context, output)?;
-        context.aim.machine()?;
+        context.target_filter.machine()?;
         let bin = find_bin_dir(context, output)?;
-        let rows = ops::verify::verify(context, &manifest, &self.tools.selection(), &bin, self.probe)?;
-        output.each_done(&rows, |tool| {
+        let reports = ops::verify::verify(context, &manifest, &self.tools.selection(), &bin, self.probe)?;
+        output.each_done(&reports, |tool| {
             let caveat = match (self.probe, tool.probed) {
                 (false, _) => "",
                 (true, true) => " (probed)",

@@ -9,7 +9,7 @@ use std::{
 use fs_err as fs;
 use similar::{Algorithm, TextDiff};
 
-use super::{Change, Edit, edited, item_of, items_named, save::Turn, text_of, without_keys};
+use super::{Change, Edit, edited, item_of, items_named, save::ManifestLock, text_of, without_keys};
 use crate::{
     manifest::{
         self, Manifest, Origin,
@@ -17,7 +17,7 @@ use crate::{
         locate::{read, read_manifest_text, too_large},
         pin::lock_path,
     },
-    model::{Code, Error, Reporter, Result, ToolName, limits, listed},
+    model::{Code, Error, Reporter, Result, ToolName, comma_list, limits},
     sys::files,
 };
 
@@ -81,7 +81,7 @@ impl<'a> Editor<'a> {
     pub fn finish(mut self) -> (String, BTreeMap<ToolName, Error>) {
         self.save_waiting();
         if !self.left_out.is_empty() {
-            let keys = listed(self.left_out.iter().map(|key| format!("`{key}`")));
+            let keys = comma_list(self.left_out.iter().map(|key| format!("`{key}`")));
             self.reporter.warn(format!("left out {keys}, which format 1 lacks; `format = 2` turns it on"));
         }
         (diff(&self.path, &self.before, &self.manifest.text) + &self.lock_diffs, self.refused)
@@ -108,7 +108,8 @@ impl<'a> Editor<'a> {
         }
         let is_same = next.text == self.manifest.text && !self.before.is_empty() && locks.is_empty();
         if !self.dry_run && !is_same {
-            let turn = Turn::take(&self.path, || self.reporter.step("waiting for another hatpin to finish its edit"))?;
+            let turn =
+                ManifestLock::take(&self.path, || self.reporter.step("waiting for another hatpin to finish its edit"))?;
             let mut save = || {
                 let now = if files::is_file(&self.path)? { read_manifest_text(&self.path)? } else { String::new() };
                 if now != self.manifest.text {

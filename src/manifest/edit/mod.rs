@@ -40,7 +40,7 @@ pub enum Change {
 /// A tool's new version, and the fate of each of its artifacts in the manifest's order.
 pub struct Repin {
     pub version: Version,
-    pub artifacts: Vec<Fate>,
+    pub artifacts: Vec<ArtifactEdit>,
     /// New texts for keys that the tool has. `None` takes one out.
     pub keys: Vec<(&'static str, Option<String>)>,
     /// New templates for the sources of these artifacts.
@@ -50,13 +50,13 @@ pub struct Repin {
 }
 
 impl Repin {
-    pub fn new(version: &Version, artifacts: Vec<Fate>) -> Self {
+    pub fn new(version: &Version, artifacts: Vec<ArtifactEdit>) -> Self {
         Self { version: version.clone(), artifacts, keys: Vec::new(), sources: Vec::new(), signers: None }
     }
 }
 
 #[derive(Clone, Copy)]
-pub enum Fate {
+pub enum ArtifactEdit {
     Keep,
     Pin { sha256: Digest, size: u64, tree: Option<TreeDigest> },
     Drop,
@@ -164,9 +164,9 @@ fn repinning(pin: Pin, repin: &Repin) -> Result<Vec<Splice>> {
             splices.extend(replace(table.get("url").or(table.get("pypi")), Value::from(template).to_string()));
         }
         match *fate {
-            Fate::Keep => {}
-            Fate::Drop => splices.extend(cuts(extents)),
-            Fate::Pin { sha256, size, tree } => {
+            ArtifactEdit::Keep => {}
+            ArtifactEdit::Drop => splices.extend(cuts(extents)),
+            ArtifactEdit::Pin { sha256, size, tree } => {
                 if sha256 != old.get_ref().sha256 {
                     splices.extend(replace(table.get("sha256"), format!("\"{sha256}\"")));
                 }

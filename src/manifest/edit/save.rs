@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The right to change a manifest. Its file is there only while an edit is under way, or was cut short.
-pub struct Turn {
+pub struct ManifestLock {
     manifest: PathBuf,
     /// Behind any link, which is to stay one.
     real: PathBuf,
@@ -29,12 +29,12 @@ pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
     // Whoever may not write there cannot finish it, and is told of the lock that does not match.
     let marker = turn_path(manifest);
     if marker.parent().is_some_and(|dir| os::may_write(&Path::new(".").join(dir))) && files::is_present(&marker)? {
-        Turn::take(manifest, || {})?.end()?;
+        ManifestLock::take(manifest, || {})?.end()?;
     }
     Ok(())
 }
 
-impl Turn {
+impl ManifestLock {
     pub fn take(manifest: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         let held = FileLock::acquire(&turn_path(manifest), on_wait)?;
         let real = files::if_present(fs::canonicalize(manifest))?.unwrap_or_else(|| manifest.to_owned());

@@ -6,16 +6,16 @@ use serde::Serialize;
 
 use super::{PolicyFlags, named_or_all, newest::declared_upstream, remote};
 use crate::{
-    acquire::Vouched,
+    acquire::SignerReport,
     manifest::{Manifest, Pin},
-    model::{Code, Error, Os, Platform, Reporter, Result, Target, ToolName, Version, listed},
-    ops::{Context, Row, Status, digest::Answer},
+    model::{Code, Error, Os, Platform, Reporter, Result, Target, ToolName, Version, comma_list},
+    ops::{Context, Status, ToolReport, digest::Answer},
     plan::Plan,
     registry::Upstream,
 };
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct CheckOptions {
     pub remote: bool,
     /// Warnings fail too.
     pub strict: bool,
@@ -28,7 +28,7 @@ pub struct Findings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub artifacts: Option<Vec<Answer>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub signers: Vec<Vouched>,
+    pub signers: Vec<SignerReport>,
 }
 
 #[derive(Serialize)]
@@ -53,10 +53,10 @@ pub fn check(
     context: &Context,
     manifest: &Manifest,
     names: &[ToolName],
-    options: Options,
-) -> Result<Vec<Row<Findings>>> {
-    let (machines, severity) = machines_to_serve(manifest, context.aim.named().unwrap_or_default());
-    let mut rows = Vec::new();
+    options: CheckOptions,
+) -> Result<Vec<ToolReport<Findings>>> {
+    let (machines, severity) = machines_to_serve(manifest, context.target_filter.named().unwrap_or_default());
+    let mut reports = Vec::new();
     for pin in named_or_all(manifest, names)? {
         let mut lint = Lint { pin, findings: Vec::new() };
         lint.lock();
@@ -74,13 +74,13 @@ pub fn check(
             Some(error) => Err(error),
             None => artifacts.as_ref().map_or(Ok(Vec::new()), |answers| remote::confirm_signers(context, pin, answers)),
         };
-        let row = match signers.as_ref().err().cloned().or(fatal.map(|index| findings[index].error.clone())) {
-            Some(error) => Row::failed(pin, error),
-            None => Row::of_pin(pin, Status::Current),
+        let report = match signers.as_ref().err().cloned().or(fatal.map(|index| findings[index].error.clone())) {
+            Some(error) => ToolReport::failed(pin, error),
+            None => ToolReport::of_pin(pin, Status::Current),
         };
-        rows.push(row.with(Findings { findings, artifacts, signers: signers.unwrap_or_default() }));
+        reports.push(report.with(Findings { findings, artifacts, signers: signers.unwrap_or_default() }));
     }
-    Ok(rows)
+    Ok(reports)
 }
 
 /// Warns of what an edit has brought to a pin's own tables that `check` would find.
@@ -128,7 +128,7 @@ impl Lint<'_> {
     fn targets(&mut self, machines: &BTreeSet<Platform>, severity: Severity) {
         let missing: Vec<_> = machines.iter().filter(|it| self.pin.target_for(**it, None).is_err()).collect();
         if !missing.is_empty() {
-            let message = format!("there is no artifact for {}", listed(missing));
+            let message = format!("there is no artifact for {}", comma_list(missing));
             self.note("missing-target", severity, self.header(), message, "add one if the upstream has it");
         }
     }

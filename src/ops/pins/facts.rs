@@ -17,20 +17,20 @@ use crate::{
     ops::Context,
     registry::{
         Policy, Upstream,
-        npm::{Detail, Listing, Package},
+        npm::{MetadataForm, NpmListing, NpmVersion},
     },
 };
 
 #[derive(Default)]
-pub struct Facts {
+pub struct PackageMetadata {
     /// The manifest's keys that describe it.
     pub about: Vec<(&'static str, String)>,
     pub python: Option<PythonRange>,
     pub node: Option<NodeRange>,
 }
 
-impl Facts {
-    pub fn of_npm(package: &Package) -> Self {
+impl PackageMetadata {
+    pub fn of_npm(package: &NpmVersion) -> Self {
         let node = package.engines["node"].as_str().and_then(|range| range.parse().ok());
         Self { about: package.about().collect(), node, python: None }
     }
@@ -55,7 +55,7 @@ impl Facts {
         }
         let of_upstream = |upstream: &Upstream| match upstream {
             Upstream::Npm(package, _) => {
-                let listing = context.registries.npm.metadata::<Listing>(package, Detail::Full, reporter);
+                let listing = context.registries.npm.metadata::<NpmListing>(package, MetadataForm::Full, reporter);
                 Some(listing.map(|it| it.package(version).map(Self::of_npm).unwrap_or_default()).map_err(Into::into))
             }
             Upstream::Pypi(project) => Some(wheels_of(context, project, version, reporter).and_then(|wheels| {

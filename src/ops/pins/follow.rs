@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use toml_edit::{Array, InlineTable, Value};
 
 use super::{
-    Terms,
+    PinSettings,
     newest::declared_upstream,
-    trial::{Checked, Trial, first_use},
+    trial::{ArtifactReport, ScratchBuild, first_use},
 };
 use crate::{
     acquire::{accept_change, published},
@@ -15,28 +15,28 @@ use crate::{
         Pin,
         edit::{Place, Setting},
     },
-    model::{Claim, Code, Reporter, Result, Source, Version},
+    model::{Code, PublishedDigest, Reporter, Result, Source, Version},
     ops::Context,
     plan::{Plan, advise_refresh},
-    registry::{Upstream, acp::Launch, templated},
+    registry::{Upstream, acp::AcpLaunch, templated},
     sys,
 };
 
 /// The sources that the ACP registry names for the version, each with any digest.
-pub type Stated = BTreeMap<Source, Option<Claim>>;
+pub type Stated = BTreeMap<Source, Option<PublishedDigest>>;
 
 #[derive(Default)]
 pub struct Followed {
     pub settings: Vec<Setting>,
     pub stated: Stated,
-    pub parts: Vec<Checked>,
+    pub parts: Vec<ArtifactReport>,
 }
 
 pub(super) fn follow(
     context: &Context,
     pin: Pin,
     version: &Version,
-    terms: Terms,
+    terms: PinSettings,
     reporter: Reporter,
 ) -> Result<Followed> {
     let mut followed = Followed::default();
@@ -71,7 +71,7 @@ impl Followed {
                 let bin = InlineTable::from_iter([(command.as_str(), templated(build.command.as_str(), version))]);
                 self.set(Place::Artifact(index), "bin", Some(bin.into()));
             }
-            self.stated.insert(build.source.clone(), build.claim.clone());
+            self.stated.insert(build.source.clone(), build.published_digest.clone());
             launches.push((index, &build.launch));
         }
 
@@ -84,7 +84,7 @@ impl Followed {
                 .because(format!("the ACP registry now names the package {theirs}, not {ours}"))
                 .hint(format!("if you trust it, run `hatpin remove {}` and add it again", pin.name)));
         }
-        let Some(Launch { args, env }) =
+        let Some(AcpLaunch { args, env }) =
             launches.first().map(|(_, launch)| *launch).or(of_package).filter(|_| pin.manifest.format() > 1)
         else {
             return Ok(());
@@ -110,18 +110,20 @@ impl Followed {
         context: &Context,
         pin: Pin,
         version: &Version,
-        terms: Terms,
+        terms: PinSettings,
         reporter: Reporter,
     ) -> Result<()> {
         let is_move = *version != pin.tool.version;
         for (index, part) in pin.parts().enumerate().filter(|(_, part)| !is_move || part.follows_version()) {
             let source = part.source(version)?;
-            let claims = published(&context.registries, [&source].into_iter(), None, terms.format, reporter)?;
-            let content = first_use(&source, &claims[&source], part.layout_as_part(version)?);
+            let published_digests =
+                published(&context.registries, [&source].into_iter(), None, terms.format, reporter)?;
+            let content = first_use(&source, &published_digests[&source], part.layout_as_part(version)?);
             let plan = Plan::bare(pin.name, version, part.target, content);
-            let trial = Trial::build(context, terms, plan, part.target.rank(sys::host()?).is_some(), reporter)?;
+            let trial = ScratchBuild::build(context, terms, plan, part.target.rank(sys::host()?).is_some(), reporter)?;
             trial.check_headers(&[])?;
-            let found = Checked { previous_sha256: Some(part.sha256), previous_size: part.size, ..trial.checked() };
+            let found =
+                ArtifactReport { previous_sha256: Some(part.sha256), previous_size: part.size, ..trial.checked() };
             if !is_move {
                 accept_change(&source, part.sha256, found.sha256, terms.waivers.refresh, reporter)
                     .map_err(|error| advise_refresh(pin.name, error))?;

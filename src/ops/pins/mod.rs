@@ -23,10 +23,10 @@ pub use newest::PolicyFlags;
 pub use review::{Dependency, Review, Stated};
 use serde::Serialize;
 
-use self::{relock::LockSummary, repin::Dropped, trial::Checked};
-use super::{Context, Row, Status};
+use self::{relock::LockSummary, repin::Dropped, trial::ArtifactReport};
+use super::{Context, Status, ToolReport};
 use crate::{
-    acquire::Vouched,
+    acquire::SignerReport,
     manifest::{
         self, FILE_NAME, Manifest, Origin, Pin, Selection,
         edit::{Change, Edit, Editor},
@@ -41,24 +41,24 @@ use crate::{
 
 /// The result of `add`, `update` and `remove`.
 #[derive(Serialize)]
-pub struct Edited {
+pub struct EditOutcome {
     #[serde(skip)]
-    pub rows: Vec<Row<Pinned>>,
+    pub reports: Vec<ToolReport<PinDetails>>,
     pub diff: String,
 }
 
 #[derive(Default, Serialize)]
-pub struct Pinned {
+pub struct PinDetails {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous_version: Option<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub artifacts: Option<Vec<Checked>>,
+    pub artifacts: Option<Vec<ArtifactReport>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dropped: Option<Vec<Dropped>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lock: Option<LockSummary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub signers: Vec<Vouched>,
+    pub signers: Vec<SignerReport>,
     /// If any probe ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confined: Option<Confinement>,
@@ -68,7 +68,7 @@ pub struct Pinned {
 
 /// What the user has allowed beyond the usual.
 #[derive(Clone, Copy, Default)]
-pub struct Waivers {
+pub struct AllowFlags {
     /// To pin other bytes under the version that is written.
     pub refresh: bool,
     /// To resolve a lock anew although its version stays.
@@ -83,17 +83,17 @@ pub struct Waivers {
 
 /// On what terms a tool is pinned.
 #[derive(Clone, Copy)]
-struct Terms<'a> {
+struct PinSettings<'a> {
     /// That of the manifest which is to hold the pin.
     format: u64,
     /// That manifest's directory.
     project: &'a Path,
     min_age: Duration,
-    waivers: Waivers,
+    waivers: AllowFlags,
 }
 
-impl<'a> Terms<'a> {
-    fn new(manifest: &'a Manifest, min_age: Duration, waivers: Waivers) -> Self {
+impl<'a> PinSettings<'a> {
+    fn new(manifest: &'a Manifest, min_age: Duration, waivers: AllowFlags) -> Self {
         let project = match &manifest.origin {
             Origin::File(path) => path.parent(),
             Origin::Catalog => None,
@@ -117,18 +117,18 @@ pub fn init(path: &Path, reporter: Reporter) -> Result<()> {
     Editor::open(path, false, reporter)?.save(&[])
 }
 
-pub fn remove(mut editor: Editor, names: &[ToolName]) -> Result<Edited> {
+pub fn remove(mut editor: Editor, names: &[ToolName]) -> Result<EditOutcome> {
     let removal = |pin: Pin| {
         let edit = Edit {
             tool: pin.name.clone(),
             change: Change::Remove,
             lock: pin.tool.artifacts.is_empty().then(String::new),
         };
-        (Row::of_pin(pin, Status::Removed), edit)
+        (ToolReport::of_pin(pin, Status::Removed), edit)
     };
-    let (rows, edits): (Vec<_>, Vec<_>) = named_or_all(&editor.manifest, names)?.into_iter().map(removal).unzip();
+    let (reports, edits): (Vec<_>, Vec<_>) = named_or_all(&editor.manifest, names)?.into_iter().map(removal).unzip();
     editor.save(&edits)?;
-    Ok(finish(editor, rows))
+    Ok(finish(editor, reports))
 }
 
 /// The manifest that an edit is for. `None` if there is none yet.
@@ -145,25 +145,30 @@ pub fn new_manifest(context: &Context) -> PathBuf {
 }
 
 /// `before` is the manifest as it was, if any tool was in it.
-fn finish_checked(mut editor: Editor, before: Option<&Manifest>, rows: Vec<Row<Pinned>>, reporter: Reporter) -> Edited {
+fn finish_checked(
+    mut editor: Editor,
+    before: Option<&Manifest>,
+    reports: Vec<ToolReport<PinDetails>>,
+    reporter: Reporter,
+) -> EditOutcome {
     editor.save_waiting();
-    let changed = rows.iter().filter(|row| matches!(row.status, Status::Added | Status::Updated));
-    for pin in changed.filter_map(|row| editor.manifest.find(&row.name)) {
+    let changed = reports.iter().filter(|report| matches!(report.status, Status::Added | Status::Updated));
+    for pin in changed.filter_map(|report| editor.manifest.find(&report.name)) {
         check::warn_of_new_findings(before.and_then(|before| before.find(pin.name)), pin, reporter);
     }
-    finish(editor, rows)
+    finish(editor, reports)
 }
 
 /// A row whose edit could not be saved has failed after all.
-fn finish(editor: Editor, mut rows: Vec<Row<Pinned>>) -> Edited {
+fn finish(editor: Editor, mut reports: Vec<ToolReport<PinDetails>>) -> EditOutcome {
     let (diff, mut refused) = editor.finish();
-    for row in rows.iter_mut().rev() {
-        if let Some(error) = refused.remove(&row.name) {
-            let before = row.detail.as_ref().and_then(|pinned| pinned.previous_version.as_ref());
-            *row = Row::new(&row.name, before, Status::Failed).with_error(error);
+    for report in reports.iter_mut().rev() {
+        if let Some(error) = refused.remove(&report.name) {
+            let before = report.detail.as_ref().and_then(|pinned| pinned.previous_version.as_ref());
+            *report = ToolReport::new(&report.name, before, Status::Failed).with_error(error);
         }
     }
-    Edited { rows, diff }
+    EditOutcome { reports, diff }
 }
 
 /// An optional tool's pin needs as much care as any other.

@@ -44,7 +44,7 @@ pub fn declared_upstream(pin: Pin) -> Result<Option<Upstream>> {
 
 /// Where to ask, in order. Empty if nothing tells.
 pub fn upstreams_of(context: &Context, pin: Pin) -> Result<Vec<Upstream>> {
-    let allowed = pin.artifacts(context.aim.source);
+    let allowed = pin.artifacts(context.target_filter.source);
     let own_url = |version: &Version| pin.tool.url.as_ref()?.get_ref().fill(version).ok().map(Source::Url);
     let implied: Vec<_> = allowed
         .filter_map(|artifact| implied_by(|version| artifact.source(version).ok(), context.acquirer.http))

@@ -6,7 +6,7 @@ use super::{PolicyFlags, named_or_all, newest};
 use crate::{
     manifest::{Manifest, Pin},
     model::{Reporter, Result, ToolName, Version},
-    ops::{Context, Row, Status},
+    ops::{Context, Status, ToolReport},
     registry::is_newer,
 };
 
@@ -30,19 +30,19 @@ pub fn outdated(
     manifest: &Manifest,
     names: &[ToolName],
     flags: &PolicyFlags,
-) -> Result<Vec<Row<Newest>>> {
+) -> Result<Vec<ToolReport<Newest>>> {
     let compare = |pin: Pin, reporter: Reporter| {
         let upstreams = newest::upstreams_of(context, pin)?;
         if upstreams.is_empty() && names.is_empty() {
             reporter.warn(format!("skipped: {}", newest::no_upstream(pin)));
-            return Ok(Row::of_pin(pin, Status::Current).with(Newest::default()));
+            return Ok(ToolReport::of_pin(pin, Status::Current).with(Newest::default()));
         }
         let policy = flags.policy(manifest, Some(pin));
         let (upstream, releases) = newest::ask(&context.registries, &upstreams, pin, &policy, reporter)?;
         let held_back = policy.held_back(&releases).filter(|(held, _)| is_newer(&held.version, &pin.tool.version));
         let best = policy.best_for(&pin.tool.version, &releases, upstream)?;
         let is_behind = best.map_or(Ok(false), |best| best.follows(&pin.tool.version, &releases))?;
-        Ok(Row::of_pin(pin, if is_behind { Status::Outdated } else { Status::Current }).with(Newest {
+        Ok(ToolReport::of_pin(pin, if is_behind { Status::Outdated } else { Status::Current }).with(Newest {
             upstream: Some(upstream.to_string()),
             newest: best.map(|best| best.version.clone()),
             published: best.and_then(|best| best.published).map(|it| humantime::format_rfc3339_seconds(it).to_string()),
@@ -50,6 +50,7 @@ pub fn outdated(
             held_back: held_back.map(|(held, reason)| HeldBack { version: held.version.clone(), reason }),
         }))
     };
-    let row = |&pin: &Pin, reporter: Reporter| compare(pin, reporter).unwrap_or_else(|error| Row::failed(pin, error));
-    Ok(context.each(&named_or_all(manifest, names)?, |pin| pin.name.to_string(), row))
+    let report =
+        |&pin: &Pin, reporter: Reporter| compare(pin, reporter).unwrap_or_else(|error| ToolReport::failed(pin, error));
+    Ok(context.each(&named_or_all(manifest, names)?, |pin| pin.name.to_string(), report))
 }

@@ -8,18 +8,18 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Pinned, Terms, Waivers, advised,
-    facts::{Facts, licenses, published_at},
+    AllowFlags, PinDetails, PinSettings, advised,
+    facts::{PackageMetadata, licenses, published_at},
     signers::{changed_signers, own_files, vouch},
-    trial::{Trial, best_for_here},
+    trial::{ScratchBuild, best_for_here},
 };
 use crate::{
     acquire::accept_change,
     build::runtime,
     lock::{Ecosystem, Lock, LockInputs},
     manifest::{Pin, edit::Repin},
-    model::{Code, Platform, Reporter, Result, Target, Version, listed},
-    ops::{Context, Row, Status},
+    model::{Code, Platform, Reporter, Result, Target, Version, comma_list},
+    ops::{Context, Status, ToolReport},
     plan::plan_locked,
     resolve::resolve,
 };
@@ -35,10 +35,10 @@ pub fn relock(
     context: &Context,
     pin: Pin,
     version: &Version,
-    facts: &Facts,
-    terms: Terms,
+    facts: &PackageMetadata,
+    terms: PinSettings,
     reporter: Reporter,
-) -> Result<(Repin, String, Row<Pinned>)> {
+) -> Result<(Repin, String, ToolReport<PinDetails>)> {
     let mut repin = Repin::new(version, Vec::new());
     let old = pin.lock().and_then(Result::ok);
     let mut check_signers = |lock: &Lock| {
@@ -50,9 +50,10 @@ pub fn relock(
         old.filter(|_| *version == pin.tool.version && !terms.waivers.refresh && !terms.waivers.dependencies)
     {
         let signers = check_signers(old)?;
-        let mut row = Row::of_pin(pin, if repin.signers.is_some() { Status::Updated } else { Status::Current });
-        row.detail = (!signers.is_empty()).then(|| Pinned { signers, ..Pinned::default() });
-        return Ok((repin, old.to_text()?, row));
+        let mut report =
+            ToolReport::of_pin(pin, if repin.signers.is_some() { Status::Updated } else { Status::Current });
+        report.detail = (!signers.is_empty()).then(|| PinDetails { signers, ..PinDetails::default() });
+        return Ok((repin, old.to_text()?, report));
     }
     let lock = lock_for(context, terms, pin, version, facts, reporter)?;
     old.map_or(Ok(()), |old| allow_losses(pin, old, &lock, terms.waivers, reporter))?;
@@ -63,18 +64,20 @@ pub fn relock(
 
     let text = lock.to_text()?;
     let is_same = old.map(Lock::to_text).transpose()?.is_some_and(|old| old == text) && repin.signers.is_none();
-    let row =
-        Row { probed, ..Row::new(pin.name, Some(version), if is_same { Status::Current } else { Status::Updated }) };
+    let report = ToolReport {
+        probed,
+        ..ToolReport::new(pin.name, Some(version), if is_same { Status::Current } else { Status::Updated })
+    };
     let (previous_version, confined) = (Some(pin.tool.version.clone()), probed.then(|| terms.confinement(&probes)));
-    Ok((repin, text, row.with(Pinned { previous_version, signers, confined, ..summary(&lock) })))
+    Ok((repin, text, report.with(PinDetails { previous_version, signers, confined, ..summary(&lock) })))
 }
 
 pub fn lock_for(
     context: &Context,
-    terms: Terms,
+    terms: PinSettings,
     pin: Pin,
     version: &Version,
-    facts: &Facts,
+    facts: &PackageMetadata,
     reporter: Reporter,
 ) -> Result<Lock> {
     let before = cutoff(context, terms.min_age, pin, version, reporter)?;
@@ -119,7 +122,7 @@ fn resolved(
     context: &Context,
     pin: Pin,
     version: &Version,
-    facts: &Facts,
+    facts: &PackageMetadata,
     before: Option<SystemTime>,
     reporter: Reporter,
 ) -> Result<Lock> {
@@ -168,32 +171,32 @@ pub fn narrowed_range(pin: Pin, lock: &Lock, reporter: Reporter) -> Option<(&'st
 /// Builds the tool for `inspect`. `None` if this machine cannot run it.
 pub fn try_out<T>(
     context: &Context,
-    terms: Terms,
+    terms: PinSettings,
     pin: Pin,
     lock: &Lock,
     reporter: Reporter,
-    inspect: impl FnOnce(&Trial) -> Result<T>,
+    inspect: impl FnOnce(&ScratchBuild) -> Result<T>,
 ) -> Result<Option<T>> {
     let Some(target) = best_for_here(lock.targets.iter().copied().map(Target::Only)) else {
         return Ok(None);
     };
-    let plan = plan_locked(pin, lock, target, context.aim.source, None)?;
+    let plan = plan_locked(pin, lock, target, context.target_filter.source, None)?;
     match plan.locked().map(|locked| runtime::choose(&plan, locked, context.env)) {
         Some(Err(error)) if error.code == Code::NoRuntime => {
             reporter.warn(format!("not tried: {error}"));
             Ok(None)
         }
-        _ => inspect(&Trial::build(context, terms, plan, true, reporter)?).map(Some),
+        _ => inspect(&ScratchBuild::build(context, terms, plan, true, reporter)?).map(Some),
     }
 }
 
-pub fn summary(lock: &Lock) -> Pinned {
+pub fn summary(lock: &Lock) -> PinDetails {
     let summary = LockSummary { packages: lock.pypi.len() + lock.npm.len(), targets: lock.targets.clone() };
-    Pinned { lock: Some(summary), ..Pinned::default() }
+    PinDetails { lock: Some(summary), ..PinDetails::default() }
 }
 
 /// A published file must not change, and a target must not vanish, unless the user allows it.
-fn allow_losses(pin: Pin, old: &Lock, new: &Lock, waivers: Waivers, reporter: Reporter) -> Result<()> {
+fn allow_losses(pin: Pin, old: &Lock, new: &Lock, waivers: AllowFlags, reporter: Reporter) -> Result<()> {
     let before = old.files();
     for (source, sha256) in new.files() {
         accept_change(&source, *before.get(&source).unwrap_or(&sha256), sha256, waivers.refresh, reporter).map_err(
@@ -208,6 +211,6 @@ fn allow_losses(pin: Pin, old: &Lock, new: &Lock, waivers: Waivers, reporter: Re
         return Ok(());
     }
     Err(Code::NoArtifact
-        .because(format!("the new lock does not serve {}, so nothing was changed", listed(lost)))
+        .because(format!("the new lock does not serve {}, so nothing was changed", comma_list(lost)))
         .hint("wait for the missing builds; --drop-missing does without those targets"))
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::signers::pinned_files;
 use crate::{
-    acquire::{Acquirer, Caching, SignerCheck, Vouched},
-    http::Patience,
+    acquire::{Acquirer, CacheMode, SignerCheck, SignerReport},
+    http::RetryPolicy,
     manifest::Pin,
-    model::{Claim, Code, Download, Error, Event, Result, Target, Witness},
+    model::{Code, DigestOrigin, Download, Error, Event, PublishedDigest, Result, Target},
     ops::{Context, digest::Answer},
     plan::{Plan, advise_refresh},
     registry::provenance::Provenance,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Proves that the recorded signers signed the pinned files, of those that `answers` are about.
-pub fn confirm_signers(context: &Context, pin: Pin, answers: &[Answer]) -> Result<Vec<Vouched>> {
+pub fn confirm_signers(context: &Context, pin: Pin, answers: &[Answer]) -> Result<Vec<SignerReport>> {
     let (recorded, reporter) = (pin.tool.signers(), context.reporter.about(pin.name.as_str()));
     let (registries, mut files) = (&context.registries, pinned_files(pin)?);
     let provenance = Provenance::new(registries, reporter);
@@ -40,13 +40,14 @@ pub fn confirm_signers(context: &Context, pin: Pin, answers: &[Answer]) -> Resul
 
 /// Returns each source's answer, and one error that names all that failed.
 pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Answer>, Option<Error>)> {
-    let targets = match context.aim.targets[..] {
-        [] => Vec::from_iter(pin.targets(context.aim.source)),
-        _ => context.aim.targets_of(pin).into_iter().flatten().collect(),
+    let targets = match context.target_filter.targets[..] {
+        [] => Vec::from_iter(pin.targets(context.target_filter.source)),
+        _ => context.target_filter.targets_of(pin).into_iter().flatten().collect(),
     };
     let (mut wanted, mut seen) = (Vec::new(), BTreeSet::new());
     // A bad lock is among the offline findings.
-    for plan in targets.into_iter().filter_map(|target| Plan::new(pin, target, context.aim.source, None).ok()) {
+    for plan in targets.into_iter().filter_map(|target| Plan::new(pin, target, context.target_filter.source, None).ok())
+    {
         let own: Vec<_> = match plan.locked() {
             // A file of a lock is asked for once, under the first target that needs it.
             Some(locked) => locked
@@ -60,11 +61,12 @@ pub fn compare(context: &Context, pin: Pin) -> Result<(Vec<Answer>, Option<Error
         };
         wanted.extend(own.into_iter().map(|download| (plan.target, download.clone())));
     }
-    let acquirer = Acquirer { caching: Caching::Off("this is a check of the sources"), ..context.acquirer };
+    let acquirer = Acquirer { cache_mode: CacheMode::Off("this is a check of the sources"), ..context.acquirer };
     let subject = |(target, download): &(Target, Download)| format!("{} {target} {}", pin.name, download.source.kind());
     let answers = context.each(&wanted, subject, |(target, Download { source, expected }), reporter| {
-        let afresh = Download::first_use(source.clone(), [Claim::sha256(Witness::Pin, expected.digests())]);
-        let error = match (acquirer.hash(&afresh, Patience::Full, reporter), expected.size()) {
+        let afresh =
+            Download::first_use(source.clone(), [PublishedDigest::sha256(DigestOrigin::Pin, expected.digests())]);
+        let error = match (acquirer.hash(&afresh, RetryPolicy::Full, reporter), expected.size()) {
             (Ok(got), Some(size)) if got.size != size => {
                 Some(Code::DigestMismatch.because(format!("{source} has {} bytes, but its `size` is {size}", got.size)))
             }

@@ -3,21 +3,21 @@
 use serde::Serialize;
 
 use super::{
-    Pinned, Terms, Waivers,
+    AllowFlags, PinDetails, PinSettings,
     facts::{native_wheel, wheels_of},
     follow::Stated,
     signers::{changed_signers, vouch},
-    trial::{Trial, best_for_here, each_build, first_use, labelled},
+    trial::{ScratchBuild, best_for_here, each_build, first_use, labelled},
 };
 use crate::{
     acquire::{accept_change, published, require_same_programs},
-    http::{Patience, Trust},
+    http::{Integrity, RetryPolicy},
     manifest::{
         Artifact, Pin,
-        edit::{Fate, Repin},
+        edit::{ArtifactEdit, Repin},
     },
     model::{Code, Error, Reporter, Result, Source, Target, Version},
-    ops::{Context, Row, Status},
+    ops::{Context, Status, ToolReport},
     plan::{Plan, advise_refresh},
     registry::templated,
     sys,
@@ -42,13 +42,13 @@ pub fn repin(
     pin: Pin,
     version: &Version,
     stated: &Stated,
-    terms: Terms,
+    terms: PinSettings,
     reporter: Reporter,
-) -> Result<(Repin, Row<Pinned>)> {
-    let Terms { waivers, format, .. } = terms;
+) -> Result<(Repin, ToolReport<PinDetails>)> {
+    let PinSettings { waivers, format, .. } = terms;
     let is_move = *version != pin.tool.version;
     let (items, dropped) = sort_out(context, pin, version, stated, waivers, reporter)?;
-    let mut repin = Repin::new(version, vec![Fate::Drop; pin.tool.artifacts.len()]);
+    let mut repin = Repin::new(version, vec![ArtifactEdit::Drop; pin.tool.artifacts.len()]);
     repin.sources.extend(items.iter().filter_map(|item| Some((item.index, item.respelled.clone()?))));
     let mut checksums = pin.tool.checksums.as_ref().and_then(|template| template.fill(version).ok());
     if let Some(template) = pin.tool.checksums.as_ref().filter(|_| !repin.sources.is_empty())
@@ -59,15 +59,17 @@ pub fn repin(
         checksums = Some(url);
     }
     let sources = items.iter().map(|item| &item.source);
-    let mut claims = published(&context.registries, sources, checksums.as_ref(), format, reporter)?;
-    claims.iter_mut().for_each(|(source, claims)| claims.extend(stated.get(source).cloned().flatten()));
+    let mut published_digests = published(&context.registries, sources, checksums.as_ref(), format, reporter)?;
+    published_digests
+        .iter_mut()
+        .for_each(|(source, published_digests)| published_digests.extend(stated.get(source).cloned().flatten()));
     let here = best_for_here(items.iter().map(Item::target));
 
     let inspected =
         each_build(context, pin.name, &items, Item::target, |item @ Item { artifact, source, .. }, reporter| {
-            let content = first_use(source, &claims[source], artifact.layout(pin.tool, version)?);
+            let content = first_use(source, &published_digests[source], artifact.layout(pin.tool, version)?);
             let plan = Plan::with(pin, version, item.target(), content);
-            let trial = Trial::build(context, terms, plan, here == Some(item.target()), reporter)?;
+            let trial = ScratchBuild::build(context, terms, plan, here == Some(item.target()), reporter)?;
             if !is_move {
                 accept_change(source, artifact.sha256, trial.built.sha256, waivers.refresh, reporter)
                     .map_err(|error| advise_refresh(pin.name, error))?;
@@ -99,27 +101,31 @@ pub fn repin(
         let tree = (format > 1).then_some(found.tree);
         let is_same = (found.sha256, tree) == (artifact.sha256, artifact.tree())
             && artifact.size.is_none_or(|size| size == found.size);
-        fates[*index] = if is_same { Fate::Keep } else { Fate::Pin { sha256: found.sha256, size: found.size, tree } };
+        fates[*index] = if is_same {
+            ArtifactEdit::Keep
+        } else {
+            ArtifactEdit::Pin { sha256: found.sha256, size: found.size, tree }
+        };
         (found.previous_sha256, found.previous_size) = (Some(artifact.sha256), artifact.size);
         artifacts.push(found);
     }
     let is_changed = is_move
         || repin.signers.is_some()
         || !repin.sources.is_empty()
-        || fates.iter().any(|fate| !matches!(fate, Fate::Keep));
-    let row = Row {
+        || fates.iter().any(|fate| !matches!(fate, ArtifactEdit::Keep));
+    let report = ToolReport {
         probed: confined.is_some(),
-        ..Row::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current })
+        ..ToolReport::new(pin.name, Some(version), if is_changed { Status::Updated } else { Status::Current })
     };
-    let pinned = Pinned {
+    let pinned = PinDetails {
         previous_version: Some(pin.tool.version.clone()),
         artifacts: Some(artifacts),
         dropped: Some(dropped.into_iter().map(|item| Dropped { target: item.target(), source: item.source }).collect()),
         signers,
         confined,
-        ..Pinned::default()
+        ..PinDetails::default()
     };
-    Ok((repin, row.with(pinned)))
+    Ok((repin, report.with(pinned)))
 }
 
 /// The artifacts to download, and those to drop. Every source is asked before any is downloaded.
@@ -128,7 +134,7 @@ fn sort_out<'m>(
     pin: Pin<'m>,
     version: &Version,
     stated: &Stated,
-    waivers: Waivers,
+    waivers: AllowFlags,
     reporter: Reporter,
 ) -> Result<(Vec<Item<'m>>, Vec<Item<'m>>)> {
     let (mut present, mut missing, mut reasons) = (Vec::new(), Vec::new(), String::new());
@@ -140,7 +146,7 @@ fn sort_out<'m>(
                 .because(format!("{} has no `{{version}}` in it, so it cannot serve {version}", item.source))
                 .hint(format!("edit the source and `version`, then run `hatpin update --refresh {}`", pin.name)));
         }
-        let absence = if context.aim.source.is_some_and(|kind| kind != item.artifact.kind()) {
+        let absence = if context.target_filter.source.is_some_and(|kind| kind != item.artifact.kind()) {
             Some("is ruled out by --source")
         } else {
             (!item.find(context, version, reporter).map_err(|error| item.unreachable(pin, error))?)
@@ -197,7 +203,7 @@ fn first_present(
 }
 
 fn is_present(context: &Context, source: &Source, reporter: Reporter) -> Result<bool> {
-    match context.acquirer.open(source, 0, Patience::Full, Trust::FirstUse, reporter) {
+    match context.acquirer.open(source, 0, RetryPolicy::Full, Integrity::FirstUse, reporter) {
         Ok(_) => Ok(true),
         Err(failure) if matches!(failure.status(), Some(404 | 410)) => Ok(false),
         Err(failure) => Err(failure.error),

@@ -8,7 +8,7 @@ use url::Url;
 use super::{
     facts::{published_at, read_metadata},
     signers::{own_files, pinned_files},
-    trial::Checked,
+    trial::ArtifactReport,
 };
 use crate::{
     http::github::ReleaseAsset,
@@ -18,7 +18,7 @@ use crate::{
     ops::Context,
     registry::{
         is_major_step,
-        npm::{Detail, Listing},
+        npm::{MetadataForm, NpmListing},
     },
     sys,
 };
@@ -60,7 +60,7 @@ pub fn review(
     context: &Context,
     pin: Pin,
     version: &Version,
-    (artifacts, lock): (&[Checked], Option<&Lock>),
+    (artifacts, lock): (&[ArtifactReport], Option<&Lock>),
     reporter: Reporter,
 ) -> Result<Review> {
     reporter.step("asking what has changed");
@@ -70,7 +70,7 @@ pub fn review(
     let new_sources = Vec::from_iter(artifacts.iter().map(|artifact| artifact.source.clone()).chain(own));
     let mut of_tool = |version: &Version, sources: &[Source]| {
         let package = sources.iter().find(|source| !matches!(source, Source::Url(_)));
-        let stated = package.map(|source| ask(context, source, Detail::Full, reporter)).transpose();
+        let stated = package.map(|source| ask(context, source, MetadataForm::Full, reporter)).transpose();
         let stated = or_note(stated, &mut unanswered)?.unwrap_or_default();
         Result::<_>::Ok(Stated { version: version.to_string(), ..stated })
     };
@@ -85,7 +85,7 @@ pub fn review(
     };
     let changed = [only_in(&old, &new, false), only_in(&new, &old, true)].concat();
     let answers = sys::parallel_map(&changed, context.acquirer.jobs, |(_, (source, _), _)| {
-        source.as_ref().map(|source| ask(context, source, Detail::Short, reporter)).transpose()
+        source.as_ref().map(|source| ask(context, source, MetadataForm::Short, reporter)).transpose()
     });
     let mut dependencies = BTreeMap::new();
     for (((name, version), (_, license), is_new), answer) in changed.into_iter().zip(answers) {
@@ -128,12 +128,12 @@ fn packages(lock: &Lock) -> Packages {
 }
 
 /// The licence comes only with the full detail, which costs more.
-fn ask(context: &Context, source: &Source, detail: Detail, reporter: Reporter) -> Result<Stated> {
+fn ask(context: &Context, source: &Source, detail: MetadataForm, reporter: Reporter) -> Result<Stated> {
     let mut stated = Stated::default();
     match source {
         Source::Npm { package, version } => {
             if let Some(package) =
-                context.registries.npm.metadata::<Listing>(package, detail, reporter)?.package(version)
+                context.registries.npm.metadata::<NpmListing>(package, detail, reporter)?.package(version)
             {
                 stated.license = package.about().find(|(key, _)| *key == "license").map(|(_, text)| text);
                 (stated.size, stated.install_script) = (package.unpacked_size(), package.has_install_script());
@@ -145,7 +145,7 @@ fn ask(context: &Context, source: &Source, detail: Detail, reporter: Reporter) -
             if let Some(file) = files.iter().find(|file| file.filename == wheel.as_str()) {
                 (stated.size, stated.deprecated) = (file.size.as_u64(), file.yanking().map(shortened));
             }
-            if matches!(detail, Detail::Full) {
+            if matches!(detail, MetadataForm::Full) {
                 stated.license =
                     read_metadata(context, &Download::first_use(source.clone(), []), reporter)?.value.license();
             }

@@ -1,8 +1,8 @@
 //! Has the signer of a tool's own files checked, before any of them is run.
 
-use super::Terms;
+use super::PinSettings;
 use crate::{
-    acquire::{Hashed, SignerCheck, Vouched},
+    acquire::{HashedFile, SignerCheck, SignerReport},
     lock::{Ecosystem, Lock},
     manifest::Pin,
     model::{Reporter, Result, Signers, Source, ToolName},
@@ -12,12 +12,12 @@ use crate::{
 /// `pin` is the one that is being moved, if any. Format 1 can record no signer, so nothing is asked for it.
 pub fn vouch(
     context: &Context,
-    terms: Terms,
+    terms: PinSettings,
     tool: &ToolName,
     pin: Option<Pin>,
-    files: &[Hashed],
+    files: &[HashedFile],
     reporter: Reporter,
-) -> Result<Vec<Vouched>> {
+) -> Result<Vec<SignerReport>> {
     if terms.format == 1 {
         return Ok(Vec::new());
     }
@@ -29,27 +29,33 @@ pub fn vouch(
 }
 
 /// The signers to write, if they are not those that are written.
-pub fn changed_signers(written: Signers, vouched: &[Vouched]) -> Option<Signers> {
+pub fn changed_signers(written: Signers, vouched: &[SignerReport]) -> Option<Signers> {
     let mut signers = written.clone();
-    for Vouched { publisher, signer, .. } in vouched {
+    for SignerReport { publisher, signer, .. } in vouched {
         signers.remove(publisher);
         signers.extend(signer.clone().map(|signer| (*publisher, signer)));
     }
     (signers != written).then_some(signers)
 }
 
-pub fn pinned_files(pin: Pin) -> Result<Vec<Hashed>> {
+pub fn pinned_files(pin: Pin) -> Result<Vec<HashedFile>> {
     match pin.lock() {
         Some(lock) => Ok(lock.map(own_files).unwrap_or_default()),
         None => pin
             .artifacts(None)
-            .map(|it| Ok(Hashed { source: it.source(&pin.tool.version)?, sha256: it.sha256, claims: Vec::new() }))
+            .map(|it| {
+                Ok(HashedFile {
+                    source: it.source(&pin.tool.version)?,
+                    sha256: it.sha256,
+                    published_digests: Vec::new(),
+                })
+            })
             .collect(),
     }
 }
 
 /// Those of the tool's own package, and not of its dependencies.
-pub fn own_files(lock: &Lock) -> Vec<Hashed> {
+pub fn own_files(lock: &Lock) -> Vec<HashedFile> {
     let version = &lock.made_from.version;
     let is_own = |source: &Source| match (&lock.made_from.ecosystem, source) {
         (Ecosystem::Python { requirements, .. }, Source::Wheel(wheel)) => requirements
@@ -63,6 +69,10 @@ pub fn own_files(lock: &Lock) -> Vec<Hashed> {
     let own = lock.files().into_iter().filter(|(source, _)| is_own(source));
     // One from a URL is not its namesake in a registry.
     let url = lock.made_from.own_url(version).ok().flatten();
-    own.map(|(source, sha256)| Hashed { source: url.clone().map_or(source, Source::Url), sha256, claims: Vec::new() })
-        .collect()
+    own.map(|(source, sha256)| HashedFile {
+        source: url.clone().map_or(source, Source::Url),
+        sha256,
+        published_digests: Vec::new(),
+    })
+    .collect()
 }

@@ -2,18 +2,21 @@
 
 use serde::Serialize;
 
-use super::Terms;
+use super::PinSettings;
 use crate::{
-    acquire::{Acquirer, Caching, Hashed},
-    build::{self, Built, Fitness},
-    model::{Claim, Digest, Download, Entry, Error, Layout, Reporter, Result, Source, Target, ToolName, TreeDigest},
+    acquire::{Acquirer, CacheMode, HashedFile},
+    build::{self, BuildCheck, BuiltTree},
+    model::{
+        Digest, Download, Error, Layout, PublishedDigest, Reporter, Result, Source, Target, ToolName, TreeDigest,
+        TreeEntry,
+    },
     ops::Context,
-    plan::{Choice, Content, Plan},
+    plan::{Alternative, Plan, PlanContent},
     probe::Probe,
     sys::{
         self,
         confine::Confinement,
-        files::{self, Private},
+        files::{self, PrivateDir},
         program,
     },
 };
@@ -21,19 +24,19 @@ use crate::{
 /// A build can be 300 MB unpacked, and the temporary directory is often memory.
 const BUILDS_AT_ONCE: usize = 2;
 
-pub struct Trial<'a> {
-    pub built: Built,
+pub struct ScratchBuild<'a> {
+    pub built: BuiltTree,
     pub plan: Plan,
     pub is_for_here: bool,
     context: &'a Context<'a>,
-    terms: Terms<'a>,
+    terms: PinSettings<'a>,
     size: u64,
-    scratch: Private,
+    scratch: PrivateDir,
 }
 
 /// An artifact as it was found.
 #[derive(Serialize)]
-pub struct Checked {
+pub struct ArtifactReport {
     pub target: Target,
     pub source: Source,
     pub sha256: Digest,
@@ -46,19 +49,20 @@ pub struct Checked {
     pub previous_size: Option<u64>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> ScratchBuild<'a> {
     /// `is_for_here` says whether this is the build that this machine would install.
     pub fn build(
         context: &'a Context,
-        terms: Terms<'a>,
+        terms: PinSettings<'a>,
         plan: Plan,
         is_for_here: bool,
         reporter: Reporter,
     ) -> Result<Self> {
         // Only what `install` is about to need is worth its room in the cache.
-        let caching = if is_for_here { context.acquirer.caching } else { Caching::Off("it is for another machine") };
-        let scratch = scratch(context, caching)?;
-        let acquirer = Acquirer { caching, ..context.acquirer };
+        let cache_mode =
+            if is_for_here { context.acquirer.cache_mode } else { CacheMode::Off("it is for another machine") };
+        let scratch = scratch(context, cache_mode)?;
+        let acquirer = Acquirer { cache_mode, ..context.acquirer };
         let (built, size) = build::build(&plan, &acquirer, &scratch.path().join("build"), reporter)?;
         Ok(Self { built, plan, is_for_here, context, terms, size, scratch })
     }
@@ -76,8 +80,8 @@ impl<'a> Trial<'a> {
         Ok(may_run && self.fitness(true).check_away_from(project, &self.plan, &self.built, probes)?)
     }
 
-    fn fitness(&self, may_run: bool) -> Fitness<'_> {
-        Fitness {
+    fn fitness(&self, may_run: bool) -> BuildCheck<'_> {
+        BuildCheck {
             env: self.context.env,
             probe_timeout: self.context.probe_timeout,
             machine: if let Target::Only(machine) = self.plan.target { Some(machine) } else { None },
@@ -87,11 +91,12 @@ impl<'a> Trial<'a> {
         }
     }
 
-    pub fn checked(&self) -> Checked {
-        let Download { source, expected } = &self.plan.choices()[0].download;
-        let checked_against = expected.claims().iter().map(|claim| claim.witness.name()).collect();
+    pub fn checked(&self) -> ArtifactReport {
+        let Download { source, expected } = &self.plan.alternatives()[0].download;
+        let checked_against =
+            expected.published_digests().iter().map(|published_digest| published_digest.origin.name()).collect();
         let (target, source, sha256) = (self.plan.target, source.clone(), self.built.sha256);
-        Checked {
+        ArtifactReport {
             target,
             source,
             sha256,
@@ -103,30 +108,34 @@ impl<'a> Trial<'a> {
         }
     }
 
-    pub fn hashed(&self) -> Hashed {
-        let Download { source, expected } = &self.plan.choices()[0].download;
-        Hashed { source: source.clone(), sha256: self.built.sha256, claims: expected.claims().to_vec() }
+    pub fn hashed(&self) -> HashedFile {
+        let Download { source, expected } = &self.plan.alternatives()[0].download;
+        HashedFile {
+            source: source.clone(),
+            sha256: self.built.sha256,
+            published_digests: expected.published_digests().to_vec(),
+        }
     }
 }
 
 /// Hardened systems mount the temporary directory noexec. A build that is kept in the cache is then tried there.
-fn scratch(context: &Context, caching: Caching) -> Result<Private> {
-    let usual = Private::temporary(&context.env.temporary_dir())?;
+fn scratch(context: &Context, cache_mode: CacheMode) -> Result<PrivateDir> {
+    let usual = PrivateDir::temporary(&context.env.temporary_dir())?;
     let sample = usual.path().join("sample.exe");
-    files::write(&sample, "", Entry::mode(true))?;
-    match caching.cache() {
+    files::write(&sample, "", TreeEntry::mode(true))?;
+    match cache_mode.cache() {
         Some(cache) if !program::is_runnable(&sample) => {
             files::create_shared_dirs(cache.dir())?;
-            Ok(Private::temporary(cache.dir())?)
+            Ok(PrivateDir::temporary(cache.dir())?)
         }
         _ => Ok(usual),
     }
 }
 
 /// An archive whose digest is not known yet.
-pub fn first_use(source: &Source, claims: &[Claim], layout: Layout) -> Content {
-    Content::Archive(vec![Choice {
-        download: Download::first_use(source.clone(), claims.to_vec()),
+pub fn first_use(source: &Source, published_digests: &[PublishedDigest], layout: Layout) -> PlanContent {
+    PlanContent::Archive(vec![Alternative {
+        download: Download::first_use(source.clone(), published_digests.to_vec()),
         layout,
         tree: None,
     }])

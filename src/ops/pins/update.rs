@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Edited, Pinned, PolicyFlags, Terms, Waivers, advised,
-    facts::Facts,
+    AllowFlags, EditOutcome, PinDetails, PinSettings, PolicyFlags, advised,
+    facts::PackageMetadata,
     finish_checked,
     follow::{Followed, Stated, follow},
     named_or_all, newest,
     relock::relock,
     repin::repin,
     review::review,
-    trial::{Trial, best_for_here},
+    trial::{ScratchBuild, best_for_here},
 };
 use crate::{
     lock::Lock,
@@ -20,29 +20,29 @@ use crate::{
         edit::{Change, Edit, Editor, Repin, repinned, text_of, with_values},
     },
     model::{Code, Event, Reporter, Result, ToolName, Version},
-    ops::{Context, Row, Status},
+    ops::{Context, Status, ToolReport},
     plan::Plan,
     registry::is_newer,
     sys::interrupt,
 };
 
-pub struct Options {
+pub struct UpdateOptions {
     /// With none, every tool.
     pub wanted: Vec<(ToolName, Option<Version>)>,
     pub policy: PolicyFlags,
-    pub waivers: Waivers,
+    pub waivers: AllowFlags,
     /// To ask what a reviewer would, which costs more requests.
     pub review: bool,
 }
 
-pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Result<Edited> {
+pub fn update(context: &Context, mut editor: Editor, options: &UpdateOptions) -> Result<EditOutcome> {
     let mut wanted = BTreeMap::new();
     if let Some((name, _)) = options.wanted.iter().find(|(name, version)| wanted.insert(name, version).is_some()) {
         return Err(Code::Usage.because(format!("`{name}` is named twice")).hint("name each tool once"));
     }
     // As it was when the command began.
     let manifest = manifest::parse(editor.manifest.origin.clone(), editor.manifest.text.clone())?;
-    let mut rows = Vec::new();
+    let mut reports = Vec::new();
     for pin in named_or_all(&manifest, &Vec::from_iter(wanted.keys().copied().cloned()))? {
         let reporter = context.reporter.about(pin.name.as_str());
         let version = match wanted.get(pin.name) {
@@ -50,16 +50,16 @@ pub fn update(context: &Context, mut editor: Editor, options: &Options) -> Resul
             Some(None) if options.waivers.refresh || options.waivers.dependencies => Ok(Some(pin.tool.version.clone())),
             named => newer_version(context, pin, named.is_some(), &options.policy, reporter),
         };
-        let terms = Terms::new(&manifest, options.policy.policy(&manifest, Some(pin)).min_age, options.waivers);
+        let terms = PinSettings::new(&manifest, options.policy.policy(&manifest, Some(pin)).min_age, options.waivers);
         let moved =
             version.and_then(|version| move_pin(context, &mut editor, pin, version, terms, options.review, reporter));
-        rows.push(moved.unwrap_or_else(|error| Row::failed(pin, error)));
+        reports.push(moved.unwrap_or_else(|error| ToolReport::failed(pin, error)));
         reporter.send(Event::Done);
         if interrupt::check().is_err() {
             break;
         }
     }
-    Ok(finish_checked(editor, Some(&manifest), rows, context.reporter))
+    Ok(finish_checked(editor, Some(&manifest), reports, context.reporter))
 }
 
 fn move_pin(
@@ -67,49 +67,49 @@ fn move_pin(
     editor: &mut Editor,
     pin: Pin,
     version: Option<Version>,
-    terms: Terms,
+    terms: PinSettings,
     wants_review: bool,
     reporter: Reporter,
-) -> Result<Row<Pinned>> {
+) -> Result<ToolReport<PinDetails>> {
     // A lock that is missing or stale is made again, even with no new release.
     let Some(version) = version.or_else(|| pin.lock()?.is_err().then(|| pin.tool.version.clone())) else {
-        return Ok(Row::of_pin(pin, Status::Current));
+        return Ok(ToolReport::of_pin(pin, Status::Current));
     };
     let Followed { settings, stated, parts } = follow(context, pin, &version, terms, reporter)?;
     let followed = (!settings.is_empty()).then(|| with_values(pin, settings)).transpose()?;
     let start = followed.as_ref().map_or(Ok(pin), |manifest| manifest.pin(pin.name))?;
-    let (repin, lock, mut row) = moved(context, start, &version, &stated, terms, reporter)?;
+    let (repin, lock, mut report) = moved(context, start, &version, &stated, terms, reporter)?;
     let change = if followed.is_none() && pin.tool.parts.is_empty() {
         Change::Repin(repin, text_of(pin)?)
     } else {
         let whole = manifest::parse(pin.manifest.origin.clone(), repinned(start, &repin)?)?;
         let (old, new) = (text_of(pin)?, text_of(whole.pin(pin.name)?)?);
-        row.probed |= probe_with_parts(context, terms, whole.pin(pin.name)?, reporter)?;
+        report.probed |= probe_with_parts(context, terms, whole.pin(pin.name)?, reporter)?;
         if !new.lines().eq(old.lines()) {
-            row.status = Status::Updated;
+            report.status = Status::Updated;
         }
         if !parts.is_empty() {
-            row.detail.get_or_insert_default().artifacts.get_or_insert_default().extend(parts);
+            report.detail.get_or_insert_default().artifacts.get_or_insert_default().extend(parts);
         }
         Change::Replace(new, old)
     };
-    if let Some(pinned) = row.detail.as_mut().filter(|_| wants_review && row.status == Status::Updated) {
+    if let Some(pinned) = report.detail.as_mut().filter(|_| wants_review && report.status == Status::Updated) {
         let lock = lock.as_ref().map(|text| Lock::parse("the new lock", text)).transpose()?;
         let found = (pinned.artifacts.as_deref().unwrap_or_default(), lock.as_ref());
         pinned.review = Some(review(context, pin, &version, found, reporter)?);
     }
     editor.push(Edit { tool: pin.name.clone(), change, lock })?;
-    Ok(row)
+    Ok(report)
 }
 
 /// An artifact may not run without its parts, so it is probed only once they are all pinned.
-fn probe_with_parts(context: &Context, terms: Terms, pin: Pin, reporter: Reporter) -> Result<bool> {
+fn probe_with_parts(context: &Context, terms: PinSettings, pin: Pin, reporter: Reporter) -> Result<bool> {
     let has_both = !pin.tool.artifacts.is_empty() && !pin.tool.parts.is_empty();
     let Some(target) = has_both.then(|| best_for_here(pin.targets(None))).flatten() else {
         return Ok(false);
     };
-    let plan = Plan::new(pin, target, context.aim.source, None)?;
-    let trial = Trial::build(context, terms, plan, true, reporter)?;
+    let plan = Plan::new(pin, target, context.target_filter.source, None)?;
+    let trial = ScratchBuild::build(context, terms, plan, true, reporter)?;
     trial.check(&trial.plan.probes)
 }
 
@@ -119,19 +119,19 @@ pub(super) fn moved(
     pin: Pin,
     version: &Version,
     stated: &Stated,
-    terms: Terms,
+    terms: PinSettings,
     reporter: Reporter,
-) -> Result<(Repin, Option<String>, Row<Pinned>)> {
+) -> Result<(Repin, Option<String>, ToolReport<PinDetails>)> {
     let is_move = *version != pin.tool.version;
     let is_settled = !is_move && !terms.waivers.refresh && pin.lock().is_none_or(|lock| lock.is_ok());
-    let facts = if is_settled { Facts::default() } else { Facts::of_pin(context, pin, version, reporter)? };
+    let facts =
+        if is_settled { PackageMetadata::default() } else { PackageMetadata::of_pin(context, pin, version, reporter)? };
     let outcome = match pin.lock() {
-        Some(_) => {
-            relock(context, pin, version, &facts, terms, reporter).map(|(repin, lock, row)| (repin, Some(lock), row))
-        }
-        None => repin(context, pin, version, stated, terms, reporter).map(|(repin, row)| (repin, None, row)),
+        Some(_) => relock(context, pin, version, &facts, terms, reporter)
+            .map(|(repin, lock, report)| (repin, Some(lock), report)),
+        None => repin(context, pin, version, stated, terms, reporter).map(|(repin, report)| (repin, None, report)),
     };
-    let (mut repin, lock, row) = outcome.map_err(|error| match error.code {
+    let (mut repin, lock, report) = outcome.map_err(|error| match error.code {
         Code::NoRelease | Code::NotInArchive | Code::ProbeFailed if is_move => advised(
             error,
             &format!("if {version} is packaged in another way, run `hatpin remove {}` and add it again", pin.name),
@@ -139,7 +139,7 @@ pub(super) fn moved(
         _ => error,
     })?;
     repin.keys.extend(facts.changed_keys(context, pin, version, reporter)?);
-    Ok((repin, lock, row))
+    Ok((repin, lock, report))
 }
 
 /// `None` when there is nothing to do.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::name::{Name, words};
 use super::templated;
-use crate::model::{Arch, Code, Error, Libc, Os, Platform, Result, Version, listed};
+use crate::model::{Arch, Code, Error, Libc, Os, Platform, Result, Version, comma_list};
 
 pub struct Pick<'n> {
     pub platform: Platform,
@@ -17,7 +17,7 @@ pub struct Pick<'n> {
     pub is_guess: bool,
 }
 
-type Build<'n> = (&'n str, Name);
+type NamedFile<'n> = (&'n str, Name);
 
 /// `tool` is what the user calls the program.
 pub fn choose<'n>(files: &[&'n str], tool: &str, version: &Version) -> Result<Vec<Pick<'n>>> {
@@ -45,7 +45,7 @@ pub fn choose<'n>(files: &[&'n str], tool: &str, version: &Version) -> Result<Ve
         picks.push(Pick { platform: Platform { libc, ..platform }, file, is_guess: name.arch.is_none() });
     }
     if picks.is_empty() {
-        return Err(Code::NoArtifact.because(format!("no name tells a system and a CPU among: {}", listed(files))));
+        return Err(Code::NoArtifact.because(format!("no name tells a system and a CPU among: {}", comma_list(files))));
     }
     Ok(picks)
 }
@@ -83,7 +83,7 @@ fn platforms(name: &Name) -> Vec<Platform> {
 
 /// A release may hold several programs, or variants of one. The one named most like the tool is
 /// taken for all targets, so that a gap in its builds is not filled with another's.
-fn of_one_product<'n>(mut builds: Vec<Build<'n>>, own: &[String]) -> Result<Vec<Build<'n>>> {
+fn of_one_product<'n>(mut builds: Vec<NamedFile<'n>>, own: &[String]) -> Result<Vec<NamedFile<'n>>> {
     let distance = |name: &Name| {
         let shared = own.iter().filter(|word| name.product.contains(word)).count();
         // With nothing in common, fewer words are no sign of the right one.
@@ -102,9 +102,9 @@ fn of_one_product<'n>(mut builds: Vec<Build<'n>>, own: &[String]) -> Result<Vec<
     Ok(builds)
 }
 
-fn plainest<'b, 'n>(rivals: &[&'b Build<'n>], platform: Platform) -> Result<&'b Build<'n>> {
+fn plainest<'b, 'n>(rivals: &[&'b NamedFile<'n>], platform: Platform) -> Result<&'b NamedFile<'n>> {
     // Beside `tool-darwin`, `Tool-darwin.zip` is the desktop application.
-    let rank = |(file, name): &Build| {
+    let rank = |(file, name): &NamedFile| {
         (name.arch.is_none(), name.numbers.len(), name.oddity, file.starts_with(char::is_uppercase), name.packing)
     };
     let mut rivals = rivals.to_vec();
@@ -119,5 +119,5 @@ fn plainest<'b, 'n>(rivals: &[&'b Build<'n>], platform: Platform) -> Result<&'b 
 }
 
 fn ambiguous<'n>(what: impl std::fmt::Display, files: impl Iterator<Item = &'n str>) -> Error {
-    Code::Ambiguous.because(format!("cannot tell which of these is for {what}: {}", listed(files)))
+    Code::Ambiguous.because(format!("cannot tell which of these is for {what}: {}", comma_list(files)))
 }

@@ -10,16 +10,16 @@ use crate::registry::{Pattern, Release, assets, is_newer, versions};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Listing {
+pub struct NpmListing {
     #[serde(rename = "dist-tags")]
     tags: HashMap<String, String>,
-    versions: HashMap<String, Package>,
+    versions: HashMap<String, NpmVersion>,
     time: Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Package {
+pub struct NpmVersion {
     description: Value,
     license: Value,
     homepage: Value,
@@ -35,15 +35,15 @@ pub struct Package {
 }
 
 /// An optional dependency, with any alias resolved.
-pub struct Dependency {
+pub struct OptionalDependency {
     /// The name that the wrapper knows it by.
     pub alias: String,
     pub package: PackageName,
     pub version: Version,
 }
 
-impl Listing {
-    pub fn package(&self, version: &Version) -> Option<&Package> {
+impl NpmListing {
+    pub fn package(&self, version: &Version) -> Option<&NpmVersion> {
         self.versions.get(version.as_str())
     }
 
@@ -56,7 +56,7 @@ impl Listing {
         // Publishers try a version under another tag before they move `latest` to it. But a `latest`
         // below the pin marks a backport, and says nothing about the versions above.
         let latest = self.tagged("latest").filter(|latest| !pinned.is_some_and(|pinned| is_newer(pinned, latest)));
-        let release = |(listed, package): (&String, &Package)| {
+        let release = |(listed, package): (&String, &NpmVersion)| {
             let version = pattern.version_in(listed).filter(|_| package.deprecation().is_none())?;
             let suffix = versions::parts(&version).1;
             // Codex publishes its builds as versions such as 1.0.0-linux-x64.
@@ -69,7 +69,7 @@ impl Listing {
         };
         let releases: Vec<_> = self.versions.iter().filter_map(release).collect();
         let latest = self.tagged("latest").and_then(|latest| self.package(&latest));
-        match latest.into_iter().chain(self.versions.values()).find_map(Package::deprecation) {
+        match latest.into_iter().chain(self.versions.values()).find_map(NpmVersion::deprecation) {
             Some(reason) if releases.is_empty() => Err(Code::NoRelease
                 .because(format!("every version of the package is deprecated: {reason}"))
                 .hint("follow that advice, or name a version, as in NAME@1.2.3")),
@@ -78,7 +78,7 @@ impl Listing {
     }
 }
 
-impl Package {
+impl NpmVersion {
     pub fn deprecation(&self) -> Option<String> {
         match &self.deprecated {
             Value::Bool(true) => Some("its publisher gives no reason".to_owned()),
@@ -121,13 +121,13 @@ impl Package {
         BTreeSet::from_iter(scripts.map(|script| script.trim_start_matches("./"))).len() > 1
     }
 
-    pub fn optional_dependencies(&self) -> Vec<Dependency> {
+    pub fn optional_dependencies(&self) -> Vec<OptionalDependency> {
         let dependency = |(alias, spec): (&String, &Value)| {
             let spec = spec.as_str()?;
             let (package, version) =
                 spec.strip_prefix("npm:").map_or(Some((alias.as_str(), spec)), |to| to.rsplit_once('@'))?;
             let version = version.trim_start_matches(['=', '^', '~']).parse().ok()?;
-            Some(Dependency { alias: alias.clone(), package: package.parse().ok()?, version })
+            Some(OptionalDependency { alias: alias.clone(), package: package.parse().ok()?, version })
         };
         self.optional_dependencies.as_object().into_iter().flatten().filter_map(dependency).collect()
     }

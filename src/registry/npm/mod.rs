@@ -6,14 +6,14 @@ mod settings;
 
 use std::{collections::HashMap, io::Write, path::Path, process::Command, sync::OnceLock};
 
-pub use listing::{Dependency, Listing, Package};
+pub use listing::{NpmListing, NpmVersion, OptionalDependency};
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
-use self::settings::Settings;
+use self::settings::NpmSettings;
 use crate::{
-    http::{Cause, Failure, Http, Request},
+    http::{Failure, FailureKind, Http, Request},
     model::{Code, PackageName, Reporter, Result, Version},
 };
 
@@ -21,12 +21,12 @@ pub struct Npm<'a> {
     pub http: &'a Http<'a>,
     /// For what is said about the settings, which concerns no one tool.
     reporter: Reporter<'a>,
-    settings: OnceLock<Result<Settings>>,
+    settings: OnceLock<Result<NpmSettings>>,
 }
 
 /// Which form of a package's metadata to ask for.
 #[derive(Clone, Copy)]
-pub enum Detail {
+pub enum MetadataForm {
     Short,
     /// Adds publish times and `libc`, and can be tens of megabytes.
     Full,
@@ -50,12 +50,12 @@ impl<'a> Npm<'a> {
         reporter: Reporter,
     ) -> Result<Request, Failure> {
         #[derive(Deserialize)]
-        struct Listing {
+        struct TarballListing {
             #[serde(default)]
-            versions: HashMap<String, Release>,
+            versions: HashMap<String, TarballVersion>,
         }
         #[derive(Deserialize)]
-        struct Release {
+        struct TarballVersion {
             dist: Dist,
         }
         #[derive(Deserialize)]
@@ -63,7 +63,7 @@ impl<'a> Npm<'a> {
             tarball: String,
         }
 
-        let listing: Listing = self.metadata(package, Detail::Short, reporter)?;
+        let listing: TarballListing = self.metadata(package, MetadataForm::Short, reporter)?;
         let address = listing.versions.get(version.as_str()).and_then(|release| Url::parse(&release.dist.tarball).ok());
         let url = address.filter(|url| matches!(url.scheme(), "https" | "http")).ok_or_else(|| {
             let error = Code::Unreachable
@@ -77,20 +77,20 @@ impl<'a> Npm<'a> {
     pub fn metadata<T: DeserializeOwned>(
         &self,
         package: &PackageName,
-        detail: Detail,
+        detail: MetadataForm,
         reporter: Reporter,
     ) -> Result<T, Failure> {
         let mut request = self.at_registry(package, &package.as_str().replace('/', "%2f"))?;
         request.accept = match detail {
-            Detail::Short => "application/vnd.npm.install-v1+json, application/json;q=0.8",
-            Detail::Full => "application/json",
+            MetadataForm::Short => "application/vnd.npm.install-v1+json, application/json;q=0.8",
+            MetadataForm::Full => "application/json",
         };
         match (self.http.page(&request, reporter), detail) {
             (Ok(page), _) => serde_json::from_slice(&page.body)
-                .map_err(|error| Failure::new(Cause::Unusable, &page.url, format!("not npm metadata: {error}"))),
+                .map_err(|error| Failure::new(FailureKind::Unusable, &page.url, format!("not npm metadata: {error}"))),
             // Some registries have only the full form.
-            (Err(failure), Detail::Short) if failure.status() == Some(404) => {
-                self.metadata(package, Detail::Full, reporter)
+            (Err(failure), MetadataForm::Short) if failure.status() == Some(404) => {
+                self.metadata(package, MetadataForm::Full, reporter)
             }
             (Err(failure), _) if failure.status() == Some(404) => {
                 Err(failure.hint(format!("check the name {package}, and npm's `registry` setting")))
@@ -105,7 +105,7 @@ impl<'a> Npm<'a> {
 
     /// Has a run of npm in the throwaway directory `project` use the settings that hatpin reads.
     pub fn configure_npm(&self, npm: &mut Command, project: &Path) -> Result<()> {
-        let Settings { of_project, cafile, .. } = self.settings()?;
+        let NpmSettings { of_project, cafile, .. } = self.settings()?;
         // Made as a temporary file so that it is the user's alone, since it may hold a token.
         let mut copy = tempfile::NamedTempFile::new_in(project)?;
         copy.write_all(of_project.as_bytes())?;
@@ -134,7 +134,7 @@ impl<'a> Npm<'a> {
         Ok(request)
     }
 
-    fn settings(&self) -> Result<&Settings> {
-        self.settings.get_or_init(|| Settings::load(self.http.env, self.reporter)).as_ref().map_err(Clone::clone)
+    fn settings(&self) -> Result<&NpmSettings> {
+        self.settings.get_or_init(|| NpmSettings::load(self.http.env, self.reporter)).as_ref().map_err(Clone::clone)
     }
 }

@@ -14,16 +14,16 @@ use url::{Position, Url};
 
 use super::npmrc;
 use crate::{
-    http::{Route, basic, basic_encoded, bearer, settings_file},
+    http::{ConnectionSettings, basic, basic_encoded, bearer, settings_file},
     model::{Code, Env, Error, PackageName, Reporter, Result},
-    registry::project::{self, Found},
+    registry::project::{self, SettingsFile},
     sys::program,
 };
 
-pub struct Settings {
+pub struct NpmSettings {
     values: Values,
     registries: ResolvedNpmRc,
-    pub route: Arc<Route>,
+    pub route: Arc<ConnectionSettings>,
     /// The text of the project's `.npmrc`.
     pub of_project: String,
     pub cafile: Option<PathBuf>,
@@ -31,7 +31,7 @@ pub struct Settings {
 
 struct Values(BTreeMap<String, String>);
 
-impl Settings {
+impl NpmSettings {
     pub fn load(env: &Env, reporter: Reporter) -> Result<Self> {
         let read = |path: Option<PathBuf>| -> Result<String> {
             Ok(path.map(|path| settings_file::read(&path, reporter)).transpose()?.flatten().unwrap_or_default())
@@ -47,7 +47,7 @@ impl Settings {
         let cafile = values.path("cafile", env);
         let of_node = read(env.var_os("NODE_EXTRA_CA_CERTS").map(PathBuf::from))?;
         let proxy = values.get("https-proxy").or(values.get("proxy")).map(str::to_owned);
-        let route = Route {
+        let route = ConnectionSettings {
             http_proxy: proxy.clone(),
             https_proxy: proxy,
             no_proxy: values.get("noproxy").map(|hosts| hosts.replace("\n\n", ",")),
@@ -152,11 +152,13 @@ fn project_file(env: &Env, reporter: Reporter) -> Result<Option<PathBuf>> {
     for dir in env.cwd.ancestors() {
         let description = project::look(dir, "package.json", env)?;
         match package {
-            None if description != Found::Nothing || project::look(dir, "node_modules", env)? != Found::Nothing => {
+            None if description != SettingsFile::Nothing
+                || project::look(dir, "node_modules", env)? != SettingsFile::Nothing =>
+            {
                 package = Some(dir);
                 places.push(dir);
             }
-            Some(package) if description == Found::Trusted && is_workspace_of(package, dir)? => {
+            Some(package) if description == SettingsFile::Trusted && is_workspace_of(package, dir)? => {
                 places.push(dir);
                 break;
             }

@@ -16,7 +16,7 @@ use super::{
     github::{Github, Repo},
 };
 use crate::{
-    http::{Cause, Failure, Page, Request, github::ReleaseAsset},
+    http::{Failure, FailureKind, Page, Request, github::ReleaseAsset},
     model::{Digest, Publisher, Reporter, Result, Source, limits},
 };
 
@@ -32,12 +32,12 @@ pub struct Provenance<'a> {
 
 /// GitHub's answer, and npm's.
 #[derive(Deserialize)]
-struct Listed {
-    attestations: Vec<Entry>,
+struct AttestationList {
+    attestations: Vec<ListedAttestation>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct ListedAttestation {
     #[serde(default)]
     bundle: Value,
     bundle_url: Option<String>,
@@ -82,7 +82,7 @@ impl<'a> Provenance<'a> {
             }
             Source::Npm { package, version } => {
                 let page = self.get(self.registries.npm.attestations(package, version)?);
-                let listed = page.and_then(|page| parse::<Listed>(&page));
+                let listed = page.and_then(|page| parse::<AttestationList>(&page));
                 let bundles = listed.map(|listed| listed.attestations.into_iter().map(|entry| entry.bundle).collect());
                 (Subject::Package(format!("pkg:npm/{package}@{version}")), bundles)
             }
@@ -113,7 +113,7 @@ impl<'a> Provenance<'a> {
     /// A bundle is in the answer, or at an address of its own that must not get the token.
     fn of_github(&self, page: Result<Page, Failure>) -> Result<Vec<Value>, Failure> {
         let page = page?;
-        let bundle = |entry: Entry| {
+        let bundle = |entry: ListedAttestation| {
             if !entry.bundle.is_null() {
                 return Ok(entry.bundle);
             }
@@ -131,7 +131,7 @@ impl<'a> Provenance<'a> {
             let body = snap::raw::Decoder::new().decompress_vec(&packed.body).map_err(|why| unusable(&url, why))?;
             serde_json::from_slice(&body).map_err(|why| unusable(&url, why))
         };
-        parse::<Listed>(&page)?.attestations.into_iter().map(bundle).collect()
+        parse::<AttestationList>(&page)?.attestations.into_iter().map(bundle).collect()
     }
 }
 
@@ -159,5 +159,5 @@ fn parse<T: DeserializeOwned>(page: &Page) -> Result<T, Failure> {
 }
 
 fn unusable(url: &Url, why: impl std::fmt::Display) -> Failure {
-    Failure::new(Cause::Unusable, url, format!("no usable attestations: {why}"))
+    Failure::new(FailureKind::Unusable, url, format!("no usable attestations: {why}"))
 }

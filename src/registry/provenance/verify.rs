@@ -13,7 +13,7 @@ use sigstore_verify::{
 use super::SLSA;
 use crate::{
     http::settings_file,
-    model::{Code, Env, Reporter, Result, Signer, listed, shortened},
+    model::{Code, Env, Reporter, Result, Signer, comma_list, shortened},
 };
 
 /// Names a file of trust roots, which replace the built-in ones.
@@ -23,7 +23,7 @@ const ISSUER: &str = "https://token.actions.githubusercontent.com";
 
 pub enum Attestation {
     /// The signer built a file of this name. The digest is a SHA-512 for a package, and else a SHA-256.
-    Built {
+    BuiltTree {
         by: Signer,
         digest: Vec<u8>,
     },
@@ -76,11 +76,11 @@ impl Roots {
             return Attestation::Irrelevant(format!("it is of the type {}", shortened(&statement.predicate_type)));
         }
         let Some(digest) = subject.digest_in(&statement) else {
-            let names = listed(statement.subject.iter().map(|subject| &subject.name));
+            let names = comma_list(statement.subject.iter().map(|subject| &subject.name));
             return Attestation::Irrelevant(format!("it is about {}", shortened(&names)));
         };
         match self.certificate(bundle, &digest).map(|certificate| signer_of(&certificate)) {
-            Ok(Some(by)) => Attestation::Built { by, digest: digest.as_bytes().to_vec() },
+            Ok(Some(by)) => Attestation::BuiltTree { by, digest: digest.as_bytes().to_vec() },
             Ok(None) => Attestation::Irrelevant("its certificate names no workflow of GitHub Actions".to_owned()),
             Err(why) => Attestation::Invalid(shortened(&why)),
         }
@@ -117,14 +117,15 @@ fn is_about_a_build(kind: &str) -> bool {
 }
 
 /// The workflow that was started. The certificate's own identity may be one that it called, in another repository.
-fn signer_of(CertificateInfo { issuer, ci_claims: claims, .. }: &CertificateInfo) -> Option<Signer> {
+fn signer_of(CertificateInfo { issuer, ci_claims: published_digests, .. }: &CertificateInfo) -> Option<Signer> {
     // An enterprise may have its name after the issuer.
     issuer.as_ref()?.strip_prefix(ISSUER).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-    let (home, config) = (claims.source_repository_uri.as_ref()?, claims.build_config_uri.as_ref()?);
+    let (home, config) =
+        (published_digests.source_repository_uri.as_ref()?, published_digests.build_config_uri.as_ref()?);
     let (file, _) = config.rsplit_once("@refs/").or_else(|| config.rsplit_once('@'))?;
     Some(Signer {
         repository: home.strip_prefix("https://github.com/")?.to_owned(),
-        id: claims.source_repository_identifier.as_ref()?.parse().ok()?,
+        id: published_digests.source_repository_identifier.as_ref()?.parse().ok()?,
         workflow: file.strip_prefix(&format!("{home}/.github/workflows/")).unwrap_or(file).to_owned(),
     })
 }

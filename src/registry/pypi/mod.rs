@@ -14,32 +14,32 @@ use url::Url;
 
 pub use releases::releases;
 
-use self::settings::Settings;
+use self::settings::IndexSettings;
 use crate::{
-    http::{Cause, Failure, Http, Page, Request},
+    http::{Failure, FailureKind, Http, Page, Request},
     model::{Code, Digest, Env, Reporter, Result, WheelName},
-    registry::project::{self, Found},
+    registry::project::{self, SettingsFile},
 };
 
-pub struct Index<'a> {
+pub struct PythonIndex<'a> {
     pub http: &'a Http<'a>,
     /// For what is said about the settings, which concerns no one tool.
     reporter: Reporter<'a>,
-    settings: OnceLock<Result<Settings>>,
+    settings: OnceLock<Result<IndexSettings>>,
 }
 
 /// A project's page on one index.
-struct Listing {
+struct ProjectPage {
     asked: Request,
     /// After redirects.
     page: Url,
-    files: Vec<Listed>,
+    files: Vec<IndexFile>,
 }
 
 /// A file on a project's page.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Listed {
+pub struct IndexFile {
     pub filename: String,
     url: String,
     #[serde(default)]
@@ -53,7 +53,7 @@ pub struct Listed {
     pub size: Value,
 }
 
-impl Listed {
+impl IndexFile {
     pub fn sha256(&self) -> Option<Digest> {
         self.hashes["sha256"].as_str().or(self.url.split_once("#sha256=").map(|(_, hex)| hex))?.parse().ok()
     }
@@ -64,7 +64,7 @@ impl Listed {
     }
 }
 
-impl<'a> Index<'a> {
+impl<'a> PythonIndex<'a> {
     pub fn new(http: &'a Http<'a>, reporter: Reporter<'a>) -> Self {
         Self { http, reporter, settings: OnceLock::new() }
     }
@@ -74,7 +74,7 @@ impl<'a> Index<'a> {
         let mut failed = None;
         for index in self.settings()?.indexes() {
             match self.listing(index, project, reporter) {
-                Ok(Some(Listing { asked, page, files })) => {
+                Ok(Some(ProjectPage { asked, page, files })) => {
                     let file = files.iter().find(|file| file.filename == name);
                     let url = file.and_then(|file| page.join(&file.url).ok());
                     if let Some(url) = url.filter(|url| matches!(url.scheme(), "https" | "http")) {
@@ -98,7 +98,7 @@ impl<'a> Index<'a> {
         }))
     }
 
-    pub fn files(&self, project: &str, reporter: Reporter) -> Result<Vec<Listed>> {
+    pub fn files(&self, project: &str, reporter: Reporter) -> Result<Vec<IndexFile>> {
         Ok(self.first_listing(project, reporter)?.files)
     }
 
@@ -114,7 +114,7 @@ impl<'a> Index<'a> {
 
     /// On the first index that has the project, which is where uv resolves it. One that does not
     /// answer may have it, so a later one, where anyone may publish, is not asked instead.
-    fn first_listing(&self, project: &str, reporter: Reporter) -> Result<Listing> {
+    fn first_listing(&self, project: &str, reporter: Reporter) -> Result<ProjectPage> {
         for index in self.settings()?.indexes() {
             if let Some(listing) = self.listing(index, project, reporter)? {
                 return Ok(listing);
@@ -130,7 +130,7 @@ impl<'a> Index<'a> {
         for name in ["UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_CONFIG_FILE"] {
             uv.env_remove(name);
         }
-        let Settings { main, extra, route, system_certs } = self.settings()?;
+        let IndexSettings { main, extra, route, system_certs } = self.settings()?;
         let extra: Vec<_> = extra.iter().map(Url::as_str).collect();
         uv.env("UV_DEFAULT_INDEX", main.as_str()).env("UV_INDEX", extra.join(" "));
         let proxies =
@@ -144,17 +144,18 @@ impl<'a> Index<'a> {
         keep_from_strangers(uv, self.http.env)
     }
 
-    fn settings(&self) -> Result<&Settings> {
-        self.settings.get_or_init(|| Settings::load(self.http.env, self.reporter)).as_ref().map_err(Clone::clone)
+    fn settings(&self) -> Result<&IndexSettings> {
+        self.settings.get_or_init(|| IndexSettings::load(self.http.env, self.reporter)).as_ref().map_err(Clone::clone)
     }
 
     /// `None` if the index does not have the project.
-    fn listing(&self, index: &Url, project: &str, reporter: Reporter) -> Result<Option<Listing>, Failure> {
-        let url = index.join(&format!("{project}/")).map_err(|error| Failure::new(Cause::Unusable, index, error))?;
+    fn listing(&self, index: &Url, project: &str, reporter: Reporter) -> Result<Option<ProjectPage>, Failure> {
+        let url =
+            index.join(&format!("{project}/")).map_err(|error| Failure::new(FailureKind::Unusable, index, error))?;
         let mut asked = Request { route: self.settings()?.route.clone(), ..self.http.request(&url)? };
         asked.accept = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
         match self.http.page(&asked, reporter) {
-            Ok(page) => Ok(Some(Listing { asked, files: files_on(&page)?, page: page.url })),
+            Ok(page) => Ok(Some(ProjectPage { asked, files: files_on(&page)?, page: page.url })),
             Err(failure) if failure.status() == Some(404) => Ok(None),
             Err(failure) if matches!(failure.status(), Some(401 | 403)) => Err(failure
                 .hint("give this index's login in its URL, in ~/.netrc, or in UV_INDEX_NAME_USERNAME and _PASSWORD")),
@@ -166,22 +167,22 @@ impl<'a> Index<'a> {
 /// uv runs the Python of any `.venv` above its working directory.
 fn keep_from_strangers(uv: &mut Command, env: &Env) -> Result<()> {
     for dir in env.cwd.ancestors() {
-        if let Found::OfStranger(_) = project::look(dir, ".venv", env)? {
+        if let SettingsFile::OfAnotherUser(_) = project::look(dir, ".venv", env)? {
             uv.current_dir("/");
         }
     }
     Ok(())
 }
 
-fn files_on(page: &Page) -> Result<Vec<Listed>, Failure> {
+fn files_on(page: &Page) -> Result<Vec<IndexFile>, Failure> {
     #[derive(Deserialize)]
-    struct Project {
-        files: Vec<Listed>,
+    struct JsonPage {
+        files: Vec<IndexFile>,
     }
 
-    let unusable = |why: String| Failure::new(Cause::Unusable, &page.url, format!("not a package index: {why}"));
+    let unusable = |why: String| Failure::new(FailureKind::Unusable, &page.url, format!("not a package index: {why}"));
     if page.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).is_some_and(|kind| kind.contains("json")) {
-        let project: Project = serde_json::from_slice(&page.body).map_err(|error| unusable(error.to_string()))?;
+        let project: JsonPage = serde_json::from_slice(&page.body).map_err(|error| unusable(error.to_string()))?;
         return Ok(project.files);
     }
     let html = String::from_utf8_lossy(&page.body);
@@ -190,7 +191,7 @@ fn files_on(page: &Page) -> Result<Vec<Listed>, Failure> {
     let listed = |anchor: &tl::HTMLTag| {
         let url = html_escape::decode_html_entities(&anchor.attributes().get("href")??.as_utf8_str()).into_owned();
         let yanked = anchor.attributes().contains("data-yanked").into();
-        Some(Listed {
+        Some(IndexFile {
             filename: file_name(&url),
             url,
             hashes: Value::Null,

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use pep508_rs::pep440_rs;
 
-use super::Listed;
+use super::IndexFile;
 use crate::{model::WheelName, registry::Release};
 
 /// Only those with a wheel that is not yanked, each dated by its first.
-pub fn releases(files: &[Listed]) -> Vec<Release> {
-    let release = |file: &Listed| {
+pub fn releases(files: &[IndexFile]) -> Vec<Release> {
+    let release = |file: &IndexFile| {
         let wheel: WheelName = file.filename.parse().ok()?;
         let prerelease = wheel.version().parse::<pep440_rs::Version>().ok()?.any_prerelease();
         let published = file.upload_time.as_ref().and_then(|time| humantime::parse_rfc3339(time).ok());

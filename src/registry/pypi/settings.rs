@@ -7,16 +7,16 @@ use url::Url;
 
 use super::uv_files::{self, Layer};
 use crate::{
-    http::Route,
+    http::ConnectionSettings,
     model::{Code, Env, Reporter, Result},
     sys::program,
 };
 
-pub struct Settings {
+pub struct IndexSettings {
     /// Each address holds its login.
     pub main: Url,
     pub extra: Vec<Url>,
-    pub route: Arc<Route>,
+    pub route: Arc<ConnectionSettings>,
     /// uv is to trust the system's CA store, as hatpin always does.
     pub system_certs: bool,
 }
@@ -27,7 +27,7 @@ struct Written {
     extra: String,
 }
 
-impl Settings {
+impl IndexSettings {
     /// The variables, else uv's files, else pip's, else the default of either.
     pub fn load(env: &Env, reporter: Reporter) -> Result<Self> {
         let written = from_variables(env);
@@ -49,11 +49,11 @@ impl Settings {
         let unless_set = |name: &str, of: fn(&Layer) -> Option<String>| {
             layers.iter().find_map(of).filter(|_| env.var(name).or(env.var(&name.to_uppercase())).is_none())
         };
-        let route = Route {
+        let route = ConnectionSettings {
             http_proxy: unless_set("http_proxy", |layer| layer.http_proxy.clone()),
             https_proxy: unless_set("https_proxy", |layer| layer.https_proxy.clone()),
             no_proxy: unless_set("no_proxy", |layer| Some(layer.no_proxy.as_ref()?.join(","))),
-            ..Route::default()
+            ..ConnectionSettings::default()
         };
         let address = |text: &str| address(text, &layers, env);
         Ok(Self {

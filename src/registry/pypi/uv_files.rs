@@ -15,7 +15,7 @@ use crate::{
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Layer {
-    pub index: Vec<Entry>,
+    pub index: Vec<UvIndex>,
     pub index_url: Option<String>,
     pub extra_index_url: Vec<String>,
     pub system_certs: Option<bool>,
@@ -29,7 +29,7 @@ pub struct Layer {
 }
 
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct UvIndex {
     pub name: Option<String>,
     pub url: String,
     #[serde(default)]
@@ -96,16 +96,16 @@ fn read_uv_toml(path: &Path, reporter: Reporter) -> Result<Option<Layer>> {
 
 fn read_pyproject(path: &Path, reporter: Reporter) -> Result<Option<Layer>> {
     #[derive(Deserialize)]
-    struct Project {
-        tool: Option<Tools>,
+    struct PyprojectWithTools {
+        tool: Option<ToolTables>,
     }
     #[derive(Deserialize)]
-    struct Tools {
+    struct ToolTables {
         uv: Option<Layer>,
     }
 
     let text = settings_file::read(path, reporter)?.unwrap_or_default();
-    match parse::<Project>(&text, path) {
+    match parse::<PyprojectWithTools>(&text, path) {
         Ok(project) => Ok(project.tool.and_then(|tools| tools.uv)),
         // One that is broken, but says nothing to uv, hides no index.
         Err(_) if !text.contains("tool.uv") => Ok(None),

@@ -11,7 +11,7 @@ use rustix::{
     thread::{CapabilitySet, CapabilitySets, set_capabilities},
 };
 
-use super::{Confinement, Walls};
+use super::{Confinement, SandboxPolicy};
 use crate::sys::both;
 
 /// A kernel enforces as much of this as it knows.
@@ -29,14 +29,14 @@ pub fn available() -> Confinement {
 }
 
 /// Does `work` on a confined thread, or not at all.
-pub fn within<T: Send>(walls: &Walls, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+pub fn run_sandboxed<T: Send>(sandbox: &SandboxPolicy, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     let confined = || {
         // Landlock lets the child inspect that thread, and through it hatpin's variables and memory.
         // These two close that way, for root too.
         set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         let none = CapabilitySet::empty();
         set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
-        match restrict(walls).map_err(io::Error::other)? {
+        match restrict(sandbox).map_err(io::Error::other)? {
             RulesetStatus::NotEnforced => Err(io::Error::other("the kernel did not confine the probe")),
             _ => Ok(work()),
         }
@@ -44,7 +44,7 @@ pub fn within<T: Send>(walls: &Walls, work: impl FnOnce() -> T + Send) -> io::Re
     both(confined, || ())?.0
 }
 
-fn restrict(Walls { readable, writable }: &Walls) -> Result<RulesetStatus, RulesetError> {
+fn restrict(SandboxPolicy { readable, writable }: &SandboxPolicy) -> Result<RulesetStatus, RulesetError> {
     let ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(NEWEST))?
         .handle_access(AccessNet::from_all(NEWEST))?

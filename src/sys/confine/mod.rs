@@ -6,7 +6,7 @@ mod kernel;
 
 use std::path::PathBuf;
 
-pub use kernel::{available, within};
+pub use kernel::{available, run_sandboxed};
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -21,7 +21,7 @@ pub enum Confinement {
 
 /// Files and directories, each with all that is below it.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux confines"))]
-pub struct Walls {
+pub struct SandboxPolicy {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
 }

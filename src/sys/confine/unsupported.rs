@@ -2,12 +2,12 @@
 
 use std::io;
 
-use super::{Confinement, Walls};
+use super::{Confinement, SandboxPolicy};
 
 pub fn available() -> Confinement {
     Confinement::None
 }
 
-pub fn within<T: Send>(_: &Walls, _: impl FnOnce() -> T + Send) -> io::Result<T> {
+pub fn run_sandboxed<T: Send>(_: &SandboxPolicy, _: impl FnOnce() -> T + Send) -> io::Result<T> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -1,12 +1,12 @@
 use crate::{
     cli::{commands::commas::Commas, output::Output},
-    lock::{Buildable, PythonRange},
+    lock::{PythonRange, SourceBuild},
     model::{Digest, Result, ToolName},
     ops::{
         Context,
         pins::{
             PolicyFlags,
-            add::{Options, Spec, UrlChoice, WantedCommand, add},
+            add::{AddOptions, Spec, UrlChoice, WantedCommand, add},
         },
     },
     registry::Upstream,
@@ -22,7 +22,7 @@ use crate::{
   hatpin add acp:mistral-vibe
   hatpin add npm:prettier --with prettier-plugin-toml
   hatpin add demo@1.2.0 --url 'https://example.com/{version}/demo-{os}-{arch}.tar.gz'")]
-pub struct Add {
+pub struct AddArgs {
     /// A name from the catalog, github:OWNER/REPO, npm:PACKAGE, pypi:NAME, acp:ID, or a new name with --url
     #[arg(value_name = "TOOL[@VERSION]", required = true)]
     specs: Vec<Commas<Spec>>,
@@ -49,7 +49,7 @@ pub struct Add {
     with: Vec<String>,
     /// A Python dependency that has no wheel, and may be built from source. Repeats
     #[arg(long, value_name = "NAME==VERSION")]
-    build: Vec<Buildable>,
+    build: Vec<SourceBuild>,
     /// The Pythons that a Python tool is to be locked for, such as '>=3.12'. By default all that it runs on
     #[arg(long, value_name = "RANGE")]
     python: Option<PythonRange>,
@@ -63,9 +63,9 @@ pub struct Add {
     dry_run: bool,
 }
 
-impl Add {
+impl AddArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let options = Options {
+        let options = AddOptions {
             name: self.name.clone(),
             urls: self.url.clone(),
             upstream: self.upstream.clone(),

@@ -6,7 +6,7 @@ use crate::{
     model::{Result, ToolName},
     ops::{
         Context,
-        pins::check::{Options, check},
+        pins::check::{CheckOptions, check},
     },
 };
 
@@ -15,7 +15,7 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin check --strict --target linux/amd64,linux/arm64
   hatpin check --remote")]
-pub struct Check {
+pub struct CheckArgs {
     /// The tools, separated by spaces or commas. By default all
     #[arg(value_name = "TOOL")]
     names: Vec<Commas<ToolName>>,
@@ -27,11 +27,11 @@ pub struct Check {
     strict: bool,
 }
 
-impl Check {
+impl CheckArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let options = Options { remote: self.remote, strict: self.strict };
-        let rows = check(context, &read_manifest(context, output)?, &self.names.concat(), options)?;
-        output.each_done(&rows, |tool| {
+        let options = CheckOptions { remote: self.remote, strict: self.strict };
+        let reports = check(context, &read_manifest(context, output)?, &self.names.concat(), options)?;
+        output.each_done(&reports, |tool| {
             match tool.detail.as_ref().and_then(|found| Some((found.artifacts.as_ref()?, &found.signers))) {
                 Some((sources, signers)) => {
                     let line = format!("{} (sources that serve the pinned bytes: {})", named(tool), sources.len());

@@ -11,7 +11,7 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin import mise.lock
   hatpin import mise.lock --target linux/amd64 --dry-run")]
-pub struct Import {
+pub struct ImportArgs {
     /// The lock that mise wrote
     file: PathBuf,
     /// Run nothing, and write `probes = []`
@@ -22,7 +22,7 @@ pub struct Import {
     dry_run: bool,
 }
 
-impl Import {
+impl ImportArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let path = super::existing_or_new_manifest(context)?;
         super::edit(context, output, path, self.dry_run, |editor| import(context, editor, &self.file, self.no_probe))

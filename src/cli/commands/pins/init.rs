@@ -8,9 +8,9 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin init && hatpin add goose")]
-pub struct Init;
+pub struct InitArgs;
 
-impl Init {
+impl InitArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let path = ops::pins::new_manifest(context);
         ops::pins::init(&path, context.reporter)?;

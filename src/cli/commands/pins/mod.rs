@@ -13,13 +13,13 @@ pub mod update;
 use std::path::PathBuf;
 
 use crate::{
-    acquire::{Standing, Vouched},
+    acquire::{SignerReport, SignerStatus},
     cli::output::{Output, named},
     manifest::{FILE_NAME, edit::Editor},
-    model::{Code, Result, Source, listed},
+    model::{Code, Result, Source, comma_list},
     ops::{
-        Context, Row, Status,
-        pins::{Edited, Pinned, manifest_to_edit, new_manifest},
+        Context, Status, ToolReport,
+        pins::{EditOutcome, PinDetails, manifest_to_edit, new_manifest},
     },
     sys::confine::Confinement,
 };
@@ -43,13 +43,13 @@ fn edit(
     output: &mut Output,
     path: PathBuf,
     dry_run: bool,
-    work: impl FnOnce(Editor) -> Result<Edited>,
+    work: impl FnOnce(Editor) -> Result<EditOutcome>,
 ) -> Result<()> {
     context.reporter.step(format!("using {}", path.display()));
     (output.report.manifest, output.report.dry_run) = (Some(path.display().to_string()), dry_run);
     let edited = work(Editor::open(&path, dry_run, context.reporter)?)?;
     output.fields(&edited);
-    output.each_done(&edited.rows, |tool| {
+    output.each_done(&edited.reports, |tool| {
         let verb = match (tool.status, dry_run) {
             (Status::Added, false) => "added",
             (Status::Added, true) => "would add",
@@ -65,7 +65,7 @@ fn edit(
     Ok(())
 }
 
-fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
+fn describe(tool: &ToolReport<PinDetails>, pinned: &PinDetails) -> String {
     let mut lines = String::new();
     if let Some(previous) = pinned.previous_version.as_ref().filter(|it| tool.version.as_ref() != Some(it)) {
         lines += &format!(" (was {previous})");
@@ -75,7 +75,7 @@ fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
     }
     if let Some(lock) = &pinned.lock {
         let (count, plural) = (lock.packages, if lock.packages == 1 { "" } else { "s" });
-        lines += &format!("\n  locks/{}.toml: {count} package{plural} for {}", tool.name, listed(&lock.targets));
+        lines += &format!("\n  locks/{}.toml: {count} package{plural} for {}", tool.name, comma_list(&lock.targets));
     }
     let checked = pinned.artifacts.iter().flatten().map(|artifact| {
         let witnesses = witnesses(&artifact.checked_against);
@@ -96,23 +96,23 @@ fn describe(tool: &Row<Pinned>, pinned: &Pinned) -> String {
 fn witnesses(checked_against: &[&str]) -> String {
     match checked_against {
         [] => "no published digest to compare with".to_owned(),
-        witnesses => format!("matches {}", listed(witnesses)),
+        witnesses => format!("matches {}", comma_list(witnesses)),
     }
 }
 
 /// A signer chooses its own names, which `quote` makes safe.
-fn signed(Vouched { publisher, status, signer, previous }: &Vouched, quote: fn(&str) -> String) -> String {
+fn signed(SignerReport { publisher, status, signer, previous }: &SignerReport, quote: fn(&str) -> String) -> String {
     let [signer, previous] =
         [signer, previous].map(|it| it.as_ref().map_or("nobody".to_owned(), |it| quote(&it.to_string())));
     match status {
-        Standing::Same if signer == previous => format!("{publisher}: signed by {signer}, as before"),
-        Standing::Same => format!("{publisher}: signed by {signer}, which was {previous}"),
-        Standing::New => format!("{publisher}: signed by {signer}, for the first time"),
-        Standing::Accepted => format!("{publisher}: ACCEPTED as signed by {signer}, in place of {previous}"),
-        Standing::Unsigned => {
+        SignerStatus::Same if signer == previous => format!("{publisher}: signed by {signer}, as before"),
+        SignerStatus::Same => format!("{publisher}: signed by {signer}, which was {previous}"),
+        SignerStatus::New => format!("{publisher}: signed by {signer}, for the first time"),
+        SignerStatus::Accepted => format!("{publisher}: ACCEPTED as signed by {signer}, in place of {previous}"),
+        SignerStatus::Unsigned => {
             format!("{publisher}: no signer; it has no attestation that counts, or a mirror stripped it")
         }
-        Standing::Unknown => format!("{publisher}: could not ask for a signer"),
+        SignerStatus::Unknown => format!("{publisher}: could not ask for a signer"),
     }
 }
 

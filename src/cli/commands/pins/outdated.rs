@@ -1,9 +1,9 @@
 use crate::{
     cli::commands::commas::Commas,
     cli::{commands::read_manifest, output::Output},
-    model::{Code, Result, ToolName, listed},
+    model::{Code, Result, ToolName, comma_list},
     ops::{
-        Context, Row, Status,
+        Context, Status, ToolReport,
         pins::{
             PolicyFlags,
             outdated::{Newest, outdated},
@@ -16,7 +16,7 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin outdated
   hatpin outdated goose --min-age 3d --json")]
-pub struct Outdated {
+pub struct OutdatedArgs {
     /// The tools, separated by spaces or commas. By default all
     #[arg(value_name = "TOOL")]
     names: Vec<Commas<ToolName>>,
@@ -24,26 +24,27 @@ pub struct Outdated {
     policy: PolicyFlags,
 }
 
-impl Outdated {
+impl OutdatedArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let rows = outdated(context, &read_manifest(context, output)?, &self.names.concat(), &self.policy)?;
-        output.tools(&rows);
-        if !rows.is_empty() {
+        let reports = outdated(context, &read_manifest(context, output)?, &self.names.concat(), &self.policy)?;
+        output.tools(&reports);
+        if !reports.is_empty() {
             let head = ["TOOL", "PINNED", "NEWEST", "AGE", "STATUS"].map(str::to_owned).to_vec();
-            output.table(&Vec::from_iter([head].into_iter().chain(rows.iter().map(cells))));
+            output.table(&Vec::from_iter([head].into_iter().chain(reports.iter().map(cells))));
         }
-        let behind: Vec<_> = rows.iter().filter(|row| row.status == Status::Outdated).map(|row| &row.name).collect();
+        let behind: Vec<_> =
+            reports.iter().filter(|report| report.status == Status::Outdated).map(|report| &report.name).collect();
         // A script that accepts exit 1 must still hear of a tool that could not be checked.
-        if behind.is_empty() || rows.iter().any(|row| row.error.is_some()) {
+        if behind.is_empty() || reports.iter().any(|report| report.error.is_some()) {
             return Ok(());
         }
         Err(Code::Outdated
-            .because(format!("behind the newest release: {}", listed(behind)))
+            .because(format!("behind the newest release: {}", comma_list(behind)))
             .hint("`hatpin update` moves the pins"))
     }
 }
 
-fn cells(tool: &Row<Newest>) -> Vec<String> {
+fn cells(tool: &ToolReport<Newest>) -> Vec<String> {
     let unknown = Newest::default();
     let found = tool.detail.as_ref().unwrap_or(&unknown);
     let age = match found.age_seconds.map(|seconds| seconds / 3600) {

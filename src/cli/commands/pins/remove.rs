@@ -8,7 +8,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin remove codex && hatpin uninstall codex")]
-pub struct Remove {
+pub struct RemoveArgs {
     /// The tools, separated by spaces or commas
     #[arg(value_name = "TOOL", required = true)]
     names: Vec<Commas<ToolName>>,
@@ -17,7 +17,7 @@ pub struct Remove {
     dry_run: bool,
 }
 
-impl Remove {
+impl RemoveArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
             ops::pins::remove(editor, &self.names.concat())

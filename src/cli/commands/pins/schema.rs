@@ -4,9 +4,9 @@ use crate::{cli::output::Output, manifest::Document, model::Result};
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin schema > pins.schema.json    Then start pins.toml with `#:schema ./pins.schema.json`")]
-pub struct Schema;
+pub struct SchemaArgs;
 
-impl Schema {
+impl SchemaArgs {
     pub fn run(&self, output: &mut Output) -> Result<()> {
         // Draft 7 is the newest that the TOML editors all read.
         let schema = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Document>();

@@ -7,8 +7,8 @@ use crate::{
     cli::output::printable,
     model::shortened,
     ops::{
-        Row, Status,
-        pins::{Dependency, Pinned, Review, Stated},
+        Status, ToolReport,
+        pins::{Dependency, PinDetails, Review, Stated},
     },
 };
 
@@ -16,10 +16,12 @@ use crate::{
 const MOST_BYTES: usize = 60_000;
 const MOST_DEPENDENCIES: usize = 100;
 
-pub fn summary(rows: &[Row<Pinned>]) -> String {
-    let sections = rows.iter().filter_map(|row| match (&row.error, &row.detail, row.status) {
-        (Some(error), ..) => Some(format!("## {}: not updated\n\n{}\n", code(row.name.as_str()), code(&error.message))),
-        (None, Some(pinned), Status::Updated) => Some(section(row, pinned, pinned.review.as_ref()?)),
+pub fn summary(reports: &[ToolReport<PinDetails>]) -> String {
+    let sections = reports.iter().filter_map(|report| match (&report.error, &report.detail, report.status) {
+        (Some(error), ..) => {
+            Some(format!("## {}: not updated\n\n{}\n", code(report.name.as_str()), code(&error.message)))
+        }
+        (None, Some(pinned), Status::Updated) => Some(section(report, pinned, pinned.review.as_ref()?)),
         _ => None,
     });
     let text = Vec::from_iter(sections).join("\n");
@@ -30,7 +32,7 @@ pub fn summary(rows: &[Row<Pinned>]) -> String {
     }
 }
 
-fn section(row: &Row<Pinned>, pinned: &Pinned, review: &Review) -> String {
+fn section(report: &ToolReport<PinDetails>, pinned: &PinDetails, review: &Review) -> String {
     let Review { major, published, link, before, after, dependencies, unanswered } = review;
     let mut lines = Vec::from_iter(major.then(|| "**A major step**".to_owned()));
     lines.extend(alerts(Some(before), after));
@@ -65,7 +67,7 @@ fn section(row: &Row<Pinned>, pinned: &Pinned, review: &Review) -> String {
         unanswered.iter().take(3).map(|why| format!("not answered, so a change may be missing here: {}", code(why))),
     );
     let list: String = lines.iter().map(|line| format!("- {line}\n")).collect();
-    format!("## {}: {} → {}\n\n{list}", code(row.name.as_str()), code(&before.version), code(&after.version))
+    format!("## {}: {} → {}\n\n{list}", code(report.name.as_str()), code(&before.version), code(&after.version))
 }
 
 /// With whether it deserves a closer look.

@@ -7,8 +7,8 @@ use crate::{
     ops::{
         Context,
         pins::{
-            PolicyFlags, Waivers,
-            update::{Options, update},
+            AllowFlags, PolicyFlags,
+            update::{UpdateOptions, update},
         },
     },
 };
@@ -19,7 +19,7 @@ use crate::{
   hatpin update --min-age 3d --summary pull-request.md
   hatpin update goose@1.52.0 --dry-run
   hatpin update --refresh goose          After editing only `version`")]
-pub struct Update {
+pub struct UpdateArgs {
     /// The tools, separated by spaces or commas. By default all
     #[arg(value_name = "TOOL[@VERSION]", value_parser = |text: &str| Commas::parse(text, tool_and_version))]
     wanted: Vec<Commas<(ToolName, Option<Version>)>>,
@@ -48,13 +48,13 @@ pub struct Update {
     dry_run: bool,
 }
 
-impl Update {
+impl UpdateArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let options = Options {
+        let options = UpdateOptions {
             wanted: self.wanted.concat(),
             policy: self.policy.clone(),
             review: self.summary.is_some() || output.is_json(),
-            waivers: Waivers {
+            waivers: AllowFlags {
                 refresh: self.refresh,
                 dependencies: self.dependencies,
                 drop_missing: self.drop_missing,
@@ -67,7 +67,7 @@ impl Update {
         let file = self.summary.as_ref().map(fs_err::File::create).transpose()?;
         super::edit(context, output, manifest, self.dry_run, |editor| {
             let edited = update(context, editor, &options)?;
-            file.map_or(Ok(()), |mut file| file.write_all(summary(&edited.rows).as_bytes()))?;
+            file.map_or(Ok(()), |mut file| file.write_all(summary(&edited.reports).as_bytes()))?;
             Ok(edited)
         })
     }

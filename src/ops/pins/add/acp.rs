@@ -3,16 +3,16 @@
 use toml_edit::{Array, InlineTable};
 
 use super::{
-    Adding, Addition, Found, Options, Told,
+    AddOptions, Adding, Addition, Found, RegistryHints,
     draft::{Candidate, Draft},
     exact,
     npm::look_on_npm,
-    pypi::{Project, look_on_pypi},
+    pypi::{PypiSpec, look_on_pypi},
 };
 use crate::{
     manifest::edit::{Address, require_absent},
     model::{Code, PackageName, Result, SourceKind, ToolName, Version},
-    registry::acp::{Agent, Build, Distribution, Launch, unusable},
+    registry::acp::{AcpBuild, AcpDistribution, AcpLaunch, Agent, unusable},
 };
 
 pub fn add_agent(adding: &Adding, name: &ToolName, id: &str, wanted: Option<&str>) -> Result<Addition> {
@@ -29,24 +29,24 @@ pub fn add_agent(adding: &Adding, name: &ToolName, id: &str, wanted: Option<&str
             "left out `acp`, `env` and the registry as `upstream`, which format 1 lacks; `format = 2` turns them on",
         );
     }
-    let options = &Options {
+    let options = &AddOptions {
         name: Some(name.clone()),
         upstream: adding.options.upstream.clone().or(is_format_2.then_some(upstream)),
         ..adding.options.clone()
     };
-    let mut adding = Adding { options, policy: adding.policy.clone(), told: Told::default(), ..*adding };
+    let mut adding = Adding { options, policy: adding.policy.clone(), told: RegistryHints::default(), ..*adding };
 
     let builds = agent.builds()?;
-    let allows = |kind| adding.context.aim.source.is_none_or(|only| only == kind);
+    let allows = |kind| adding.context.target_filter.source.is_none_or(|only| only == kind);
     let (found, launch) = match &agent.distribution {
         _ if !builds.is_empty() && allows(SourceKind::Url) => of_builds(&mut adding, name, &agent, version, builds)?,
-        Distribution { npx: Some(npx), .. } => {
+        AcpDistribution { npx: Some(npx), .. } => {
             let package: PackageName = npx.split().0.parse().map_err(unusable)?;
             let found = look_on_npm(&adding, name, &package, Some(version.as_str()))?;
             (with_one_command(found, package.unscoped()), npx.launch.clone())
         }
-        Distribution { uvx: Some(uvx), .. } => {
-            let project: Project = uvx.split().0.parse().map_err(unusable)?;
+        AcpDistribution { uvx: Some(uvx), .. } => {
+            let project: PypiSpec = uvx.split().0.parse().map_err(unusable)?;
             let found = look_on_pypi(&adding, name, &project, Some(version.as_str()))?;
             (with_one_command(found, project.name.as_ref()), uvx.launch.clone())
         }
@@ -69,8 +69,8 @@ fn of_builds(
     name: &ToolName,
     agent: &Agent,
     version: Version,
-    builds: Vec<Build>,
-) -> Result<(Found, Launch)> {
+    builds: Vec<AcpBuild>,
+) -> Result<(Found, AcpLaunch)> {
     if version != agent.version {
         return Err(Code::NoRelease
             .because(format!("the ACP registry lists only the newest version, which is {}", agent.version))
@@ -79,13 +79,16 @@ fn of_builds(
             )));
     }
     let (launch, mut candidates) = (builds[0].launch.clone(), Vec::new());
-    for Build { target, source, template, claim, command, launch: own } in builds {
+    for AcpBuild { target, source, template, published_digest, command, launch: own } in builds {
         if own.env != launch.env {
             adding.reporter.warn(format!("the registry gives {target} other variables, but `env` is for all targets"));
         }
         let acp = (own.args != launch.args && adding.manifest.format() > 1).then_some(own.args);
         adding.told.builds.insert(target, (command, acp));
-        adding.told.claims.extend(claim.map(|claim| (source.clone(), claim)));
+        adding
+            .told
+            .published_digests
+            .extend(published_digest.map(|published_digest| (source.clone(), published_digest)));
         // Some entries give one machine's build to another that can emulate it.
         candidates.push(Candidate { target, address: Address { source, template }, is_guess: true });
     }

@@ -5,10 +5,10 @@ use crate::{
     lock::Lock,
     manifest::{
         self, Artifact, Origin,
-        edit::{Fate, Repin, repinned, text_of, without_keys},
+        edit::{ArtifactEdit, Repin, repinned, text_of, without_keys},
     },
     model::{Code, Result, SourceKind, ToolName},
-    ops::{Row, Status, pins::update::moved},
+    ops::{Status, ToolReport, pins::update::moved},
 };
 
 /// Needs no network, unless `version` is not the catalog's.
@@ -20,14 +20,18 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
             "{known}\n      other tools are added as github:OWNER/REPO, npm:PACKAGE, pypi:NAME or with --url"
         ))
     })?;
-    let kind = adding.context.aim.source;
+    let kind = adding.context.target_filter.source;
     let targets = adding.chosen_targets(pin.targets(kind).into_iter().collect())?;
     if targets.is_empty() && !pin.tool.artifacts.is_empty() {
         return Err(Code::NoArtifact.because("--source rules out all of its artifacts").hint("leave --source out"));
     }
     let is_wanted =
         |artifact: &Artifact| targets.contains(&artifact.target) && kind.is_none_or(|kind| kind == artifact.kind());
-    let fates = pin.tool.artifacts.iter().map(|it| if is_wanted(it.get_ref()) { Fate::Keep } else { Fate::Drop });
+    let fates = pin
+        .tool
+        .artifacts
+        .iter()
+        .map(|it| if is_wanted(it.get_ref()) { ArtifactEdit::Keep } else { ArtifactEdit::Drop });
     let narrowing = Repin::new(&pin.tool.version, fates.collect());
 
     let parse = |text| manifest::parse(Origin::Catalog, text);
@@ -35,7 +39,7 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
     // Whoever adds a tool wants it installed. A runtime is there to serve others, and must not shadow the user's own.
     let unwanted: &[_] = if ["node", "python"].contains(&name.as_str()) { &[] } else { &["optional"] };
     let mut copy = parse(without_keys(narrowed.pin(name)?, unwanted)?)?;
-    let mut row = Row::of_pin(pin, Status::Added);
+    let mut report = ToolReport::of_pin(pin, Status::Added);
     let mut lock = pin.lock().map(|lock| lock?.to_text()).transpose()?;
     if let Some(version) = version.map(exact).transpose()?.filter(|version| *version != pin.tool.version) {
         let pin = copy.pin(name)?;
@@ -53,11 +57,11 @@ pub fn copy_from_catalog(adding: &Adding, name: &ToolName, version: Option<&str>
             _ => error,
         })?;
         (copy, lock) = (parse(repinned(pin, &repin)?)?, new_lock);
-        row = Row { status: Status::Added, ..found };
-        row.detail.iter_mut().for_each(|pinned| pinned.previous_version = None);
+        report = ToolReport { status: Status::Added, ..found };
+        report.detail.iter_mut().for_each(|pinned| pinned.previous_version = None);
     }
     if let Some(text) = lock.as_mut().filter(|_| adding.manifest.format() == 1) {
         *text = Lock::parse("the built-in lock", text)?.for_format(1).to_text()?;
     }
-    Ok(Addition { tables: text_of(copy.pin(name)?)?, lock, row })
+    Ok(Addition { tables: text_of(copy.pin(name)?)?, lock, report })
 }

@@ -7,18 +7,18 @@ use url::Url;
 
 use super::{Adding, Addition, WantedCommand, executables};
 use crate::{
-    acquire::{Hashed, published},
+    acquire::{HashedFile, published},
     manifest::edit::{Address, NewArtifact, NewTool},
     model::{
-        Claim, Code, CommandName, Commands, Layout, Platform, Reporter, Result, Signers, Target, ToolName, Version,
-        Witness,
+        Code, CommandName, Commands, DigestOrigin, Layout, Platform, PublishedDigest, Reporter, Result, Signers,
+        Target, ToolName, Version,
     },
     ops::{
-        Row, Status,
+        Status, ToolReport,
         pins::{
-            Pinned, advised,
+            PinDetails, advised,
             signers::{changed_signers, vouch},
-            trial::{Checked, Trial, best_for_here, each_build, first_use, labelled},
+            trial::{ArtifactReport, ScratchBuild, best_for_here, each_build, first_use, labelled},
         },
     },
     plan::Plan,
@@ -47,26 +47,34 @@ pub struct Candidate {
 
 struct Inspected<'a> {
     artifact: NewArtifact,
-    checked: Checked,
-    file: Hashed,
+    checked: ArtifactReport,
+    file: HashedFile,
     /// Kept if it is to be run.
-    trial: Option<Trial<'a>>,
+    trial: Option<ScratchBuild<'a>>,
 }
 
 pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     let chosen = adding.chosen_targets(draft.candidates.iter().map(|candidate| candidate.target).collect())?;
     draft.candidates.retain(|candidate| chosen.contains(&candidate.target));
     let sources = draft.candidates.iter().map(|candidate| &candidate.address.source);
-    let mut claims = published(
+    let mut published_digests = published(
         &adding.context.registries,
         sources,
         draft.checksums.as_ref(),
         adding.manifest.format(),
         adding.reporter,
     )?;
-    for (source, claims) in &mut claims {
-        claims.extend(adding.told.claims.iter().filter(|(of, _)| of == source).map(|(_, claim)| claim.clone()));
-        claims.extend(adding.options.sha256.map(|sha256| Claim::sha256(Witness::Given, &[sha256])));
+    for (source, published_digests) in &mut published_digests {
+        published_digests.extend(
+            adding
+                .told
+                .published_digests
+                .iter()
+                .filter(|(of, _)| of == source)
+                .map(|(_, published_digest)| published_digest.clone()),
+        );
+        published_digests
+            .extend(adding.options.sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::Given, &[sha256])));
     }
     let here = best_for_here(chosen);
     let has_several = draft.candidates.len() > 1;
@@ -74,7 +82,7 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
         adding,
         &draft,
         candidate,
-        &claims[&candidate.address.source],
+        &published_digests[&candidate.address.source],
         here,
         reporter,
     ) {
@@ -89,11 +97,11 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     };
     let inspected = each_build(adding.context, &draft.name, &draft.candidates, |candidate| candidate.target, attempt)?;
 
-    let (mut artifacts, mut rows, mut files, mut here) = (Vec::new(), Vec::new(), Vec::new(), None);
+    let (mut artifacts, mut reports, mut files, mut here) = (Vec::new(), Vec::new(), Vec::new(), None);
     let mut seen = BTreeSet::new();
     // A build that turns out to need one libc may meet the build that is named for it.
     for found in inspected.into_iter().flatten().filter(|found| seen.insert(found.artifact.target)) {
-        rows.push(found.checked);
+        reports.push(found.checked);
         artifacts.push(found.artifact);
         files.push(found.file);
         here = here.or(found.trial);
@@ -105,7 +113,8 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     let probes = here.map(|trial| passing_probes(&trial).map_err(|error| labelled(trial.plan.target, error)));
     let probes = probes.transpose()?.flatten();
     let confined = probes.as_ref().map(|probes| adding.terms().confinement(probes));
-    let row = Row { probed: probes.is_some(), ..Row::new(&draft.name, Some(&draft.version), Status::Added) };
+    let report =
+        ToolReport { probed: probes.is_some(), ..ToolReport::new(&draft.name, Some(&draft.version), Status::Added) };
     let probes = if adding.options.no_probe { Some(Vec::new()) } else { probes };
     let found = draft.keys.into_iter().filter(|(key, _)| *key != "upstream" || adding.options.upstream.is_none());
     let keys = with_given_keys(adding, found.map(|(key, text)| (key, text.into())).collect());
@@ -114,7 +123,7 @@ pub fn complete(adding: &Adding, mut draft: Draft) -> Result<Addition> {
     Ok(Addition {
         tables: tool.to_string(),
         lock: None,
-        row: row.with(Pinned { artifacts: Some(rows), signers, confined, ..Pinned::default() }),
+        report: report.with(PinDetails { artifacts: Some(reports), signers, confined, ..PinDetails::default() }),
     })
 }
 
@@ -141,13 +150,18 @@ fn inspect<'a>(
     adding: &'a Adding,
     draft: &Draft,
     Candidate { target, address, .. }: &Candidate,
-    claims: &[Claim],
+    published_digests: &[PublishedDigest],
     here: Option<Target>,
     reporter: Reporter,
 ) -> Result<Inspected<'a>> {
     let no_commands_yet = Layout { bin: Some(Commands::new()), ..Layout::default() };
-    let plan = Plan::bare(&draft.name, &draft.version, *target, first_use(&address.source, claims, no_commands_yet));
-    let mut trial = Trial::build(adding.context, adding.terms(), plan, here == Some(*target), reporter)?;
+    let plan = Plan::bare(
+        &draft.name,
+        &draft.version,
+        *target,
+        first_use(&address.source, published_digests, no_commands_yet),
+    );
+    let mut trial = ScratchBuild::build(adding.context, adding.terms(), plan, here == Some(*target), reporter)?;
     let (command, acp) = adding.told.builds.get(target).cloned().unzip();
     let wanted = match (&adding.options.commands[..], command) {
         ([], Some(file)) => vec![WantedCommand { command: (&draft.name).into(), file }],
@@ -165,14 +179,14 @@ fn inspect<'a>(
     }
     let paths = built.commands.iter().map(|(name, path)| (name.clone(), templated(path.as_str(), &draft.version)));
     let bin = (!executables::is_default(built, &draft.name)).then(|| paths.collect());
-    let Checked { target, sha256, size, tree, .. } = checked;
+    let ArtifactReport { target, sha256, size, tree, .. } = checked;
     let artifact = NewArtifact { target, address: address.clone(), sha256, size, tree, acp: acp.flatten(), bin };
     let is_to_run = trial.is_for_here && !adding.options.no_probe;
     Ok(Inspected { artifact, checked, file: trial.hashed(), trial: is_to_run.then_some(trial) })
 }
 
 /// `--help`, and the first usual way that makes the tool print its version. `None` if it cannot run here.
-pub fn passing_probes(trial: &Trial) -> Result<Option<Vec<Probe>>> {
+pub fn passing_probes(trial: &ScratchBuild) -> Result<Option<Vec<Probe>>> {
     // Where the default command fails, or one of all, a single command that passes will do.
     let commands = trial.built.commands.keys().filter(|_| trial.built.commands.len() > 1);
     let bins: Vec<Option<CommandName>> = std::iter::once(None).chain(commands.cloned().map(Some)).collect();

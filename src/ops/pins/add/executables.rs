@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use crate::{
-    build::Built,
-    model::{Code, CommandName, Commands, Entry, InnerPath, Result, ToolName, listed},
+    build::BuiltTree,
+    model::{Code, CommandName, Commands, InnerPath, Result, ToolName, TreeEntry, comma_list},
     registry::assets,
     sys::Header,
 };
@@ -16,7 +16,7 @@ pub struct WantedCommand {
     pub(super) file: InnerPath,
 }
 
-pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<Commands> {
+pub fn find(built: &BuiltTree, tool: &ToolName, wanted: &[WantedCommand]) -> Result<Commands> {
     let files = || regular_files(built);
     let lone = || files().next().filter(|_| files().count() == 1);
     let programs = files().map(|path| Ok(is_program(built, path)?.then_some(path)));
@@ -28,7 +28,7 @@ pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
             Err(Code::Ambiguous
                 .because(format!(
                     "cannot tell which file is `{what}`; candidates: {}",
-                    listed(candidates.unwrap_or_default())
+                    comma_list(candidates.unwrap_or_default())
                 ))
                 .hint("name it with --bin FILE, or --bin COMMAND=FILE"))
         }
@@ -45,7 +45,7 @@ pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
     if !wanted.is_empty() {
         let locate = |WantedCommand { command, file }: &WantedCommand| match built.files.get(file) {
             // A whole path needs no search, and may be a link.
-            Some(Entry::Link(_) | Entry::File { executable: true, .. }) => Ok((command.clone(), file.clone())),
+            Some(TreeEntry::Link(_) | TreeEntry::File { executable: true, .. }) => Ok((command.clone(), file.clone())),
             _ => Ok((command.clone(), one_of(named(file.as_str()), file.as_str())?)),
         };
         return wanted.iter().map(locate).collect();
@@ -53,7 +53,7 @@ pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
     let namesakes = named(tool.as_str());
     if namesakes.is_empty() && programs.is_empty() {
         return Err(Code::NotInArchive
-            .because(format!("the build holds no program; its files: {}", listed(files())))
+            .because(format!("the build holds no program; its files: {}", comma_list(files())))
             .hint("name it with --bin FILE, or --bin COMMAND=FILE"));
     }
     let path = one_of(if namesakes.is_empty() { programs.clone() } else { namesakes }, tool.as_str())?;
@@ -65,24 +65,24 @@ pub fn find(built: &Built, tool: &ToolName, wanted: &[WantedCommand]) -> Result<
 }
 
 /// Whether a manifest without `bin` leads to the same commands.
-pub fn is_default(built: &Built, tool: &ToolName) -> bool {
+pub fn is_default(built: &BuiltTree, tool: &ToolName) -> bool {
     let namesakes: Vec<_> = regular_files(built).filter(|path| ends_with(path, tool.as_str())).collect();
     matches!(namesakes[..], [path] if built.commands == Commands::from([(tool.into(), path.clone())]))
 }
 
-fn regular_files(built: &Built) -> impl Iterator<Item = &InnerPath> {
-    built.files.iter().filter(|(_, entry)| matches!(entry, Entry::File { .. })).map(|(path, _)| path)
+fn regular_files(built: &BuiltTree) -> impl Iterator<Item = &InnerPath> {
+    built.files.iter().filter(|(_, entry)| matches!(entry, TreeEntry::File { .. })).map(|(path, _)| path)
 }
 
 fn ends_with(path: &InnerPath, file: &str) -> bool {
     [file.to_owned(), format!("{file}.exe")].iter().any(|end| std::path::Path::new(path.as_str()).ends_with(end))
 }
 
-fn is_program(built: &Built, path: &InnerPath) -> Result<bool> {
+fn is_program(built: &BuiltTree, path: &InnerPath) -> Result<bool> {
     let is_library = path.file_name().split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "dll" | "node"));
     Ok(match Header::read(&built.file(path))? {
         Header::Native { .. } => !is_library,
-        Header::Script { .. } => matches!(built.files[path], Entry::File { executable: true, .. }),
+        Header::Script { .. } => matches!(built.files[path], TreeEntry::File { executable: true, .. }),
         Header::Other => false,
     })
 }

@@ -7,12 +7,12 @@ use super::{
     draft::{Candidate, Draft},
 };
 use crate::{
-    http::Patience,
+    http::RetryPolicy,
     manifest::edit::Address,
     model::{Code, Result, Source, Target, ToolName, Version},
     registry::{
         Pattern, assets, checksums,
-        github::{Asset, Release, Repo, matching},
+        github::{Asset, GithubRelease, Repo, matching},
         templated,
     },
 };
@@ -46,36 +46,41 @@ pub fn draft_from_github(adding: &Adding, name: &ToolName, repo: &Repo, wanted: 
     Ok(Draft { name: name.clone(), version, keys, checksums, candidates, commands: Vec::new() })
 }
 
-fn newest_release(adding: &Adding, name: &ToolName, repo: &Repo) -> Result<(Release, Version)> {
+fn newest_release(adding: &Adding, name: &ToolName, repo: &Repo) -> Result<(GithubRelease, Version)> {
     adding.reporter.step(format!("asking github:{repo}"));
-    let among = |listed: &[Release]| matching(listed, &tag_pattern(listed, name));
-    let best = |listed: &[Release]| adding.policy.best(&among(listed)).map(|release| release.version.clone());
+    let among = |listed: &[GithubRelease]| matching(listed, &tag_pattern(listed, name));
+    let best = |listed: &[GithubRelease]| adding.policy.best(&among(listed)).map(|release| release.version.clone());
     let listed = adding.context.registries.github.releases(repo, best, adding.reporter)?;
     let version = adding.policy.require(&among(&listed), format!("github:{repo}"))?.version.clone();
     take(listed, name, repo, version)
 }
 
 /// `wanted` is a tag or a version.
-fn named_release(adding: &Adding, name: &ToolName, repo: &Repo, wanted: &str) -> Result<(Release, Version)> {
+fn named_release(adding: &Adding, name: &ToolName, repo: &Repo, wanted: &str) -> Result<(GithubRelease, Version)> {
     let version = Pattern::guess(wanted).and_then(|pattern| pattern.version_in(wanted)).ok_or_else(|| {
         Code::Usage
             .because(format!("{wanted:?} holds no version"))
             .hint("a moving tag cannot be pinned: name a version")
     })?;
     for tag in [wanted.to_owned(), format!("v{wanted}")] {
-        match adding.context.registries.github.release(repo, &tag, Patience::Full, adding.reporter) {
+        match adding.context.registries.github.release(repo, &tag, RetryPolicy::Full, adding.reporter) {
             Err(failure) if failure.status() == Some(404) => {}
             release => return Ok((release?, version)),
         }
     }
-    let found = |listed: &[Release]| {
+    let found = |listed: &[GithubRelease]| {
         let mut versions = matching(listed, &tag_pattern(listed, name)).into_iter().map(|release| release.version);
         versions.find(|listed| *listed == version)
     };
     take(adding.context.registries.github.releases(repo, found, adding.reporter)?, name, repo, version)
 }
 
-fn take(listed: Vec<Release>, name: &ToolName, repo: &Repo, version: Version) -> Result<(Release, Version)> {
+fn take(
+    listed: Vec<GithubRelease>,
+    name: &ToolName,
+    repo: &Repo,
+    version: Version,
+) -> Result<(GithubRelease, Version)> {
     let pattern = tag_pattern(&listed, name);
     match listed.into_iter().find(|release| pattern.version_in(&release.tag_name).as_ref() == Some(&version)) {
         Some(release) => Ok((release, version)),
@@ -87,8 +92,8 @@ fn take(listed: Vec<Release>, name: &ToolName, repo: &Repo, version: Version) ->
 
 /// One repository may release several products. The tool's tags end with its name or have no
 /// prefix; failing that, they are like those of the newest release with files.
-fn tag_pattern(listed: &[Release], name: &ToolName) -> Pattern {
-    let rank = |(release, pattern): &(&Release, Pattern)| {
+fn tag_pattern(listed: &[GithubRelease], name: &ToolName) -> Pattern {
+    let rank = |(release, pattern): &(&GithubRelease, Pattern)| {
         let product = pattern.prefix().trim_end_matches(['-', '_', '/', '@']).rsplit('/').next().unwrap_or_default();
         (release.assets().next().is_none(), !product.is_empty() && product != name.as_str())
     };

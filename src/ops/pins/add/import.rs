@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    Adding, Addition, Found, Options, Place, Spec, Told,
+    AddOptions, Adding, Addition, Found, Place, RegistryHints, Spec,
     draft::{Candidate, Draft},
     exact,
-    pypi::Project,
+    pypi::PypiSpec,
     urls::address,
 };
 use crate::{
@@ -14,42 +14,45 @@ use crate::{
         edit::{Change, Edit, Editor, require_absent},
         read_text,
     },
-    model::{Code, Event, Result, Target, ToolName, listed},
+    model::{Code, Event, Result, Target, ToolName, comma_list},
     ops::{
-        Context, Row, Status,
-        pins::{Edited, finish_checked},
+        Context, Status, ToolReport,
+        pins::{EditOutcome, finish_checked},
     },
-    registry::mise::{self, Content, Entry, File},
+    registry::mise::{self, MiseFile, MiseSource, MiseTool},
     sys::interrupt,
 };
 
-pub fn import(context: &Context, mut editor: Editor, file: &Path, no_probe: bool) -> Result<Edited> {
+pub fn import(context: &Context, mut editor: Editor, file: &Path, no_probe: bool) -> Result<EditOutcome> {
     let text = read_text(file, Code::Usage, "pass the path of a mise.lock")?;
-    let (mut rows, mut seen) = (Vec::new(), BTreeSet::new());
+    let (mut reports, mut seen) = (Vec::new(), BTreeSet::new());
     for entry in mise::parse(&file.display().to_string(), &text)? {
         let name = name_for(&entry.key)?;
         let (manifest, reporter) = (&editor.manifest, context.reporter.about(name.as_str()));
-        let options = &Options { name: Some(name.clone()), no_probe, ..Options::default() };
-        let adding = Adding { context, options, manifest, policy: Default::default(), reporter, told: Told::default() };
+        let options = &AddOptions { name: Some(name.clone()), no_probe, ..AddOptions::default() };
+        let adding =
+            Adding { context, options, manifest, policy: Default::default(), reporter, told: RegistryHints::default() };
         let version = entry.version.parse().ok();
         let is_pinned = manifest.find(&name).is_some_and(|pin| Some(&pin.tool.version) == version.as_ref());
         let outcome = match seen.insert(name.clone()) {
             // So a second run takes up only what the first left.
-            _ if is_pinned => Ok(Row::new(&name, version.as_ref(), Status::Current)),
+            _ if is_pinned => Ok(ToolReport::new(&name, version.as_ref(), Status::Current)),
             false => Err(Code::Usage
                 .because(format!("{} {} is a second version of it, and a manifest holds one", entry.key, entry.version))
                 .hint("add it under another name, with `hatpin add --name`")),
-            true => carry(adding, &name, entry).and_then(|Addition { tables, lock, row }| {
-                editor.push(Edit { tool: name.clone(), change: Change::Add(tables), lock }).map(|()| row)
+            true => carry(adding, &name, entry).and_then(|Addition { tables, lock, report }| {
+                editor.push(Edit { tool: name.clone(), change: Change::Add(tables), lock }).map(|()| report)
             }),
         };
-        rows.push(outcome.unwrap_or_else(|error| Row::new(&name, version.as_ref(), Status::Failed).with_error(error)));
+        reports.push(
+            outcome.unwrap_or_else(|error| ToolReport::new(&name, version.as_ref(), Status::Failed).with_error(error)),
+        );
         reporter.send(Event::Done);
         if interrupt::check().is_err() {
             break;
         }
     }
-    Ok(finish_checked(editor, None, rows, context.reporter))
+    Ok(finish_checked(editor, None, reports, context.reporter))
 }
 
 /// `github:jdx/tak` is `tak`.
@@ -59,7 +62,7 @@ fn name_for(key: &str) -> Result<ToolName> {
     words.join("-").parse().map_err(|why| Code::Usage.because(why).hint("take that tool out of a copy of the lock"))
 }
 
-fn carry(adding: Adding, name: &ToolName, Entry { version, content, .. }: Entry) -> Result<Addition> {
+fn carry(adding: Adding, name: &ToolName, MiseTool { version, content, .. }: MiseTool) -> Result<Addition> {
     let refuse = |why: String| {
         Code::NoArtifact
             .because(format!("not carried over: {why}"))
@@ -67,26 +70,29 @@ fn carry(adding: Adding, name: &ToolName, Entry { version, content, .. }: Entry)
     };
     require_absent(adding.manifest, name)?;
     let place = match content.map_err(refuse)? {
-        Content::Files(files) => return of_files(adding, name, &version, files),
-        Content::Npm(package) => Place::Npm(package.parse().map_err(refuse)?),
-        Content::Pypi(project) => Place::Pypi(project.parse::<Project>().map_err(refuse)?),
+        MiseSource::Files(files) => return of_files(adding, name, &version, files),
+        MiseSource::Npm(package) => Place::Npm(package.parse().map_err(refuse)?),
+        MiseSource::Pypi(project) => Place::Pypi(project.parse::<PypiSpec>().map_err(refuse)?),
     };
     adding.prepare(&Spec { place, version: Some(version) }, name)
 }
 
-fn of_files(mut adding: Adding, name: &ToolName, version: &str, files: Vec<File>) -> Result<Addition> {
+fn of_files(mut adding: Adding, name: &ToolName, version: &str, files: Vec<MiseFile>) -> Result<Addition> {
     let (version, mut candidates) = (exact(version)?, Vec::new());
-    let unstated = Vec::from_iter(files.iter().filter(|file| file.claims.is_empty()).map(|file| file.platform));
+    let unstated =
+        Vec::from_iter(files.iter().filter(|file| file.published_digests.is_empty()).map(|file| file.platform));
     if !unstated.is_empty() {
         adding
             .reporter
-            .warn(format!("the lock has no checksum for {}, so nobody has reviewed those", listed(unstated)));
+            .warn(format!("the lock has no checksum for {}, so nobody has reviewed those", comma_list(unstated)));
     }
-    for File { platform, url, mut claims } in files {
+    for MiseFile { platform, url, mut published_digests } in files {
         let (_, address) = address(url.into(), &version)?;
-        claims.dedup_by(|a, b| (a.algorithm, &a.digests) == (b.algorithm, &b.digests));
-        if adding.told.claims.iter().all(|(source, _)| *source != address.source) {
-            adding.told.claims.extend(claims.into_iter().map(|claim| (address.source.clone(), claim)));
+        published_digests.dedup_by(|a, b| (a.algorithm, &a.digests) == (b.algorithm, &b.digests));
+        if adding.told.published_digests.iter().all(|(source, _)| *source != address.source) {
+            adding.told.published_digests.extend(
+                published_digests.into_iter().map(|published_digest| (address.source.clone(), published_digest)),
+            );
         }
         // mise lists a file for machines that only emulate it, or cannot run it at all.
         candidates.push(Candidate { target: Target::Only(platform), address, is_guess: true });

@@ -10,26 +10,26 @@ use super::{
 };
 use crate::{
     acquire::require_locked,
-    lock::Companion,
+    lock::ExtraPackage,
     manifest::{
         self, Pin,
         edit::{Address, NewTool, require_absent},
     },
-    model::{Code, CommandName, Digest, PackageName, Result, Signers, ToolName, Version, listed},
+    model::{Code, CommandName, Digest, PackageName, Result, Signers, ToolName, Version, comma_list},
     ops::{
-        Row, Status,
+        Status, ToolReport,
         pins::{
-            Pinned,
-            facts::Facts,
+            PinDetails,
+            facts::PackageMetadata,
             relock,
             signers::{changed_signers, own_files, vouch},
         },
     },
-    registry::npm::Package,
+    registry::npm::NpmVersion,
 };
 
 /// What a package says about itself.
-pub struct Described {
+pub struct PackageDraft {
     pub name: ToolName,
     pub version: Version,
     pub keys: Vec<(&'static str, Value)>,
@@ -38,8 +38,8 @@ pub struct Described {
     pub at_url: Option<Box<(Address, Digest)>>,
 }
 
-pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition> {
-    let Described { mut name, version, mut keys, commands, at_url } = described;
+pub fn complete_locked(adding: &Adding, described: PackageDraft) -> Result<Addition> {
+    let PackageDraft { mut name, version, mut keys, commands, at_url } = described;
     let bin = chosen_commands(adding, &commands)?;
     // `aider-chat` is known as `aider`.
     if let (None, [command]) = (&adding.options.name, &Vec::from_iter(bin.keys())[..]) {
@@ -49,12 +49,12 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     if bin != BTreeMap::from([((&name).into(), name.to_string())]) {
         keys.push(("bin", bin.iter().map(|(command, own)| (command.as_str(), own)).collect::<InlineTable>().into()));
     }
-    let targets = adding.context.aim.named().unwrap_or_default();
+    let targets = adding.context.target_filter.named().unwrap_or_default();
     if !targets.is_empty() {
         keys.push(("targets", targets.iter().map(|target| target.exact().to_string()).collect::<Array>().into()));
     }
     let is_node = keys.iter().any(|(key, _)| *key == "node");
-    let with = if is_node { adding.options.with::<Companion>()? } else { Vec::new() };
+    let with = if is_node { adding.options.with::<ExtraPackage>()? } else { Vec::new() };
     let build = adding.options.build.iter().map(ToString::to_string).collect();
     for (key, values) in [("with", with), ("build", build)].into_iter().filter(|(_, values)| !values.is_empty()) {
         keys.push((key, Array::from_iter(values).into()));
@@ -69,7 +69,7 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
     let pin = Pin { manifest: adding.manifest, ..alone.pin(&tool.name)? };
     let Adding { context, reporter, .. } = *adding;
     let terms = adding.terms();
-    let lock = relock::lock_for(context, terms, pin, &tool.version, &Facts::default(), reporter)?;
+    let lock = relock::lock_for(context, terms, pin, &tool.version, &PackageMetadata::default(), reporter)?;
     at_url.as_deref().map_or(Ok(()), |(address, sha256)| require_locked(&address.source, *sha256, &lock))?;
     if let Some((narrowed, range)) = relock::narrowed_range(pin, &lock, reporter) {
         tool.keys.iter_mut().filter(|(key, _)| *key == narrowed).for_each(|(_, value)| *value = range.as_str().into());
@@ -80,9 +80,9 @@ pub fn complete_locked(adding: &Adding, described: Described) -> Result<Addition
         tool.probes = relock::try_out(context, terms, pin, &lock, reporter, passing_probes)?.flatten();
     }
     let probed = tool.probes.as_ref().is_some_and(|probes| !probes.is_empty());
-    let pinned = Pinned { signers, confined: probed.then(|| terms.confinement(&[])), ..relock::summary(&lock) };
-    let row = Row { probed, ..Row::of_pin(pin, Status::Added) }.with(pinned);
-    Ok(Addition { tables: tool.to_string(), lock: Some(lock.to_text()?), row })
+    let pinned = PinDetails { signers, confined: probed.then(|| terms.confinement(&[])), ..relock::summary(&lock) };
+    let report = ToolReport { probed, ..ToolReport::of_pin(pin, Status::Added) }.with(pinned);
+    Ok(Addition { tables: tool.to_string(), lock: Some(lock.to_text()?), report })
 }
 
 /// Those of `--bin`, else all that the package has.
@@ -93,15 +93,15 @@ fn chosen_commands(adding: &Adding, offered: &[String]) -> Result<BTreeMap<Comma
     };
     if bin.is_empty() {
         return Err(Code::NoArtifact
-            .because(format!("the package's commands are: {}", listed(offered)))
+            .because(format!("the package's commands are: {}", comma_list(offered)))
             .hint("check the name; if a Python dependency brings the command, name it with --bin"));
     }
     Ok(bin)
 }
 
-impl Described {
-    pub fn of_npm(name: &ToolName, package: &PackageName, version: Version, listed: &Package) -> Self {
-        let Facts { about, node, .. } = Facts::of_npm(listed);
+impl PackageDraft {
+    pub fn of_npm(name: &ToolName, package: &PackageName, version: Version, listed: &NpmVersion) -> Self {
+        let PackageMetadata { about, node, .. } = PackageMetadata::of_npm(listed);
         let mut keys: Vec<_> = about.into_iter().map(|(key, text)| (key, text.into())).collect();
         let node = node.map_or_else(|| "*".to_owned(), |range| range.to_string());
         keys.extend([("node", node.into()), ("package", package.as_str().into())]);

@@ -19,19 +19,19 @@ pub use import::import;
 use toml_edit::Value;
 pub use urls::UrlChoice;
 
-use self::{draft::Draft, locked::Described, pypi::Project};
-use super::{Edited, Pinned, PolicyFlags, Terms, Waivers, finish_checked};
+use self::{draft::Draft, locked::PackageDraft, pypi::PypiSpec};
+use super::{AllowFlags, EditOutcome, PinDetails, PinSettings, PolicyFlags, finish_checked};
 use crate::{
-    lock::{Buildable, Companion, PythonRange, Requirement},
+    lock::{ExtraPackage, PythonRange, Requirement, SourceBuild},
     manifest::{
         Manifest,
         edit::{Change, Edit, Editor, require_absent},
     },
     model::{
-        Claim, Code, Digest, Event, InnerPath, PackageName, Platform, Reporter, Result, Source, Target, ToolName,
-        Version, listed,
+        Code, Digest, Event, InnerPath, PackageName, Platform, PublishedDigest, Reporter, Result, Source, Target,
+        ToolName, Version, comma_list,
     },
-    ops::{Context, Row, Status},
+    ops::{Context, Status, ToolReport},
     registry::{Policy, github::Repo},
     sys::interrupt,
 };
@@ -50,12 +50,12 @@ enum Place {
     Named(ToolName),
     Github(Repo),
     Npm(PackageName),
-    Pypi(Project),
+    Pypi(PypiSpec),
     Acp(String),
 }
 
 #[derive(Clone, Default)]
-pub struct Options {
+pub struct AddOptions {
     pub name: Option<ToolName>,
     pub urls: Vec<UrlChoice>,
     /// What the one file of `urls` must hash to.
@@ -66,7 +66,7 @@ pub struct Options {
     pub commands: Vec<WantedCommand>,
     /// More requirements for a Python tool, or more packages for a Node tool.
     pub with: Vec<String>,
-    pub build: Vec<Buildable>,
+    pub build: Vec<SourceBuild>,
     pub python: Option<PythonRange>,
     pub no_probe: bool,
     pub policy: PolicyFlags,
@@ -75,17 +75,17 @@ pub struct Options {
 /// What every way of adding has to hand.
 struct Adding<'a> {
     context: &'a Context<'a>,
-    options: &'a Options,
+    options: &'a AddOptions,
     manifest: &'a Manifest,
     policy: Policy,
     reporter: Reporter<'a>,
-    told: Told,
+    told: RegistryHints,
 }
 
 /// What the ACP registry or an imported lock says of a tool, beyond where it is.
 #[derive(Default)]
-struct Told {
-    claims: Vec<(Source, Claim)>,
+struct RegistryHints {
+    published_digests: Vec<(Source, PublishedDigest)>,
     /// For the tool's table, unless its package says otherwise.
     keys: Vec<(&'static str, Value)>,
     /// Each build's command, and its `acp` where that is not the tool's.
@@ -95,27 +95,27 @@ struct Told {
 /// What a place turned out to hold.
 enum Found {
     Builds(Draft),
-    Package(Described),
+    Package(PackageDraft),
     /// The builds, unless they hold only libraries that the package loads.
-    Either(Draft, Described),
+    Either(Draft, PackageDraft),
 }
 
 /// A tool that is ready to be written.
 struct Addition {
     tables: String,
     lock: Option<String>,
-    row: Row<Pinned>,
+    report: ToolReport<PinDetails>,
 }
 
-pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Options) -> Result<Edited> {
+pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &AddOptions) -> Result<EditOutcome> {
     refuse_idle_flags(specs, options)?;
     match specs {
         [Spec { place: Place::Pypi(_), .. }] => drop(options.with::<Requirement>()?),
-        [Spec { place: Place::Npm(_), .. }] => drop(options.with::<Companion>()?),
+        [Spec { place: Place::Npm(_), .. }] => drop(options.with::<ExtraPackage>()?),
         _ => {}
     }
     let names = specs.iter().map(|spec| options.name.clone().map_or_else(|| spec.place.name(), Ok));
-    let mut rows = Vec::new();
+    let mut reports = Vec::new();
     for (spec, name) in specs.iter().zip(names.collect::<Result<Vec<_>>>()?) {
         let (manifest, reporter) = (&editor.manifest, context.reporter.about(name.as_str()));
         let adding = Adding {
@@ -124,21 +124,21 @@ pub fn add(context: &Context, mut editor: Editor, specs: &[Spec], options: &Opti
             manifest,
             policy: options.policy.policy(manifest, None),
             reporter,
-            told: Told::default(),
+            told: RegistryHints::default(),
         };
-        let added = adding.prepare(spec, &name).and_then(|Addition { tables, lock, row }| {
-            editor.push(Edit { tool: row.name.clone(), change: Change::Add(tables), lock }).map(|()| row)
+        let added = adding.prepare(spec, &name).and_then(|Addition { tables, lock, report }| {
+            editor.push(Edit { tool: report.name.clone(), change: Change::Add(tables), lock }).map(|()| report)
         });
-        rows.push(added.unwrap_or_else(|error| Row::new(&name, None, Status::Failed).with_error(error)));
+        reports.push(added.unwrap_or_else(|error| ToolReport::new(&name, None, Status::Failed).with_error(error)));
         reporter.send(Event::Done);
         if interrupt::check().is_err() {
             break;
         }
     }
-    Ok(finish_checked(editor, None, rows, context.reporter))
+    Ok(finish_checked(editor, None, reports, context.reporter))
 }
 
-impl Options {
+impl AddOptions {
     /// The values of `--with`, if each is a `T`.
     fn with<T: FromStr<Err = String> + ToString>(&self) -> Result<Vec<String>> {
         let check = |text: &String| text.parse().map(|it: T| it.to_string());
@@ -151,8 +151,8 @@ impl Options {
 }
 
 impl Adding<'_> {
-    fn terms(&self) -> Terms<'_> {
-        Terms::new(self.manifest, self.policy.min_age, Waivers::default())
+    fn terms(&self) -> PinSettings<'_> {
+        PinSettings::new(self.manifest, self.policy.min_age, AllowFlags::default())
     }
 
     fn prepare(&self, spec: &Spec, name: &ToolName) -> Result<Addition> {
@@ -188,7 +188,7 @@ impl Adding<'_> {
 
     /// Those of `offered` that `--target` chooses, else the manifest's `targets`, else all.
     fn chosen_targets(&self, offered: Vec<Target>) -> Result<Vec<Target>> {
-        let machines: Vec<Platform> = match self.context.aim.named() {
+        let machines: Vec<Platform> = match self.context.target_filter.named() {
             Some(named) if named.is_empty() => self.manifest.served().to_vec(),
             named => named.unwrap_or_default(),
         };
@@ -197,7 +197,7 @@ impl Adding<'_> {
             best.map(|(_, target)| target).ok_or_else(|| {
                 Code::NoArtifact
                     .because(format!("there is no build for {machine}"))
-                    .hint(format!("choose with --target among: {}", listed(&offered)))
+                    .hint(format!("choose with --target among: {}", comma_list(&offered)))
             })
         };
         if machines.is_empty() { Ok(offered) } else { machines.into_iter().map(choose).collect() }
@@ -205,8 +205,9 @@ impl Adding<'_> {
 }
 
 /// A flag that would do nothing is a misunderstanding.
-fn refuse_idle_flags(specs: &[Spec], options: &Options) -> Result<()> {
-    let Options { name, urls, upstream, asset, commands, with, build, sha256, python, no_probe, policy, .. } = options;
+fn refuse_idle_flags(specs: &[Spec], options: &AddOptions) -> Result<()> {
+    let AddOptions { name, urls, upstream, asset, commands, with, build, sha256, python, no_probe, policy, .. } =
+        options;
     let any = |test: fn(&Place) -> bool| specs.iter().any(|spec| test(&spec.place));
     let is_for_one =
         name.is_some() || !urls.is_empty() || upstream.is_some() || asset.is_some() || !commands.is_empty();

@@ -4,22 +4,22 @@ use super::{
     Adding, Found,
     draft::{Candidate, Draft},
     exact,
-    locked::Described,
+    locked::PackageDraft,
 };
 use crate::{
     manifest::edit::Address,
     model::{Code, PackageName, Result, Source, Target, ToolName, Version},
-    registry::npm::Detail,
+    registry::npm::MetadataForm,
     registry::{
         Pattern, assets,
-        npm::{Dependency, Listing, Package},
+        npm::{NpmListing, NpmVersion, OptionalDependency},
         templated,
     },
 };
 
 pub fn look_on_npm(adding: &Adding, name: &ToolName, package: &PackageName, wanted: Option<&str>) -> Result<Found> {
     adding.reporter.step(format!("asking npm:{package}"));
-    let listing: Listing = adding.context.registries.npm.metadata(package, Detail::Full, adding.reporter)?;
+    let listing: NpmListing = adding.context.registries.npm.metadata(package, MetadataForm::Full, adding.reporter)?;
     let version = match wanted {
         Some(wanted) => listing.tagged(wanted).map_or_else(|| exact(wanted), Ok)?,
         None => {
@@ -38,7 +38,7 @@ pub fn look_on_npm(adding: &Adding, name: &ToolName, package: &PackageName, want
         [command] if adding.options.name.is_none() => command.parse().ok(),
         _ => None,
     };
-    let described = Described::of_npm(name, package, version.clone(), wrapper);
+    let described = PackageDraft::of_npm(name, package, version.clone(), wrapper);
     // One program cannot stand in for several scripts, as `pnpm` cannot for `pnpx`.
     let needs_wrapper =
         (wrapper.has_several_scripts() && adding.options.commands.is_empty()) || !adding.options.with.is_empty();
@@ -53,7 +53,7 @@ pub fn look_on_npm(adding: &Adding, name: &ToolName, package: &PackageName, want
     Ok(if has_script { Found::Either(draft, described) } else { Found::Builds(draft) })
 }
 
-fn builds(package: &PackageName, wrapper: &Package, version: &Version) -> Result<Vec<Candidate>> {
+fn builds(package: &PackageName, wrapper: &NpmVersion, version: &Version) -> Result<Vec<Candidate>> {
     let mut dependencies = wrapper.optional_dependencies();
     // One with a version of its own is a library that the tool uses, and no build of the tool.
     dependencies.retain(|it| assets::names_a_system(&it.alias) && it.version.as_str().starts_with(version.as_str()));
@@ -70,7 +70,7 @@ fn builds(package: &PackageName, wrapper: &Package, version: &Version) -> Result
     let picks = assets::choose(&aliases, package.as_str(), version)
         .map_err(|error| error.hint("add one of these packages by its own name"))?;
     let of_pick = |pick: assets::Pick| {
-        let Dependency { package, version: own, .. } = dependencies.iter().find(|it| it.alias == pick.file)?;
+        let OptionalDependency { package, version: own, .. } = dependencies.iter().find(|it| it.alias == pick.file)?;
         Some(candidate(package, own, pick.platform, pick.is_guess))
     };
     Ok(picks.into_iter().filter_map(of_pick).collect())

@@ -8,14 +8,14 @@ use super::{
     Adding, Found,
     draft::{Candidate, Draft},
     exact,
-    locked::Described,
+    locked::PackageDraft,
 };
 use crate::{
     build::wheels::Metadata,
     lock::{PythonRange, Requirement},
     manifest::edit::Address,
     model::{Download, Result, Source, Target, ToolName, Version, WheelName},
-    ops::pins::facts::{Facts, native_wheel, read_metadata, wheels_of},
+    ops::pins::facts::{PackageMetadata, native_wheel, read_metadata, wheels_of},
     registry::{Upstream, templated},
 };
 
@@ -24,12 +24,12 @@ const MACHINES: &str = "linux-x86_64-gnu linux-x86_64-musl linux-aarch64-gnu lin
 
 /// `NAME` or `NAME[EXTRA]`.
 #[derive(Clone)]
-pub struct Project {
+pub struct PypiSpec {
     pub name: pep508_rs::PackageName,
     requirement: Requirement,
 }
 
-pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &Project, wanted: Option<&str>) -> Result<Found> {
+pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &PypiSpec, wanted: Option<&str>) -> Result<Found> {
     let upstream = Upstream::Pypi(project.name.clone());
     let version = match wanted {
         Some(wanted) => exact(wanted)?,
@@ -54,7 +54,7 @@ pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &Project, wanted:
             return Ok(Found::Builds(Draft {
                 name: name.clone(),
                 version,
-                keys: Facts::of_wheel(&metadata).about,
+                keys: PackageMetadata::of_wheel(&metadata).about,
                 checksums: None,
                 candidates,
                 commands,
@@ -69,11 +69,11 @@ pub fn look_on_pypi(adding: &Adding, name: &ToolName, project: &Project, wanted:
 pub fn describe(
     adding: &Adding,
     name: &ToolName,
-    project: &Project,
+    project: &PypiSpec,
     version: Version,
     metadata: &Metadata,
-) -> Result<Described> {
-    let Facts { about, python: own, .. } = Facts::of_wheel(metadata);
+) -> Result<PackageDraft> {
+    let PackageMetadata { about, python: own, .. } = PackageMetadata::of_wheel(metadata);
     let mut keys: Vec<_> = about.into_iter().map(|(key, text)| (key, text.into())).collect();
     let python = match (&adding.options.python, own) {
         (Some(given), Some(own)) => Some(given.within(&own)),
@@ -82,7 +82,7 @@ pub fn describe(
     let python = python.map_or_else(|| format!(">={}", PythonRange::OLDEST), |range| range.to_string());
     let requirements = [project.requirement.to_string()].into_iter().chain(adding.options.with::<Requirement>()?);
     keys.extend([("python", python.into()), ("requirements", Array::from_iter(requirements).into())]);
-    Ok(Described {
+    Ok(PackageDraft {
         at_url: None,
         name: name.clone(),
         version,
@@ -100,7 +100,7 @@ fn builds(wheels: &[WheelName], version: &Version) -> Vec<Candidate> {
     MACHINES.split_whitespace().flat_map(str::parse).filter_map(candidate).collect()
 }
 
-impl FromStr for Project {
+impl FromStr for PypiSpec {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

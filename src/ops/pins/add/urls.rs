@@ -10,9 +10,9 @@ use super::{
     exact,
 };
 use crate::{
-    http::{Patience, Trust},
+    http::{Integrity, RetryPolicy},
     manifest::edit::Address,
-    model::{Arch, Code, Os, Result, Source, Target, ToolName, Version, listed},
+    model::{Arch, Code, Os, Result, Source, Target, ToolName, Version, comma_list},
     registry::{Upstream, assets, templated},
 };
 
@@ -85,8 +85,13 @@ fn expand(adding: &Adding, template: &str, only: Option<Target>, version: &Versi
                 let Some(target) = target.filter(fits) else {
                     continue;
                 };
-                match adding.context.acquirer.open(&address.source, 0, Patience::Full, Trust::FirstUse, adding.reporter)
-                {
+                match adding.context.acquirer.open(
+                    &address.source,
+                    0,
+                    RetryPolicy::Full,
+                    Integrity::FirstUse,
+                    adding.reporter,
+                ) {
                     // Object stores answer 403 for what they do not have.
                     Err(failure) if matches!(failure.status(), Some(403 | 404 | 410)) => tried.push(address.source),
                     opened => {
@@ -100,7 +105,7 @@ fn expand(adding: &Adding, template: &str, only: Option<Target>, version: &Versi
     }
     if found.is_empty() {
         return Err(Code::NoArtifact
-            .because(format!("no spelling of {{os}} and {{arch}} leads to a file; tried: {}", listed(tried)))
+            .because(format!("no spelling of {{os}} and {{arch}} leads to a file; tried: {}", comma_list(tried)))
             .hint("check the version, or give each file with --url TARGET=TEMPLATE"));
     }
     Ok(found)

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     model::Env,
-    sys::{confine::Walls, files, program},
+    sys::{confine::SandboxPolicy, files, program},
 };
 
 const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /etc /proc /sys /dev/random /dev/urandom \
@@ -18,7 +18,7 @@ const OF_A_RUNTIME: [&str; 5] = ["lib", "lib64", "share/zoneinfo", "ssl/openssl.
 const SINKS: [&str; 2] = ["/dev/null", "/dev/zero"];
 
 /// For a build in the throwaway directory `scratch`. `runtime` is the Python or Node that it was made for.
-pub fn walls(env: &Env, project: &Path, scratch: &Path, runtime: Option<&Path>) -> io::Result<Walls> {
+pub fn sandbox_policy(env: &Env, project: &Path, scratch: &Path, runtime: Option<&Path>) -> io::Result<SandboxPolicy> {
     // A native tool may be a script, or start one.
     let usual = ["node", "python3"].into_iter().filter_map(|name| program::on_path(name, env).next());
     let mut wanted: Vec<_> = SYSTEM.split_whitespace().map(PathBuf::from).collect();
@@ -35,7 +35,7 @@ pub fn walls(env: &Env, project: &Path, scratch: &Path, runtime: Option<&Path>) 
     for path in wanted.into_iter().filter_map(real) {
         around(path, &private, &mut readable)?;
     }
-    Ok(Walls { readable, writable: SINKS.map(PathBuf::from).into_iter().chain([scratch.to_owned()]).collect() })
+    Ok(SandboxPolicy { readable, writable: SINKS.map(PathBuf::from).into_iter().chain([scratch.to_owned()]).collect() })
 }
 
 /// What cannot be resolved is not granted.

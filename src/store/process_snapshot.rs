@@ -12,9 +12,9 @@ use crate::sys::{
     running::{Process, processes},
 };
 
-pub struct Users(Vec<Process>);
+pub struct ProcessSnapshot(Vec<Process>);
 
-impl Users {
+impl ProcessSnapshot {
     pub fn now() -> io::Result<Self> {
         let mut all = processes()?;
         // hatpin has its own lock open there.

@@ -4,15 +4,15 @@ use super::Digest;
 
 /// What someone says that a file hashes to. It checks hatpin's own digest, and is never pinned in its place.
 #[derive(Debug, Clone)]
-pub struct Claim {
-    pub witness: Witness,
+pub struct PublishedDigest {
+    pub origin: DigestOrigin,
     pub algorithm: Algorithm,
     /// Any of them will do: a list may have the file's name in several directories.
     pub digests: Vec<Vec<u8>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Witness {
+pub enum DigestOrigin {
     /// The manifest or a lock, for a file that is downloaded anew.
     Pin,
     GithubDigest,
@@ -33,9 +33,9 @@ pub enum Algorithm {
     Blake3,
 }
 
-impl Claim {
-    pub fn sha256(witness: Witness, digests: &[Digest]) -> Self {
-        Self { witness, algorithm: Algorithm::Sha256, digests: digests.iter().map(|it| it.as_bytes().into()).collect() }
+impl PublishedDigest {
+    pub fn sha256(origin: DigestOrigin, digests: &[Digest]) -> Self {
+        Self { origin, algorithm: Algorithm::Sha256, digests: digests.iter().map(|it| it.as_bytes().into()).collect() }
     }
 
     /// Packages from before 2017 may have only SHA-1. Text that cannot be read matches nothing.
@@ -44,11 +44,11 @@ impl Claim {
         let (prefix, algorithm) = known.into_iter().find(|(prefix, _)| integrity.contains(prefix)).unwrap_or(known[0]);
         let stated = integrity.split_whitespace().filter_map(|hash| hash.strip_prefix(prefix)?.split('?').next());
         let digests = stated.filter_map(|text| BASE64_STANDARD.decode(text).ok()).collect();
-        Self { witness: Witness::NpmIntegrity, algorithm, digests }
+        Self { origin: DigestOrigin::NpmIntegrity, algorithm, digests }
     }
 }
 
-impl Witness {
+impl DigestOrigin {
     /// Public, as `checked_against`.
     pub fn name(self) -> &'static str {
         match self {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Aim {
+pub struct TargetFilter {
     /// With none, this machine.
     pub targets: Vec<TargetChoice>,
     pub source: Option<SourceKind>,
@@ -23,12 +23,12 @@ pub enum TargetChoice {
 }
 
 /// A tool with its plan for one target, or the reason why it has none.
-pub struct Planned<'m> {
+pub struct PlannedTool<'m> {
     pub pin: Pin<'m>,
     pub plan: Result<Plan>,
 }
 
-impl Aim {
+impl TargetFilter {
     /// The one machine that a command is about: `--target`, or else this one.
     pub fn machine(&self) -> Result<Platform> {
         match self.targets[..] {
@@ -62,14 +62,14 @@ impl Aim {
     }
 
     /// Plans each tool for each chosen target. One refused override refuses the whole run.
-    pub fn plan<'m>(&self, pins: &[Pin<'m>], env: &Env) -> Result<Vec<Planned<'m>>> {
+    pub fn plan<'m>(&self, pins: &[Pin<'m>], env: &Env) -> Result<Vec<PlannedTool<'m>>> {
         let mut planned = Vec::new();
         for &pin in pins {
             let over = override_for(pin, env)?;
             for target in self.targets_of(pin) {
                 match target.and_then(|target| Plan::new(pin, target, self.source, over.as_ref())) {
                     Err(error) if error.code == Code::OverrideRefused => return Err(error),
-                    plan => planned.push(Planned { pin, plan }),
+                    plan => planned.push(PlannedTool { pin, plan }),
                 }
             }
         }
@@ -77,7 +77,7 @@ impl Aim {
     }
 }
 
-impl Planned<'_> {
+impl PlannedTool<'_> {
     pub fn name(&self) -> String {
         self.pin.name.to_string()
     }

@@ -7,18 +7,18 @@ use std::{
 };
 
 use super::{
-    Built,
-    runtime::{self, Whereabouts},
+    BuiltTree,
+    runtime::{self, RuntimeLocation},
 };
 use crate::{
     model::{Code, CommandName, Env, Os, Platform, Reporter, Result, Target},
     plan::Plan,
-    probe::{Probe, Prober, walls},
+    probe::{Probe, Prober, sandbox_policy},
     sys::{self, Header, interrupt},
 };
 
 #[derive(Clone, Copy)]
-pub struct Fitness<'a> {
+pub struct BuildCheck<'a> {
     pub env: &'a Env,
     /// Replaces each probe's own bound.
     pub probe_timeout: Option<Duration>,
@@ -31,9 +31,9 @@ pub struct Fitness<'a> {
     pub reporter: Reporter<'a>,
 }
 
-impl Fitness<'_> {
+impl BuildCheck<'_> {
     /// Returns whether any probe ran.
-    pub fn check(&self, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
+    pub fn check(&self, plan: &Plan, built: &BuiltTree, probes: &[Probe]) -> Result<bool> {
         self.check_away_from(None, plan, built, probes)
     }
 
@@ -42,7 +42,7 @@ impl Fitness<'_> {
         &self,
         project: Option<&Path>,
         plan: &Plan,
-        built: &Built,
+        built: &BuiltTree,
         probes: &[Probe],
     ) -> Result<bool> {
         let (host, mut not_a_program) = (sys::host()?.emulating(plan.target), None);
@@ -70,11 +70,11 @@ impl Fitness<'_> {
         }
     }
 
-    fn run(&self, project: Option<&Path>, plan: &Plan, built: &Built, probes: &[Probe]) -> Result<bool> {
+    fn run(&self, project: Option<&Path>, plan: &Plan, built: &BuiltTree, probes: &[Probe]) -> Result<bool> {
         let mut env = self.env.clone();
         // A version manager's shim may need the home directory that a probe is denied.
-        let runtime = match runtime::whereabouts(plan, built.runtime.as_ref(), self.env)? {
-            Whereabouts::At(program) => Some(program),
+        let runtime = match runtime::locate(plan, built.runtime.as_ref(), self.env)? {
+            RuntimeLocation::At(program) => Some(program),
             _ => None,
         };
         if let Some(program) = &runtime
@@ -83,9 +83,10 @@ impl Fitness<'_> {
         {
             env.vars.insert("PATH".into(), path);
         }
-        let walls = project.map(|project| walls(&env, project, self.scratch, runtime.as_deref())).transpose()?;
-        let (timeout, walls) = (self.probe_timeout, walls.as_ref());
-        let prober = Prober { env: &env, timeout, scratch: self.scratch, version: &plan.version, walls };
+        let sandbox =
+            project.map(|project| sandbox_policy(&env, project, self.scratch, runtime.as_deref())).transpose()?;
+        let (timeout, sandbox) = (self.probe_timeout, sandbox.as_ref());
+        let prober = Prober { env: &env, timeout, scratch: self.scratch, version: &plan.version, sandbox };
         let (namesake, mut runs) = (CommandName::from(&plan.tool), Vec::new());
         for probe in probes {
             // A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.

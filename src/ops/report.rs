@@ -6,7 +6,7 @@ use crate::{
     bindir::BinDir,
     manifest::Pin,
     model::{Digest, Env, Error, Result, Runtime, Target, ToolName, Variables, Version},
-    plan::{Plan, Planned},
+    plan::{Plan, PlannedTool},
     store::{Drift, Receipt},
 };
 
@@ -27,7 +27,7 @@ pub enum Status {
 }
 
 #[derive(Serialize)]
-pub struct Row<Detail = ()> {
+pub struct ToolReport<Detail = ()> {
     pub name: ToolName,
     pub version: Option<Version>,
     pub status: Status,
@@ -48,7 +48,7 @@ pub struct Row<Detail = ()> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub acp: Option<Launch>,
+    pub acp: Option<LaunchCommand>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shadowed_by: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -64,13 +64,13 @@ pub struct Row<Detail = ()> {
 
 /// How an editor starts an agent.
 #[derive(Serialize)]
-pub struct Launch {
+pub struct LaunchCommand {
     command: String,
     args: Vec<String>,
     env: Variables,
 }
 
-impl<Detail> Row<Detail> {
+impl<Detail> ToolReport<Detail> {
     pub fn new(name: &ToolName, version: Option<&Version>, status: Status) -> Self {
         Self {
             name: name.clone(),
@@ -115,7 +115,7 @@ impl<Detail> Row<Detail> {
     }
 
     /// Does `work` if there is a plan, and reports any failure as this tool's alone.
-    pub fn attempt(planned: &Planned, work: impl FnOnce(&Plan) -> Result<Self>) -> Self {
+    pub fn attempt(planned: &PlannedTool, work: impl FnOnce(&Plan) -> Result<Self>) -> Self {
         match &planned.plan {
             Ok(plan) => {
                 work(plan).unwrap_or_else(|error| Self::of_plan(plan, Status::Failed).with_error(plan.advise(error)))
@@ -139,11 +139,12 @@ impl<Detail> Row<Detail> {
     /// Adds how its ACP server starts once it is installed in `bin`, or else on PATH.
     pub fn launched_from(self, bin: Option<&BinDir>, pin: Pin, plan: &Plan) -> Self {
         let command = plan.commands().into_iter().min_by_key(|command| command.as_str() != pin.name.as_str());
-        let acp = pin.acp(plan.target).zip(command).filter(|_| self.error.is_none()).map(|(args, command)| Launch {
-            command: bin.map_or_else(|| command.to_string(), |bin| bin.command(&command).display().to_string()),
-            args: args.to_vec(),
-            env: plan.env.clone(),
-        });
+        let acp =
+            pin.acp(plan.target).zip(command).filter(|_| self.error.is_none()).map(|(args, command)| LaunchCommand {
+                command: bin.map_or_else(|| command.to_string(), |bin| bin.command(&command).display().to_string()),
+                args: args.to_vec(),
+                env: plan.env.clone(),
+            });
         Self { acp, ..self }
     }
 
