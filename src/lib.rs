@@ -8,13 +8,13 @@ mod cache;
 mod cli;
 mod http;
 mod lock;
+mod maintain;
 mod manifest;
 mod model;
 mod ops;
 mod plan;
 mod probe;
 mod registry;
-mod resolve;
 mod store;
 mod sys;
 

@@ -3,16 +3,12 @@
 mod attempt;
 mod batch;
 mod open;
-mod published;
 mod shared;
-mod signers;
 mod stream;
 mod verdict;
 
 pub use batch::{acquire_all, hash_all};
-pub use published::published;
 pub use shared::SharedCache;
-pub use signers::{HashedFile, SignerCheck, SignerReport, SignerStatus};
 pub use verdict::{accept_change, require_locked, require_same_programs, require_tree};
 
 use self::{attempt::Attempt, verdict::SourceFailure};

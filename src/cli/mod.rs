@@ -23,8 +23,7 @@ use crate::{
     http::Http,
     model::{Code, Env, Error, Reporter, Result},
     ops::{self, Context},
-    registry::npm::Npm,
-    registry::{Registries, pypi::PythonIndex},
+    registry::{npm::Npm, pypi::PythonIndex},
     sys::{interrupt, os},
 };
 
@@ -139,7 +138,6 @@ fn execute(cli: &Cli, env: &Env, reporter: Reporter, output: &mut Output) -> Res
         target_filter: options.target_filter(env)?,
         probe_timeout: options.probe_timeout.map(|seconds| seconds.0),
         acquirer: Acquirer { http, npm, index, cache_mode, shared, jobs: options.jobs.get() },
-        registries: Registries::new(http, npm, index),
         reporter,
     };
     cli.command.run(&context, output)

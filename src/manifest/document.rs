@@ -133,7 +133,7 @@ pub struct Tool {
     pub runtime: Option<Spanned<RuntimeChoice>>,
     /// Read when first needed, since most commands are about few of the tools.
     #[serde(skip)]
-    pub(super) lock: OnceLock<Result<Lock>>,
+    pub lock: OnceLock<Result<Lock>>,
 }
 
 impl Tool {

@@ -4,8 +4,9 @@ use std::{io::ErrorKind, path::Path};
 
 use fs_err as fs;
 
-use super::{FILE_NAME, Manifest, Origin, edit, parse};
+use super::{FILE_NAME, Manifest, Origin, parse};
 use crate::{
+    manifest::save,
     model::{Code, Result, limits},
     sys::files,
 };
@@ -41,11 +42,11 @@ pub fn catalog() -> Result<Manifest> {
 }
 
 pub fn read(path: &Path) -> Result<Manifest> {
-    edit::finish_if_cut_short(path)?;
+    save::finish_if_cut_short(path)?;
     parse(Origin::File(path.to_owned()), read_manifest_text(path)?)
 }
 
-pub(super) fn read_manifest_text(path: &Path) -> Result<String> {
+pub fn read_manifest_text(path: &Path) -> Result<String> {
     read_text(path, Code::BadManifest, "pass --manifest the path of a pins.toml")
 }
 
@@ -63,7 +64,7 @@ pub fn read_text(path: &Path, code: Code, if_unreadable: &str) -> Result<String>
     })
 }
 
-pub(super) fn too_large(path: &Path, code: Code) -> crate::model::Error {
+pub fn too_large(path: &Path, code: Code) -> crate::model::Error {
     code.because(format!("{} is larger than the limit of {} MiB", path.display(), limits::MANIFEST_BYTES / limits::MIB))
         .hint("check that it is the right file, or split it")
 }

@@ -1,10 +1,10 @@
-//! `pins.toml`: finding it, reading it and editing it.
+//! `pins.toml`: finding it, reading it and checking it.
 
-mod document;
-pub mod edit;
-mod locate;
+pub mod document;
+pub mod locate;
 mod parse;
-mod pin;
+pub mod pin;
+pub mod save;
 mod template;
 mod validate;
 
@@ -25,7 +25,7 @@ pub struct Manifest {
     pub document: Document,
     // Worked out once, so that work on every tool stays linear.
     newlines: OnceLock<Vec<usize>>,
-    syntax: OnceLock<Result<toml_edit::Document<String>>>,
+    pub syntax: OnceLock<Result<toml_edit::Document<String>>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

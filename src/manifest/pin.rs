@@ -26,7 +26,7 @@ pub struct Pin<'m> {
 }
 
 /// Where the lock of `tool` is, for the manifest at `manifest`.
-pub(super) fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
+pub fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
     manifest.with_file_name("locks").join(format!("{tool}.toml"))
 }
 

@@ -5,7 +5,6 @@ use crate::{
     manifest::{self, Manifest, Pin},
     model::{Env, Event, Reporter, Result},
     plan::{PlannedTool, TargetFilter, stray_variables},
-    registry::Registries,
     sys,
 };
 
@@ -19,7 +18,6 @@ pub struct Context<'a> {
     pub target_filter: TargetFilter,
     pub probe_timeout: Option<Duration>,
     pub acquirer: Acquirer<'a>,
-    pub registries: Registries<'a>,
     pub reporter: Reporter<'a>,
 }
 

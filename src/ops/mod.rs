@@ -2,12 +2,10 @@
 
 pub mod cache;
 mod context;
-pub mod digest;
 pub mod fetch;
 pub mod install;
 mod kept;
 pub mod list;
-pub mod pins;
 mod report;
 pub mod run;
 pub mod sbom;

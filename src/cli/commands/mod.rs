@@ -3,12 +3,11 @@
 mod cache;
 mod commas;
 mod completions;
-mod digest;
 mod env;
 mod fetch;
 mod install;
 mod list;
-mod pins;
+mod maintain;
 mod rollback;
 mod run;
 mod sbom;
@@ -21,6 +20,7 @@ use self::commas::{Commas, pinned_tools};
 use super::output::Output;
 use crate::{
     bindir::{self, BinDir},
+    maintain::MaintainContext,
     manifest::{Manifest, Selection},
     model::{Code, Result, ToolName},
     ops::Context,
@@ -36,20 +36,20 @@ pub enum Command {
     Verify(verify::VerifyArgs),
     Rollback(rollback::RollbackArgs),
     Uninstall(uninstall::UninstallArgs),
-    Digest(digest::DigestArgs),
+    Digest(maintain::digest::DigestArgs),
     Fetch(fetch::FetchArgs),
     #[command(subcommand)]
     Cache(cache::CacheCommand),
     Sbom(sbom::SbomArgs),
-    Init(pins::init::InitArgs),
-    Add(pins::add::AddArgs),
-    Import(pins::import::ImportArgs),
-    Remove(pins::remove::RemoveArgs),
-    Update(pins::update::UpdateArgs),
-    Outdated(pins::outdated::OutdatedArgs),
-    Check(pins::check::CheckArgs),
+    Init(maintain::init::InitArgs),
+    Add(maintain::add::AddArgs),
+    Import(maintain::import::ImportArgs),
+    Remove(maintain::remove::RemoveArgs),
+    Update(maintain::update::UpdateArgs),
+    Outdated(maintain::outdated::OutdatedArgs),
+    Check(maintain::check::CheckArgs),
     Completions(completions::CompletionsArgs),
-    Schema(pins::schema::SchemaArgs),
+    Schema(maintain::schema::SchemaArgs),
 }
 
 impl Command {
@@ -67,17 +67,17 @@ impl Command {
             Self::Verify(command) => command.run(context, output),
             Self::Rollback(command) => command.run(context, output),
             Self::Uninstall(command) => command.run(context, output),
-            Self::Digest(command) => command.run(context, output),
+            Self::Digest(command) => command.run(&MaintainContext::new(context), output),
             Self::Fetch(command) => command.run(context, output),
             Self::Cache(command) => command.run(context, output),
             Self::Sbom(command) => command.run(context, output),
-            Self::Init(command) => command.run(context, output),
-            Self::Add(command) => command.run(context, output),
-            Self::Import(command) => command.run(context, output),
-            Self::Remove(command) => command.run(context, output),
-            Self::Update(command) => command.run(context, output),
-            Self::Outdated(command) => command.run(context, output),
-            Self::Check(command) => command.run(context, output),
+            Self::Init(command) => command.run(&MaintainContext::new(context), output),
+            Self::Add(command) => command.run(&MaintainContext::new(context), output),
+            Self::Import(command) => command.run(&MaintainContext::new(context), output),
+            Self::Remove(command) => command.run(&MaintainContext::new(context), output),
+            Self::Update(command) => command.run(&MaintainContext::new(context), output),
+            Self::Outdated(command) => command.run(&MaintainContext::new(context), output),
+            Self::Check(command) => command.run(&MaintainContext::new(context), output),
             Self::Completions(command) => command.run(output),
             Self::Schema(command) => command.run(output),
         }

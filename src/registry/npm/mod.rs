@@ -1,12 +1,10 @@
 //! Packages by name, from the registry that the user's npm settings choose. Needs no Node.
 
-mod listing;
 mod npmrc;
 mod settings;
 
 use std::{collections::HashMap, io::Write, path::Path, process::Command, sync::OnceLock};
 
-pub use listing::{NpmListing, NpmVersion, OptionalDependency};
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;

@@ -1,6 +1,5 @@
 //! Wheels by name, from the simple indexes that the user's settings choose.
 
-mod releases;
 mod settings;
 mod uv_files;
 
@@ -11,8 +10,6 @@ use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
-
-pub use releases::releases;
 
 use self::settings::IndexSettings;
 use crate::{

@@ -1,0 +1,35 @@
+use crate::{
+    cli::commands::read_manifest,
+    cli::output::Output,
+    maintain,
+    maintain::MaintainContext,
+    model::{Result, ToolName, Version},
+};
+
+/// Download another version and print the two variables that override the pin with it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  env $(hatpin digest goose@1.52.0) hatpin install goose
+  hatpin digest goose@1.52.0 --target linux/amd64 --target linux/arm64")]
+pub struct DigestArgs {
+    /// The tool and the version
+    #[arg(value_name = "TOOL@VERSION", value_parser = tool_at_version)]
+    wanted: (ToolName, Version),
+}
+
+impl DigestArgs {
+    pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
+        let (tool, version) = &self.wanted;
+        let report = maintain::digest::digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
+        for (variable, value) in report.detail.iter().flat_map(|found| &found.variables) {
+            output.line(&format!("{variable}={value}"));
+        }
+        output.tools(&[report]);
+        Ok(())
+    }
+}
+
+fn tool_at_version(text: &str) -> Result<(ToolName, Version), String> {
+    let (tool, version) = text.split_once('@').ok_or("name the version too, as in goose@1.52.0")?;
+    Ok((tool.parse()?, version.parse()?))
+}
