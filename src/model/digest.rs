@@ -1,3 +1,5 @@
+//! The SHA-256 digest that pins a download.
+
 use std::{fmt, str::FromStr};
 
 use sha2::{Digest as _, Sha256};
@@ -13,7 +15,7 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
-    /// Enough digits to tell things apart in a file name.
+    /// The first 16 hex digits, which are enough to tell things apart in a file name.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..8])
     }
@@ -37,8 +39,8 @@ impl FromStr for Digest {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_ascii_lowercase();
         let digits = text.strip_prefix("sha256:").unwrap_or(&text).trim_start();
-        if let Some(stray) = digits.chars().find(|c| !c.is_ascii_hexdigit()) {
-            return Err(format!("a SHA-256 digest is 64 hex digits, but this holds {stray:?}"));
+        if let Some(bad_character) = digits.chars().find(|c| !c.is_ascii_hexdigit()) {
+            return Err(format!("a SHA-256 digest is 64 hex digits, but this holds {bad_character:?}"));
         }
         let mut bytes = [0; 32];
         hex::decode_to_slice(digits, &mut bytes)

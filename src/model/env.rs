@@ -1,10 +1,12 @@
+//! A snapshot of the environment variables and the working directory.
+
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
-/// The process's surroundings, read once by the command line and handed down.
+/// The environment of the process. The command line reads it once and passes it down.
 #[derive(Debug, Clone, Default)]
 pub struct Env {
     pub vars: BTreeMap<OsString, OsString>,
@@ -12,38 +14,51 @@ pub struct Env {
 }
 
 impl Env {
-    /// Empty counts as unset, which is how Docker's `ARG` leaves a variable.
+    /// The value of a variable. An empty value counts as unset, because that is how Docker's `ARG` leaves one.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
-        let in_any_case = || self.vars.iter().find(|(other, _)| cfg!(windows) && other.eq_ignore_ascii_case(name));
-        let value = self.vars.get(OsStr::new(name)).or_else(|| Some(in_any_case()?.1))?;
-        (!value.is_empty()).then_some(value.as_os_str())
+        let value = match self.vars.get(OsStr::new(name)) {
+            Some(value) => value,
+            // Windows ignores the case of variable names.
+            None if cfg!(windows) => self.vars.iter().find(|(other, _)| other.eq_ignore_ascii_case(name))?.1,
+            None => return None,
+        };
+        if value.is_empty() { None } else { Some(value) }
     }
 
+    /// The value of a variable as trimmed text. A value that is blank or not UTF-8 counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
         let value = self.var_os(name)?.to_str()?.trim();
-        (!value.is_empty()).then_some(value)
+        if value.is_empty() { None } else { Some(value) }
     }
 
+    /// The names of all variables, except those that are not UTF-8.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.vars.keys().filter_map(|name| name.to_str())
     }
 
-    /// The home directory, if there really is one.
+    /// The home directory, if it is an absolute path and exists.
     pub fn home(&self) -> Option<&Path> {
-        let home = Path::new(self.var_os(if cfg!(windows) { "USERPROFILE" } else { "HOME" })?);
-        (home.is_absolute() && home.metadata().is_ok_and(|found| found.is_dir())).then_some(home)
+        let variable = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+        let home = Path::new(self.var_os(variable)?);
+        let is_usable = home.is_absolute() && home.metadata().is_ok_and(|metadata| metadata.is_dir());
+        if is_usable { Some(home) } else { None }
     }
 
+    /// The absolute path of the directory for temporary files.
     pub fn temporary_dir(&self) -> PathBuf {
-        let (variable, usual) = if cfg!(windows) { ("TEMP", "/Windows/Temp") } else { ("TMPDIR", "/tmp") };
-        self.cwd.join(self.var_os(variable).unwrap_or(usual.as_ref()))
+        let (variable, default) = if cfg!(windows) { ("TEMP", "/Windows/Temp") } else { ("TMPDIR", "/tmp") };
+        self.cwd.join(self.var_os(variable).unwrap_or(default.as_ref()))
     }
 
-    /// On Windows, the one directory for all that hatpin keeps.
+    /// On Windows, the directory that holds both the default bin directory and the cache. Elsewhere, `None`.
     pub fn windows_place(&self) -> Option<PathBuf> {
-        Some(Path::new(self.var_os("LOCALAPPDATA").filter(|_| cfg!(windows))?).join("hatpin"))
+        if !cfg!(windows) {
+            return None;
+        }
+        Some(Path::new(self.var_os("LOCALAPPDATA")?).join("hatpin"))
     }
 
+    /// The entries of `PATH`, in order.
     pub fn path_dirs(&self) -> Vec<PathBuf> {
         self.var_os("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
     }

@@ -1,3 +1,5 @@
+//! The crate's one error type, with the public code and the exit status of each kind of failure.
+
 use std::{fmt, io, ops::Range};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -61,11 +63,13 @@ impl Code {
         }
     }
 
+    /// Creates an error of this kind. `message` names the cause.
     pub fn because(self, message: impl Into<String>) -> Error {
         Error { code: self, message: message.into(), hint: None, excerpt: None }
     }
 }
 
+/// A failure, as it is shown to the user.
 #[derive(Debug, Clone)]
 pub struct Error {
     pub code: Code,
@@ -73,6 +77,7 @@ pub struct Error {
     pub message: String,
     /// The next step.
     pub hint: Option<String>,
+    /// The line that is at fault, if the cause is in a file.
     pub excerpt: Option<Box<Excerpt>>,
 }
 
@@ -80,6 +85,7 @@ pub struct Error {
 #[derive(Debug, Clone)]
 pub struct Excerpt {
     pub file: String,
+    /// The line number, counted from 1.
     pub line: usize,
     pub text: String,
     /// Byte offsets into `text`.
@@ -87,6 +93,7 @@ pub struct Excerpt {
 }
 
 impl Error {
+    /// Adds advice on what to do next.
     pub fn hint(mut self, next_step: impl Into<String>) -> Self {
         self.hint = Some(next_step.into());
         self
@@ -100,12 +107,14 @@ impl Error {
 }
 
 impl Excerpt {
+    /// Takes the line of `content` in which `span` starts, and labels it with the number `line`.
     pub fn new(file: impl ToString, content: &str, span: Range<usize>, line: usize) -> Box<Self> {
         let start = content.floor_char_boundary(span.start);
         let line_start = content[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let text = content[line_start..].lines().next().unwrap_or_default();
-        let within = |offset: usize| text.floor_char_boundary(offset.saturating_sub(line_start));
-        let span = within(start)..within(span.end.max(start));
+
+        let offset_in_line = |offset: usize| text.floor_char_boundary(offset.saturating_sub(line_start));
+        let span = offset_in_line(start)..offset_in_line(span.end.max(start));
         Box::new(Self { file: file.to_string(), line, text: text.to_owned(), span })
     }
 }
@@ -122,16 +131,24 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl serde::Serialize for Error {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let message = self.hint.iter().fold(self.to_string(), |cause, hint| format!("{cause}\nhelp: {hint}"));
-        serde_json::json!({ "code": self.code, "message": message }).serialize(to)
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let message = match &self.hint {
+            Some(hint) => format!("{self}\nhelp: {hint}"),
+            None => self.to_string(),
+        };
+        serde_json::json!({ "code": self.code, "message": message }).serialize(serializer)
     }
 }
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         use io::ErrorKind::*;
-        error.downcast().unwrap_or_else(|error: io::Error| match error.kind() {
+
+        let error = match error.downcast::<Error>() {
+            Ok(wrapped) => return wrapped,
+            Err(error) => error,
+        };
+        match error.kind() {
             StorageFull | QuotaExceeded | FileTooLarge => {
                 Code::DiskFull.because(error.to_string()).hint("free some space and run the command again")
             }
@@ -139,11 +156,11 @@ impl From<io::Error> for Error {
                 .because(error.to_string())
                 .hint("run as a user who has access there, or choose another directory"),
             _ => Code::Io.because(error.to_string()),
-        })
+        }
     }
 }
 
-/// Lets an error travel through `Read` and come out whole.
+/// Wraps an error so that it can pass through `Read` or `Write`. Converting it back restores its code and hint.
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         io::Error::other(error)

@@ -1,14 +1,16 @@
+//! Progress reports, which the lower layers send and the command line prints.
+
 /// Something that happens while a command runs. The command line decides how to show it.
 #[derive(Debug)]
 pub enum Event {
     /// A new stage of the work, such as a download or a probe.
     Step(String),
-    /// How far the current transfer is.
+    /// The progress of the current download.
     Bytes {
         done: u64,
         total: Option<u64>,
     },
-    /// Worth a line of its own, even where steps are only shown in passing.
+    /// A message that stays on the screen, unlike a step, which the next step may overwrite.
     Note(String),
     Warning(String),
     /// Shown only with `--verbose`.
@@ -32,6 +34,7 @@ impl<'a> Reporter<'a> {
         Self { listener, subject: "" }
     }
 
+    /// A reporter for another subject, with the same listener.
     pub fn about(self, subject: &'a str) -> Self {
         Self { subject, ..self }
     }

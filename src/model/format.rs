@@ -1,3 +1,5 @@
+//! The archive and compression formats that hatpin can unpack.
+
 use serde::{Deserialize, Serialize};
 
 /// How a download is packed.
@@ -21,6 +23,7 @@ pub enum Format {
     Raw,
 }
 
+/// A codec that compresses a whole stream.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
     Gzip,
@@ -30,6 +33,7 @@ pub enum Compression {
 }
 
 impl Format {
+    /// The codec around the whole download. A zip has none, because it compresses each entry separately.
     pub fn compression(self) -> Option<Compression> {
         match self {
             Self::TarGz | Self::Gz => Some(Compression::Gzip),

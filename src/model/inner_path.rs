@@ -1,6 +1,8 @@
+//! Paths inside an archive or an installed tree.
+
 use std::{fmt, path::Path, str::FromStr};
 
-use super::limits;
+use super::{CommandName, limits, windows};
 
 /// A normalised relative path that cannot leave its directory. The empty path is that directory.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,11 +15,12 @@ impl InnerPath {
         &self.0
     }
 
-    /// For the names that hatpin itself gives.
+    /// Wraps a path that is written in the source code, without validating it.
     pub fn fixed(path: &'static str) -> Self {
         Self(path.to_owned())
     }
 
+    /// Whether this is the empty path, which stands for the directory itself.
     pub fn is_top(&self) -> bool {
         self.0.is_empty()
     }
@@ -27,20 +30,24 @@ impl InnerPath {
     }
 
     pub fn parent(&self) -> Self {
-        Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned())
+        match self.0.rsplit_once('/') {
+            Some((parent, _)) => Self(parent.to_owned()),
+            None => Self::default(),
+        }
     }
 
     pub fn join(&self, rest: &Self) -> Self {
         Self(format!("{self}/{rest}").trim_matches('/').to_owned())
     }
 
-    /// The rest of this path, if it is `root` or lies below it.
+    /// This path relative to `root`, or `None` if it is neither `root` nor below it.
     pub fn below(&self, root: &Self) -> Option<Self> {
         let rest = Path::new(&self.0).strip_prefix(&root.0).ok()?;
         Some(Self(rest.to_str()?.to_owned()))
     }
 
-    /// Where a link at this path leads by its text alone, or `None` if that is outside.
+    /// Resolves the `target` of a symbolic link at this path, without following any other link on the way. Returns
+    /// `None` if the target is outside the directory.
     pub fn follow(&self, target: &str) -> Option<Self> {
         if target.starts_with('/') {
             return None;
@@ -50,7 +57,9 @@ impl InnerPath {
         for part in target.split('/') {
             match part {
                 "" | "." => {}
-                ".." => drop(parts.pop()?),
+                ".." => {
+                    parts.pop()?;
+                }
                 name => parts.push(name),
             }
         }
@@ -70,12 +79,13 @@ impl FromStr for InnerPath {
             return Err(format!("the path {text:?} does not stay inside the archive"));
         }
         let path = parts.join("/");
-        super::windows::require_plain(&path).map(|()| Self(path))
+        windows::check_path(&path)?;
+        Ok(Self(path))
     }
 }
 
-impl From<&super::CommandName> for InnerPath {
-    fn from(command: &super::CommandName) -> Self {
+impl From<&CommandName> for InnerPath {
+    fn from(command: &CommandName) -> Self {
         Self(command.to_string())
     }
 }

@@ -13,7 +13,7 @@ pub const ALL_PATH_BYTES: u64 = 32 * MIB;
 /// One long name, pax header or sparse map.
 pub const TAR_METADATA_BYTES: u64 = 4 * MIB;
 pub const DECODER_MEMORY: u64 = 128 * MIB;
-/// One answer from a registry or a release API.
+/// One response from a registry or a release API.
 pub const DOCUMENT_BYTES: u64 = 256 * MIB;
 /// One attestation, once it is decompressed.
 pub const BUNDLE_BYTES: u64 = 16 * MIB;

@@ -1,7 +1,10 @@
-//! Names that end up in paths and URLs, and so must not be able to steer them.
+//! Validated names. They end up in paths and URLs, so none may hold a character that has a meaning there.
 
 use std::{fmt, str::FromStr};
 
+use super::windows;
+
+/// Defines a string newtype. Each one does its validation in `FromStr`.
 macro_rules! name {
     ($(#[$doc:meta])* $type:ident) => {
         $(#[$doc])*
@@ -24,7 +27,10 @@ macro_rules! name {
     };
 }
 
-name!(ToolName);
+name!(
+    /// The name of a tool in the manifest.
+    ToolName
+);
 name!(
     /// A file name in the bin directory.
     CommandName
@@ -51,11 +57,11 @@ impl FromStr for ToolName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if is_word(text, "-") && !text.contains(|c: char| c.is_ascii_uppercase()) {
-            super::windows::require_plain(text).map(|()| Self(text.to_owned()))
-        } else {
-            Err(format!("{text:?} is not a tool name: use lower-case letters, digits and `-`"))
+        if !is_word(text, "-") || text.contains(|c: char| c.is_ascii_uppercase()) {
+            return Err(format!("{text:?} is not a tool name: use lower-case letters, digits and `-`"));
         }
+        windows::check_path(text)?;
+        Ok(Self(text.to_owned()))
     }
 }
 
@@ -63,22 +69,22 @@ impl FromStr for CommandName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let steers = text.starts_with('.') || text.contains(|c: char| c == '/' || c.is_control());
-        if text.is_empty() || text.len() > MAX_LENGTH || steers {
-            Err(format!("{text:?} is not a command name: use one file name with no leading dot"))
-        } else {
-            super::windows::require_plain(text).map(|()| Self(text.to_owned()))
+        let is_plain_file_name = !text.starts_with('.') && !text.contains(|c: char| c == '/' || c.is_control());
+        if text.is_empty() || text.len() > MAX_LENGTH || !is_plain_file_name {
+            return Err(format!("{text:?} is not a command name: use one file name with no leading dot"));
         }
+        windows::check_path(text)?;
+        Ok(Self(text.to_owned()))
     }
 }
 
 impl CommandName {
-    /// Its name in a bin directory of this system.
+    /// The command's file name in a bin directory, which ends in `.exe` on Windows.
     pub fn file_name(&self) -> String {
-        if cfg!(windows) { format!("{}.exe", super::windows::without_exe(&self.0)) } else { self.0.clone() }
+        if cfg!(windows) { format!("{}.exe", windows::without_exe(&self.0)) } else { self.0.clone() }
     }
 
-    /// Whether this system would start it for what the user typed.
+    /// Whether typing `typed` would start this command. Windows ignores case and `.exe`.
     pub fn answers_to(&self, typed: &Self) -> bool {
         self == typed || (cfg!(windows) && self.file_name().eq_ignore_ascii_case(&typed.file_name()))
     }
@@ -95,8 +101,10 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let version =
-            text.strip_prefix(['v', 'V']).filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())).unwrap_or(text);
+        let version = match text.strip_prefix(['v', 'V']) {
+            Some(rest) if rest.starts_with(|c: char| c.is_ascii_digit()) => rest,
+            _ => text,
+        };
         if is_word(version, ".+_-") && !version.contains("..") {
             Ok(Self(version.to_owned()))
         } else {
@@ -106,9 +114,10 @@ impl FromStr for Version {
 }
 
 impl Version {
-    /// The one placeholder of the manifest.
+    /// The text that stands for the version in a template of the manifest.
     pub const PLACEHOLDER: &str = "{version}";
 
+    /// Replaces each placeholder in `template` with this version.
     pub fn fill(&self, template: &str) -> String {
         template.replace(Self::PLACEHOLDER, &self.0)
     }
@@ -119,15 +128,19 @@ impl FromStr for PackageName {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let is_part = |part: &str| is_word(part.trim_start_matches(['_', '-']), "._~-");
-        let valid = match text.strip_prefix('@').and_then(|rest| rest.split_once('/')) {
+        let is_valid = match text.strip_prefix('@').and_then(|rest| rest.split_once('/')) {
             Some((scope, name)) => is_part(scope) && is_part(name),
             None => is_part(text),
         };
-        valid.then(|| Self(text.to_owned())).ok_or_else(|| format!("{text:?} is not an npm package name"))
+        if !is_valid {
+            return Err(format!("{text:?} is not an npm package name"));
+        }
+        Ok(Self(text.to_owned()))
     }
 }
 
 impl PackageName {
+    /// The name without its `@scope/`.
     pub fn unscoped(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }

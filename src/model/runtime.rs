@@ -1,8 +1,11 @@
+//! The interpreter that a Python or Node tool needs, as a receipt records it.
+
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, PythonSeries, Version};
 
-/// What a tool's commands start. One on PATH is named only as closely as they depend on it.
+/// The interpreter that a tool's commands start. For one on PATH, only the Python series or the range of Node versions
+/// is recorded, so that upgrading it does not invalidate the install.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "lowercase")]
 pub enum Runtime {
@@ -19,7 +22,7 @@ pub enum Runtime {
     },
 }
 
-/// A runtime that lies in the tool's own tree.
+/// A runtime that is installed inside the tool's own tree.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PinnedRuntime {
     pub version: Version,

@@ -1,3 +1,5 @@
+//! The identity that signs the builds of a tool.
+
 use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
@@ -6,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Who signs a tool's builds, for each place that publishes them.
 pub type Signers = BTreeMap<Publisher, Signer>;
 
-/// A place that keeps signed statements about its files.
+/// A service that publishes attestations for its files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Publisher {
@@ -28,8 +30,9 @@ pub struct Signer {
 }
 
 impl Signer {
+    /// Whether both are the same workflow of the same repository, even if that was renamed.
     pub fn is(&self, other: &Self) -> bool {
-        (self.id, &self.workflow) == (other.id, &other.workflow)
+        self.id == other.id && self.workflow == other.workflow
     }
 }
 

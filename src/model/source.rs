@@ -1,10 +1,12 @@
+//! Where a file is downloaded from, and what it must hash to.
+
 use std::fmt;
 
 use url::Url;
 
 use super::{Digest, PackageName, PublishedDigest, Version, WheelName};
 
-/// Where bytes come from: with the version filled in, and before any mirror.
+/// Where a file comes from. The version is already filled in, and no mirror has been applied yet.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     Url(Url),
@@ -14,7 +16,7 @@ pub enum Source {
     },
     /// A file in a Python package index.
     Wheel(WheelName),
-    /// A source archive there.
+    /// A source distribution in a Python package index.
     Sdist {
         project: String,
         version: String,
@@ -22,6 +24,7 @@ pub enum Source {
     },
 }
 
+/// The kinds of source that `--source` chooses between.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum SourceKind {
     Url,
@@ -38,7 +41,8 @@ impl Source {
         }
     }
 
-    /// Tells sources apart. Unlike the displayed form it keeps the query, which may be secret.
+    /// Text that tells sources apart. Never print it: unlike the displayed form, it keeps the query, which may be
+    /// secret.
     pub fn identity(&self) -> String {
         match self {
             Self::Url(url) => {
@@ -61,32 +65,31 @@ impl fmt::Display for Source {
 }
 
 impl serde::Serialize for Source {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
-/// A URL fit for output: without the user, password and query, where credentials travel.
+/// Formats a URL for output. The user, password and query are left out, because they may hold credentials.
 pub fn redacted(url: &Url) -> String {
     format!("{}://{}", url.scheme(), &url[url::Position::BeforeHost..url::Position::AfterPath])
 }
 
-/// One file to get, and how to recognise it.
+/// One file to download, and how to verify it.
 #[derive(Debug, Clone)]
 pub struct Download {
     pub source: Source,
     pub expected: Expected,
 }
 
+/// What a download is verified against.
 #[derive(Debug, Clone)]
 pub enum Expected {
-    Pin {
-        sha256: Digest,
-        size: Option<u64>,
-    },
+    /// The digest in a manifest or a lock.
+    Pin { sha256: Digest, size: Option<u64> },
     /// The digests of an override, which may cover several targets and sources.
     AnyOf(Vec<Digest>),
-    /// Whatever the source serves now, if it agrees with each claim. No cache is asked.
+    /// Whatever the source serves now, provided that it matches every published digest. Caches are not used.
     FirstUse(Vec<PublishedDigest>),
 }
 
@@ -97,6 +100,7 @@ impl Download {
 }
 
 impl Expected {
+    /// The SHA-256 digests that are acceptable. On first use there are none.
     pub fn digests(&self) -> &[Digest] {
         match self {
             Self::Pin { sha256, .. } => std::slice::from_ref(sha256),

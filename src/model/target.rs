@@ -1,3 +1,5 @@
+//! Operating systems and CPUs, and which build suits which machine.
+
 use std::{fmt, str::FromStr};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,7 +27,7 @@ pub struct Platform {
     pub os: Os,
     pub arch: Arch,
     pub libc: Option<Libc>,
-    /// Without AVX2.
+    /// True for an x86_64 CPU without AVX2, and for a build that does not need it.
     pub baseline: bool,
 }
 
@@ -38,47 +40,81 @@ pub enum Target {
 
 super::stored_as_text!(Platform, Target);
 
+/// How well a build suits a machine. The lowest rank is the best.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TargetRank {
+    fit: Fit,
+    /// Breaks a tie in favour of the build that was made for the machine's CPU features.
+    cpu_features_differ: bool,
+}
+
+/// The ways in which a build can suit a machine, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Exact,
+    /// Either the build or the machine names no libc.
+    UnspecifiedLibc,
+    /// The build is for every machine.
+    Portable,
+    /// The build is for x86_64, which the machine emulates.
+    Emulated,
+}
+
 impl Target {
-    /// How well this build suits `machine`: lower is better, and `None` is not at all.
-    pub fn rank(self, machine: Platform) -> Option<(u8, bool)> {
+    /// How well this build suits `machine`, or `None` if it cannot run there.
+    pub fn rank(self, machine: Platform) -> Option<TargetRank> {
         let Self::Only(build) = self else {
-            return Some((2, false));
+            return Some(TargetRank { fit: Fit::Portable, cpu_features_differ: false });
         };
         if machine.emulating(self) != machine {
-            return Some((3, build.baseline));
+            return Some(TargetRank { fit: Fit::Emulated, cpu_features_differ: build.baseline });
         }
-        let libc = match (build.libc, machine.libc) {
-            (offered, wanted) if offered == wanted => 0,
-            // A `--target` that names no libc most likely means the usual one.
-            (None, _) | (Some(Libc::Gnu), None) => 1,
+        if build.os != machine.os || build.arch != machine.arch {
+            return None;
+        }
+
+        let fit = match (build.libc, machine.libc) {
+            (offered, wanted) if offered == wanted => Fit::Exact,
+            // A `--target` that names no libc most likely means glibc.
+            (None, _) | (Some(Libc::Gnu), None) => Fit::UnspecifiedLibc,
             _ => return None,
         };
-        (build.os == machine.os && build.arch == machine.arch).then_some((libc, build.baseline != machine.baseline))
+        Some(TargetRank { fit, cpu_features_differ: build.baseline != machine.baseline })
     }
 
-    /// The same for a build that must suit every machine that takes `other`.
-    pub fn rank_for(self, other: Self) -> Option<(u8, bool)> {
+    /// Like `rank`, for a build that must suit every machine that `other` suits.
+    pub fn rank_for(self, other: Self) -> Option<TargetRank> {
         match (self, other) {
+            // A build that needs one libc cannot accompany a build that runs with either.
             (Self::Only(Platform { libc: Some(_), .. }), Self::Only(Platform { libc: None, .. })) => None,
             (_, Self::Only(machine)) => self.rank(machine),
-            (_, Self::Any) => (self == other).then_some((0, false)),
+            (Self::Any, Self::Any) => Some(TargetRank { fit: Fit::Exact, cpu_features_differ: false }),
+            (Self::Only(_), Self::Any) => None,
         }
     }
 }
 
 impl Platform {
-    /// What this machine acts as to run `build`: on Arm, macOS and Windows also run builds for x86_64.
+    /// The platform that this machine acts as when it runs `build`. On Arm, macOS and Windows emulate x86_64.
     pub fn emulating(self, build: Target) -> Self {
-        let is_intel = matches!(build, Target::Only(build) if (build.os, build.arch) == (self.os, Arch::X86_64));
-        Self { arch: if is_intel && self.os != Os::Linux { Arch::X86_64 } else { self.arch }, ..self }
+        match build {
+            Target::Only(build) if build.os == self.os && build.arch == Arch::X86_64 && self.os != Os::Linux => {
+                Self { arch: Arch::X86_64, ..self }
+            }
+            _ => self,
+        }
     }
 
-    /// As packages tell machines apart: Linux always has a libc, and CPU features do not count.
+    /// This platform as npm and Python packages see it: Linux always has a libc, and CPU features do not count.
     pub fn exact(self) -> Self {
-        Self { libc: self.libc.or((self.os == Os::Linux).then_some(Libc::Gnu)), baseline: false, ..self }
+        let libc = match (self.os, self.libc) {
+            (Os::Linux, None) => Some(Libc::Gnu),
+            (_, libc) => libc,
+        };
+        Self { libc, baseline: false, ..self }
     }
 
-    /// Whether builds for `other` are this machine's own. CPU features do not count.
+    /// Whether this machine can run the builds for `other`. CPU features do not count.
     pub fn is_same_kind(self, other: Self) -> bool {
         Target::Only(other).rank(self).is_some()
     }
@@ -89,7 +125,7 @@ impl FromStr for Platform {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        parse(&text.trim().to_ascii_lowercase()).ok_or_else(|| {
+        parse_platform(&text.trim().to_ascii_lowercase()).ok_or_else(|| {
             format!(
                 "{text:?} is not a target: write linux, macos or windows, then x86_64 or aarch64, \
                  then gnu or musl and baseline where they matter, as in linux-x86_64-musl"
@@ -98,10 +134,11 @@ impl FromStr for Platform {
     }
 }
 
-fn parse(text: &str) -> Option<Platform> {
+/// Accepts the words in any order, but only one of each kind.
+fn parse_platform(text: &str) -> Option<Platform> {
     let (mut os, mut arch, mut libc, mut baseline) = (None, None, None, false);
     for word in text.split(['-', '/']) {
-        let repeated = match word {
+        let is_repeated = match word {
             "linux" => os.replace(Os::Linux).is_some(),
             "macos" | "darwin" => os.replace(Os::Macos).is_some(),
             "windows" => os.replace(Os::Windows).is_some(),
@@ -116,16 +153,19 @@ fn parse(text: &str) -> Option<Platform> {
             _ if word.starts_with("v8") || word.starts_with("v9") => false,
             _ => return None,
         };
-        if repeated {
+        if is_repeated {
             return None;
         }
     }
-    let libc = match os? {
+
+    let (os, arch) = (os?, arch?);
+    let libc = match os {
+        // Docker has no word for the libc, and most images have glibc.
         Os::Linux if text.contains('/') => libc.or(Some(Libc::Gnu)),
         Os::Linux => libc,
         Os::Macos | Os::Windows => None,
     };
-    Some(Platform { os: os?, arch: arch?, libc, baseline })
+    Some(Platform { os, arch, libc, baseline })
 }
 
 impl FromStr for Target {

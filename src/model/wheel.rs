@@ -19,7 +19,7 @@ impl WheelName {
         &self.0
     }
 
-    /// The name by which an index knows the package.
+    /// The normalised name by which an index knows the package.
     pub fn project(&self) -> String {
         let name = self.0.split('-').next().unwrap_or_default().to_lowercase();
         name.split(['_', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
@@ -34,38 +34,89 @@ impl WheelName {
         self.0.replacen(&format!("-{}-", self.version()), &format!("-{version}-"), 1).parse()
     }
 
-    /// How well it suits a machine: lower is better, and `None` is not at all. The build for the
-    /// oldest system wins, so the choice does not depend on the machine's glibc or macOS.
-    pub fn rank(&self, machine: Platform, python: PythonSeries) -> Option<impl Ord + use<>> {
-        let mut tags = self.0.strip_suffix(".whl")?.rsplit('-');
-        let (platforms, abis, pythons) = (tags.next()?, tags.next()?, tags.next()?);
-        let system = platforms.split('.').filter_map(|tag| oldest_system(tag, machine)).min()?;
-        let pairs = pythons.split('.').flat_map(|tag| abis.split('.').map(move |abi| (tag, abi)));
-        let build = self.0.split('-').nth(2).filter(|_| self.0.split('-').count() == 6).unwrap_or_default();
-        let (number, rest) = build.split_at(build.find(|c: char| !c.is_ascii_digit()).unwrap_or(build.len()));
-        let interpreter = pairs.filter_map(|(tag, abi)| interpreter_rank(tag, abi, python)).min()?;
-        Some((system, interpreter, Reverse((number.parse::<u64>().ok(), rest.to_owned()))))
+    /// How well this wheel suits a machine and a Python, or `None` if it cannot run there.
+    pub fn rank(&self, machine: Platform, python: PythonSeries) -> Option<WheelRank> {
+        let fields: Vec<_> = self.0.strip_suffix(".whl")?.split('-').collect();
+        let (build_tag, python_tags, abi_tags, platform_tags) = match fields[..] {
+            [_name, _version, pythons, abis, platforms] => ("", pythons, abis, platforms),
+            [_name, _version, build, pythons, abis, platforms] => (build, pythons, abis, platforms),
+            _ => return None,
+        };
+
+        // Each field may list several tags, separated by dots. The best combination counts.
+        let oldest_system = platform_tags.split('.').filter_map(|tag| oldest_system(tag, machine)).min()?;
+        let mut interpreters = Vec::new();
+        for python_tag in python_tags.split('.') {
+            for abi_tag in abi_tags.split('.') {
+                interpreters.extend(interpreter_rank(python_tag, abi_tag, python));
+            }
+        }
+        let interpreter = interpreters.into_iter().min()?;
+
+        Some(WheelRank { oldest_system, interpreter, build: Reverse(BuildTag::parse(build_tag)) })
     }
 }
 
-fn interpreter_rank(tag: &str, abi: &str, python: PythonSeries) -> Option<(u8, Reverse<u32>)> {
-    let (group, minor) = tag.split_at_checked(3)?;
+/// How well a wheel suits a machine. The lowest rank is the best, and the fields are compared in order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct WheelRank {
+    /// The build for the oldest system wins, so that the choice does not depend on the machine's glibc or macOS.
+    oldest_system: SystemVersion,
+    interpreter: InterpreterRank,
+    build: Reverse<BuildTag>,
+}
+
+/// A version of libc or of macOS.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SystemVersion {
+    major: u32,
+    minor: u32,
+}
+
+/// How closely a wheel is tied to the interpreter, from best to worst. Within a kind, the newest series wins.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum InterpreterRank {
+    ExactAbi,
+    StableAbi(Reverse<u32>),
+    CpythonOnly,
+    PurePython(Reverse<u32>),
+}
+
+/// The optional tag that tells rebuilds of one version apart: a number, then any text.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BuildTag {
+    number: Option<u64>,
+    suffix: String,
+}
+
+impl BuildTag {
+    fn parse(tag: &str) -> Self {
+        let digit_count = tag.find(|c: char| !c.is_ascii_digit()).unwrap_or(tag.len());
+        let (number, suffix) = tag.split_at(digit_count);
+        Self { number: number.parse().ok(), suffix: suffix.to_owned() }
+    }
+}
+
+/// Ranks a pair of tags such as `cp310` and `abi3`. Returns `None` if `python` cannot load such a wheel.
+fn interpreter_rank(python_tag: &str, abi_tag: &str, python: PythonSeries) -> Option<InterpreterRank> {
+    let (implementation, minor) = python_tag.split_at_checked(3)?;
     let minor = if minor.is_empty() { 0 } else { minor.parse().ok()? };
-    let class = match (group, abi) {
-        ("cp3", _) if minor == python.0 && abi == tag => 0,
-        ("cp3", "abi3") if minor <= python.0 => 1,
-        ("cp3", "none") if minor == python.0 => 2,
-        ("py3", "none") if minor <= python.0 => 3,
-        _ => return None,
-    };
-    Some((class, Reverse(minor)))
+    match (implementation, abi_tag) {
+        ("cp3", _) if minor == python.0 && abi_tag == python_tag => Some(InterpreterRank::ExactAbi),
+        ("cp3", "abi3") if minor <= python.0 => Some(InterpreterRank::StableAbi(Reverse(minor))),
+        ("cp3", "none") if minor == python.0 => Some(InterpreterRank::CpythonOnly),
+        ("py3", "none") if minor <= python.0 => Some(InterpreterRank::PurePython(Reverse(minor))),
+        _ => None,
+    }
 }
 
-/// The oldest libc or macOS that a platform tag allows, if it is for `machine` at all.
-fn oldest_system(tag: &str, machine: Platform) -> Option<(u32, u32)> {
+/// The oldest libc or macOS that a platform tag allows, or `None` if the tag is not for `machine`.
+fn oldest_system(tag: &str, machine: Platform) -> Option<SystemVersion> {
     if tag == "any" {
-        return Some((u32::MAX, 0));
+        // A portable wheel ranks after every native one.
+        return Some(SystemVersion { major: u32::MAX, minor: 0 });
     }
+
     let cpus: &[&str] = match (machine.os, machine.arch) {
         (Os::Linux, Arch::X86_64) => &["_x86_64"],
         (Os::Linux, Arch::Aarch64) => &["_aarch64"],
@@ -75,7 +126,8 @@ fn oldest_system(tag: &str, machine: Platform) -> Option<(u32, u32)> {
         (Os::Windows, Arch::Aarch64) => &["_arm64"],
     };
     let system = cpus.iter().find_map(|cpu| tag.strip_suffix(cpu))?;
-    let numbers = match (machine.os, machine.libc, system) {
+
+    let version = match (machine.os, machine.libc, system) {
         (Os::Windows, _, "win") => "0_0",
         (Os::Macos, ..) => system.strip_prefix("macosx_")?,
         (Os::Linux, Some(Libc::Musl), _) => system.strip_prefix("musllinux_")?,
@@ -85,8 +137,8 @@ fn oldest_system(tag: &str, machine: Platform) -> Option<(u32, u32)> {
         (Os::Linux, ..) => system.strip_prefix("manylinux_")?,
         (Os::Windows, ..) => return None,
     };
-    let (major, minor) = numbers.split_once('_')?;
-    Some((major.parse().ok()?, minor.parse().ok()?))
+    let (major, minor) = version.split_once('_')?;
+    Some(SystemVersion { major: major.parse().ok()?, minor: minor.parse().ok()? })
 }
 
 impl FromStr for WheelName {
@@ -96,7 +148,10 @@ impl FromStr for WheelName {
         let is_plain = text.starts_with(|c: char| c.is_ascii_alphanumeric())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-+!".contains(c));
         let is_wheel = is_plain && text.ends_with(".whl") && matches!(text.split('-').count(), 5 | 6);
-        is_wheel.then(|| Self(text.to_owned())).ok_or_else(|| format!("{text:?} is not the name of a wheel"))
+        if !is_wheel {
+            return Err(format!("{text:?} is not the name of a wheel"));
+        }
+        Ok(Self(text.to_owned()))
     }
 }
 

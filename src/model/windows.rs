@@ -1,50 +1,76 @@
-//! What Windows makes of names. These are pure, so that they are tested on every system.
+//! Windows's rules for file names and quoting. The functions are pure, so that they are tested on every system.
 
 use std::path::Path;
 
-/// Why Windows would take this name of a file for something else, if it would.
-pub fn objection(name: &str) -> Option<&'static str> {
-    let stem = name.split('.').next().unwrap_or_default().trim_end().to_uppercase();
-    let is_port =
-        |kind| stem.strip_prefix(kind).is_some_and(|it| it.chars().count() == 1 && "0123456789¹²³".contains(it));
+/// The reason why Windows cannot use `name` as a file name, or `None` if it can.
+fn file_name_problem(name: &str) -> Option<&'static str> {
     if name.contains(|c: char| c < ' ' || r#"<>:"\|?*"#.contains(c)) {
         Some("it holds a character that Windows reserves")
     } else if name.ends_with(['.', ' ']) {
         Some("Windows would drop its last dot or space")
-    } else if ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&&*stem) || is_port("COM") || is_port("LPT") {
+    } else if is_device_name(name) {
         Some("it is the name of a device on Windows")
     } else {
         None
     }
 }
 
-/// On Windows, refuses a path that has such a name in it.
-pub(super) fn require_plain(path: &str) -> Result<(), String> {
-    let objection = path.split('/').filter(|_| cfg!(windows)).find_map(objection);
-    objection.map_or(Ok(()), |why| Err(format!("{path:?} cannot be used here: {why}")))
+/// Windows reserves the names of devices in any case, and with any extension.
+fn is_device_name(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_uppercase();
+    if let Some(port) = stem.strip_prefix("COM").or_else(|| stem.strip_prefix("LPT")) {
+        return port.chars().count() == 1 && "0123456789¹²³".contains(port);
+    }
+    ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&stem.as_str())
 }
 
-/// The files that a shell looks for when it is given `name`.
+/// On Windows, refuses a path with a component that cannot be a file name there. Elsewhere, accepts every path.
+pub(super) fn check_path(path: &str) -> Result<(), String> {
+    if cfg!(windows)
+        && let Some(problem) = path.split('/').find_map(file_name_problem)
+    {
+        return Err(format!("{path:?} cannot be used here: {problem}"));
+    }
+    Ok(())
+}
+
+/// The file names that a shell looks for when it is given the command `name`, in order.
 pub fn spellings(name: &str, pathext: Option<&str>) -> Vec<String> {
     let pathext = pathext.unwrap_or(".COM;.EXE;.BAT;.CMD").to_lowercase();
-    let endings = pathext.split(';').map(str::trim).filter(|ending| ending.starts_with('.'));
-    let as_typed = endings.clone().any(|ending| name.to_lowercase().ends_with(ending)).then(|| name.to_owned());
-    as_typed.into_iter().chain(endings.map(|ending| format!("{name}{ending}"))).collect()
+    let extensions: Vec<_> = pathext.split(';').map(str::trim).filter(|entry| entry.starts_with('.')).collect();
+
+    let mut file_names = Vec::new();
+    if extensions.iter().any(|extension| name.to_lowercase().ends_with(extension)) {
+        file_names.push(name.to_owned());
+    }
+    for extension in extensions {
+        file_names.push(format!("{name}{extension}"));
+    }
+    file_names
 }
 
 /// A command's name without any `.exe`.
 pub fn without_exe(name: &str) -> &str {
-    let split = name.split_at_checked(name.len().saturating_sub(".exe".len()));
-    split.filter(|(_, ending)| ending.eq_ignore_ascii_case(".exe")).map_or(name, |(stem, _)| stem)
+    match name.split_at_checked(name.len().saturating_sub(".exe".len())) {
+        Some((stem, extension)) if extension.eq_ignore_ascii_case(".exe") => stem,
+        _ => name,
+    }
 }
 
-/// `text` as one word of PowerShell, which takes typographic quotes for quotes too.
+/// Quotes `text` as one word of PowerShell, which treats typographic quotes as quotes too.
 pub fn powershell_quoted(text: &str) -> String {
-    let doubled = text.chars().flat_map(|c| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 }));
-    format!("'{}'", String::from_iter(doubled))
+    let mut quoted = String::from("'");
+    for character in text.chars() {
+        if "'‘’‚‛".contains(character) {
+            quoted.push(character);
+        }
+        quoted.push(character);
+    }
+    quoted.push('\'');
+    quoted
 }
 
-/// The PowerShell command that puts `dir` first on the user's PATH for good.
+/// The PowerShell command that puts `dir` first on the user's PATH permanently.
 pub fn path_command(dir: &Path) -> String {
     let dir = powershell_quoted(&format!("{};", dir.display()));
     format!(
@@ -59,10 +85,10 @@ mod tests {
     #[test]
     fn names_that_windows_would_reinterpret_are_known() {
         for name in ["CON", "nul.txt", "aux .tar.gz", "com1", "LPT²", "a:b", "x.", "x ", r"..\up", "a*", "a\tb"] {
-            assert!(objection(name).is_some(), "{name}");
+            assert!(file_name_problem(name).is_some(), "{name}");
         }
         for name in ["console", "com10", "COM", ".con", "goose.exe", "a b", "é"] {
-            assert_eq!(objection(name), None, "{name}");
+            assert_eq!(file_name_problem(name), None, "{name}");
         }
     }
 

@@ -16,7 +16,7 @@ pub fn explain(ending: &ProcessOutcome, output: &str, program: &Path) -> (String
             format!("did not finish within {} s", bound.as_secs_f64()),
             "raise --probe-timeout if it is only slow; a probe must exit by itself",
         ),
-        ProcessOutcome::Flooded => (
+        ProcessOutcome::TooMuchOutput => (
             format!("printed more than {} MiB", limits::PROBE_OUTPUT_BYTES / limits::MIB),
             "choose a probe that prints little, such as --version",
         ),

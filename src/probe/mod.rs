@@ -102,7 +102,7 @@ impl Prober<'_> {
         let bounds = ProcessLimits { time, bytes: limits::PROBE_OUTPUT_BYTES };
         let mut run = || process::run(&mut command, bounds, Stderr::Merged);
         let sandbox = self.sandbox.filter(|_| probe.confined != Some(false));
-        let (ending, [output, _]) =
+        let process::ProcessOutput { outcome: ending, stdout: output, .. } =
             if let Some(sandbox) = sandbox { confine::run_sandboxed(sandbox, run)?? } else { run()? };
 
         let output = String::from_utf8_lossy(&output);

@@ -1,78 +1,69 @@
-//! File operations that depend on neither the umask nor the clock, and never take an error for absence.
+//! File operations whose results do not depend on the umask, and which never mistake an error for absence.
 
 use std::{
-    fs::Metadata,
-    io::{self, ErrorKind, Read, Seek},
+    io::{self, BufRead, BufReader, ErrorKind, Read, Seek},
     path::{Path, PathBuf},
 };
 
 use fs_err as fs;
 
-use super::os;
+pub use super::stat::{find, if_present, is_dir, is_file, is_present};
+use super::{interrupt, os};
 
-/// Only "not found" may become `None`.
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-/// What is at `path`. A link is not followed.
-pub fn find(path: &Path) -> io::Result<Option<Metadata>> {
-    if_present(fs::symlink_metadata(path))
-}
-
-pub fn is_present(path: &Path) -> io::Result<bool> {
-    Ok(find(path)?.is_some())
-}
-
-pub fn is_file(path: &Path) -> io::Result<bool> {
-    Ok(if_present(fs::metadata(path))?.is_some_and(|found| found.is_file()))
-}
-
-pub fn is_dir(path: &Path) -> io::Result<bool> {
-    Ok(if_present(fs::metadata(path))?.is_some_and(|found| found.is_dir()))
-}
-
-/// The names in a directory, sorted; none if it is not there.
+/// The sorted names in a directory. A missing directory has none.
 pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
-    let entries = if_present(fs::read_dir(dir))?.into_iter().flatten();
-    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    let Some(entries) = if_present(fs::read_dir(dir))? else {
+        return Ok(Vec::new());
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
     names.sort();
     Ok(names)
 }
 
 /// The owner of the file or of the link to it, if that is neither this user nor root.
 pub fn foreign_owner(path: &Path) -> io::Result<Option<u32>> {
-    let owners = [fs::symlink_metadata(path)?, fs::metadata(path)?].map(|found| os::owner(&found));
-    Ok(owners.into_iter().find(|owner| ![os::user(), os::ROOT].contains(owner)))
+    for metadata in [fs::symlink_metadata(path)?, fs::metadata(path)?] {
+        let owner = os::owner(&metadata);
+        if owner != os::user() && owner != os::ROOT {
+            return Ok(Some(owner));
+        }
+    }
+    Ok(None)
 }
 
+/// Creates one directory with the mode 755.
 pub fn create_dir(path: &Path) -> io::Result<()> {
     fs::create_dir(path)?;
     os::set_mode(path, 0o755)
 }
 
-/// Creates what is missing of `path`, readable by all. Existing directories keep their modes.
+/// Creates `path` and its missing parents with the mode 755. Existing directories keep their modes.
 pub fn create_dirs(path: &Path) -> io::Result<()> {
-    create_each(path, create_dir)
+    create_with_parents(path, create_dir)
 }
 
-/// The same, but what the umask and the parent grant to a group stays.
+/// Like `create_dirs`, but keeps any further permissions that the umask and the parent give to a group.
 pub fn create_shared_dirs(path: &Path) -> io::Result<()> {
-    create_each(path, |dir| fs::create_dir(dir).and_then(|()| widen_mode(dir, 0o755)))
+    create_with_parents(path, |dir| {
+        fs::create_dir(dir)?;
+        widen_mode(dir, 0o755)
+    })
 }
 
-fn create_each(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::Result<()> {
+fn create_with_parents(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::Result<()> {
     if path.as_os_str().is_empty() || is_dir(path)? {
         return Ok(());
     }
-    path.parent().map_or(Ok(()), |parent| create_each(parent, create))?;
+    if let Some(parent) = path.parent() {
+        create_with_parents(parent, create)?;
+    }
     match create(path) {
+        // Another process has just created it.
         Err(error) if error.kind() == ErrorKind::AlreadyExists && !is_file(path)? => Ok(()),
-        created => created,
+        result => result,
     }
 }
 
@@ -84,7 +75,7 @@ pub fn widen_mode(path: &Path, bits: u32) -> io::Result<()> {
     }
 }
 
-/// Has `create` make something at `path`, or with as many `+` after its name as it takes to be new.
+/// Calls `create` with `path`, appending a `+` to the name for as long as it is taken. Returns the path that was used.
 pub fn create_unique(mut path: PathBuf, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
     while let Err(error) = create(&path) {
         if !is_present(&path)? {
@@ -97,27 +88,43 @@ pub fn create_unique(mut path: PathBuf, create: impl Fn(&Path) -> io::Result<()>
 
 /// Removes whatever is at `path`, if anything. Links are not followed.
 pub fn remove(path: &Path) -> io::Result<()> {
-    match find(path)? {
-        None => Ok(()),
-        Some(found) if !found.is_dir() => if_present(fs::remove_file(path)).map(drop),
-        // That fails on a read-only directory, and holds a file open for each level.
-        Some(_) => fs::remove_dir_all(path).or_else(|_| {
-            widen_mode(path, 0o700)?;
-            let inside = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-            inside.iter().map(|path| remove(path)).fold(Ok(()), Result::and)?;
-            fs::remove_dir(path)
-        }),
+    let Some(metadata) = find(path)? else {
+        return Ok(());
+    };
+    if !metadata.is_dir() {
+        if_present(fs::remove_file(path))?;
+        return Ok(());
     }
+    // `remove_dir_all` fails on a read-only directory, and needs a file descriptor for each level of depth.
+    fs::remove_dir_all(path).or_else(|_| remove_dir_entry_by_entry(path))
 }
 
-/// Replaces whatever is at `path`.
+/// Removes as much of a directory as it can, and returns the first error.
+fn remove_dir_entry_by_entry(dir: &Path) -> io::Result<()> {
+    widen_mode(dir, 0o700)?;
+
+    // The directory is closed again before the recursion.
+    let mut children = Vec::new();
+    for entry in fs::read_dir(dir)? {
+        children.push(entry?.path());
+    }
+
+    let mut result = Ok(());
+    for child in children {
+        result = result.and(remove(&child));
+    }
+    result?;
+    fs::remove_dir(dir)
+}
+
+/// Writes a file with the given mode, replacing whatever is at `path`.
 pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> io::Result<()> {
     remove(path)?;
     fs::write(path, content)?;
     os::set_mode(path, mode)
 }
 
-/// Has the empty file `to` share the blocks of `from` until either is written. False where it cannot.
+/// Makes the empty file `to` a copy-on-write clone (a reflink) of `from`. Returns false if the filesystem cannot.
 #[cfg(target_os = "linux")]
 pub fn try_clone(from: &fs::File, to: &fs::File) -> bool {
     rustix::fs::ioctl_ficlone(to, from).is_ok()
@@ -132,34 +139,67 @@ pub fn try_clone(_: &fs::File, _: &fs::File) -> bool {
 pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes)?;
-    Ok((bytes.len() as u64 <= limit).then_some(bytes))
+    if bytes.len() as u64 > limit {
+        return Ok(None);
+    }
+    Ok(Some(bytes))
 }
 
-/// Gives a file to a parser that would take a failed read for a malformed file.
-pub fn parse<T>(path: &Path, parser: impl FnOnce(&mut Watched) -> T) -> io::Result<T> {
-    let mut watched = Watched { file: fs::File::open(path)?, failure: None };
-    let parsed = parser(&mut watched);
-    watched.failure.map_or(Ok(parsed), Err)
-}
-
-pub struct Watched {
-    file: fs::File,
-    failure: Option<io::Error>,
-}
-
-impl Read for Watched {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).map_err(|error| self.failure.insert(error).kind().into())
+/// The BLAKE3 hash of a file, as a receipt records it.
+pub fn hash_file(path: &Path) -> io::Result<[u8; 32]> {
+    let mut file = BufReader::with_capacity(1 << 18, fs::File::open(path)?);
+    let mut hasher = blake3::Hasher::new();
+    loop {
+        interrupt::check()?;
+        let chunk = file.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(hasher.finalize().into());
+        }
+        hasher.update(chunk);
+        let count = chunk.len();
+        file.consume(count);
     }
 }
 
-impl Seek for Watched {
-    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
-        // A place before the start is the malformed file's fault.
-        self.file.seek(to).map_err(|error| match error.kind() {
-            ErrorKind::InvalidInput => error,
-            _ => self.failure.insert(error).kind().into(),
-        })
+/// Runs a parser on a file, and returns any I/O error in place of the parser's result. This is for parsers that would
+/// report a failed read as a malformed file.
+pub fn parse<T>(path: &Path, parser: impl FnOnce(&mut ErrorRecordingFile) -> T) -> io::Result<T> {
+    let mut file = ErrorRecordingFile { file: fs::File::open(path)?, error: None };
+    let parsed = parser(&mut file);
+    match file.error {
+        Some(error) => Err(error),
+        None => Ok(parsed),
+    }
+}
+
+/// A file that remembers its last I/O error.
+pub struct ErrorRecordingFile {
+    file: fs::File,
+    error: Option<io::Error>,
+}
+
+impl ErrorRecordingFile {
+    /// Keeps the error, and returns one of the same kind for the parser.
+    fn record(&mut self, error: io::Error) -> io::Error {
+        let kind = error.kind();
+        self.error = Some(error);
+        kind.into()
+    }
+}
+
+impl Read for ErrorRecordingFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).map_err(|error| self.record(error))
+    }
+}
+
+impl Seek for ErrorRecordingFile {
+    fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
+        match self.file.seek(position) {
+            // Seeking before the start means that the file is malformed, not that the disk failed.
+            Err(error) if error.kind() != ErrorKind::InvalidInput => Err(self.record(error)),
+            result => result,
+        }
     }
 }
 
@@ -167,19 +207,20 @@ impl Seek for Watched {
 pub struct PrivateDir(PathBuf);
 
 impl PrivateDir {
-    /// In a directory of hatpin's own, where the name need not be hard to guess.
+    /// Creates one inside a directory of hatpin's own, where the name need not be hard to guess.
     pub fn create(parent: &Path, prefix: &str) -> io::Result<Self> {
         let path = parent.join(format!("{prefix}{}", std::process::id()));
-        Self(create_unique(path, |dir| fs::create_dir(dir))?).closed()
+        Self(create_unique(path, |dir| fs::create_dir(dir))?).restrict_to_owner()
     }
 
-    /// In a directory that strangers use too.
+    /// Creates one with a random name, inside a directory that other users can write to.
     pub fn temporary(parent: &Path) -> io::Result<Self> {
-        Self(tempfile::Builder::new().prefix("hatpin-").tempdir_in(parent)?.keep()).closed()
+        Self(tempfile::Builder::new().prefix("hatpin-").tempdir_in(parent)?.keep()).restrict_to_owner()
     }
 
-    fn closed(self) -> io::Result<Self> {
-        os::set_mode(&self.0, 0o700).map(|()| self)
+    fn restrict_to_owner(self) -> io::Result<Self> {
+        os::set_mode(&self.0, 0o700)?;
+        Ok(self)
     }
 
     pub fn path(&self) -> &Path {

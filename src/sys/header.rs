@@ -18,6 +18,7 @@ use object::{
 use super::files;
 use crate::model::{Arch, Code, CommandName, Libc, Os, Platform, Result, comma_list};
 
+/// The kind of executable that a file is.
 #[derive(Debug)]
 pub enum Header {
     /// `archs` is empty for a CPU that hatpin has no name for, and has several for a universal binary.
@@ -26,7 +27,7 @@ pub enum Header {
         archs: Vec<Arch>,
         loader: Option<String>,
     },
-    /// The interpreter and its arguments.
+    /// A script. `words` are the interpreter and the arguments on its `#!` line.
     Script {
         words: Vec<String>,
     },
@@ -38,12 +39,13 @@ impl Header {
         let mut start = Vec::new();
         fs::File::open(path)?.take(256).read_to_end(&mut start)?;
         if let Some(rest) = start.strip_prefix(b"#!") {
-            // A carriage return stays in: the kernel takes it as part of the name too.
+            // A carriage return is kept, because the kernel takes it as part of the name too.
             let text = String::from_utf8_lossy(rest);
-            let words = text.split('\n').next().unwrap_or_default().split([' ', '\t']);
-            return Ok(Self::Script { words: words.filter(|word| !word.is_empty()).map(str::to_owned).collect() });
+            let line = text.split('\n').next().unwrap_or_default();
+            let words = line.split([' ', '\t']).filter(|word| !word.is_empty()).map(str::to_owned).collect();
+            return Ok(Self::Script { words });
         }
-        files::parse(path, |file| native(&ReadCache::new(file)).unwrap_or(Self::Other))
+        files::parse(path, |file| parse_native(&ReadCache::new(file)).unwrap_or(Self::Other))
     }
 
     /// The program that the kernel starts in its place.
@@ -60,19 +62,28 @@ impl Header {
         let Self::Native { loader: Some(loader), .. } = self else {
             return None;
         };
-        let known = [("ld-musl", Libc::Musl), ("ld-linux", Libc::Gnu)];
-        known.into_iter().find(|(name, _)| loader.contains(name)).map(|(_, libc)| libc)
+        if loader.contains("ld-musl") {
+            Some(Libc::Musl)
+        } else if loader.contains("ld-linux") {
+            Some(Libc::Gnu)
+        } else {
+            None
+        }
     }
 
-    /// False only for a native build that cannot be for `machine`.
+    /// Whether the file may run on `machine`. Only a native build for another machine is ruled out.
     pub fn suits(&self, machine: Platform) -> bool {
         let Self::Native { os, archs, .. } = self else {
             return true;
         };
-        let same_libc = self.libc().zip(machine.libc).is_none_or(|(needed, present)| needed == present);
+        let same_libc = match (self.libc(), machine.libc) {
+            (Some(needed), Some(present)) => needed == present,
+            _ => true,
+        };
         *os == machine.os && archs.contains(&machine.arch) && same_libc
     }
 
+    /// Like `suits`, with an error that says what `command` was built for.
     pub fn require(&self, command: &CommandName, machine: Platform) -> Result<()> {
         let Self::Native { os, archs, loader } = self else {
             return Ok(());
@@ -88,54 +99,69 @@ impl Header {
     }
 }
 
-fn native<'d>(data: impl ReadRef<'d>) -> Option<Header> {
-    let (os, archs, loader) = match FileKind::parse(data).ok()? {
-        FileKind::Elf64 => {
-            let header = elf::FileHeader64::<Endianness>::parse(data).ok()?;
-            let endian = header.endian().ok()?;
-            let segments = header.program_headers(endian, data).ok()?;
-            let loader = segments.iter().find_map(|segment| segment.interpreter(endian, data).ok()?);
-            let arch = arch(header.e_machine(endian), elf::EM_X86_64, elf::EM_AARCH64);
-            (Os::Linux, Vec::from_iter(arch), loader.map(|path| String::from_utf8_lossy(path).into_owned()))
-        }
-        FileKind::MachO64 => {
-            let header = macho::MachHeader64::<Endianness>::parse(data, 0).ok()?;
-            let arch = arch(header.cputype(header.endian().ok()?), macho::CPU_TYPE_X86_64, macho::CPU_TYPE_ARM64);
-            (Os::Macos, Vec::from_iter(arch), None)
-        }
-        FileKind::MachOFat32 => (Os::Macos, universal::<macho::FatArch32>(data)?, None),
-        FileKind::MachOFat64 => (Os::Macos, universal::<macho::FatArch64>(data)?, None),
-        FileKind::Pe64 => {
-            let mut offset = pe::ImageDosHeader::parse(data).ok()?.nt_headers_offset().into();
-            let (headers, _) = pe::ImageNtHeaders64::parse(data, &mut offset).ok()?;
-            let machine = headers.file_header().machine.get(object::LittleEndian);
-            (
-                Os::Windows,
-                Vec::from_iter(arch(machine, pe::IMAGE_FILE_MACHINE_AMD64, pe::IMAGE_FILE_MACHINE_ARM64)),
-                None,
-            )
-        }
-        FileKind::Elf32 => (Os::Linux, Vec::new(), None),
-        FileKind::MachO32 => (Os::Macos, Vec::new(), None),
-        FileKind::Pe32 => (Os::Windows, Vec::new(), None),
-        _ => return None,
+fn parse_native<'d>(data: impl ReadRef<'d>) -> Option<Header> {
+    match FileKind::parse(data).ok()? {
+        FileKind::Elf64 => parse_elf(data),
+        FileKind::MachO64 => parse_mach_o(data),
+        FileKind::MachOFat32 => parse_universal::<macho::FatArch32>(data),
+        FileKind::MachOFat64 => parse_universal::<macho::FatArch64>(data),
+        FileKind::Pe64 => parse_pe(data),
+        FileKind::Elf32 => Some(without_loader(Os::Linux, Vec::new())),
+        FileKind::MachO32 => Some(without_loader(Os::Macos, Vec::new())),
+        FileKind::Pe32 => Some(without_loader(Os::Windows, Vec::new())),
+        _ => None,
+    }
+}
+
+fn without_loader(os: Os, archs: Vec<Arch>) -> Header {
+    Header::Native { os, archs, loader: None }
+}
+
+fn parse_elf<'d>(data: impl ReadRef<'d>) -> Option<Header> {
+    let header = elf::FileHeader64::<Endianness>::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let archs = match header.e_machine(endian) {
+        elf::EM_X86_64 => vec![Arch::X86_64],
+        elf::EM_AARCH64 => vec![Arch::Aarch64],
+        _ => Vec::new(),
     };
-    Some(Header::Native { os, archs, loader })
+
+    let segments = header.program_headers(endian, data).ok()?;
+    let loader = segments.iter().find_map(|segment| segment.interpreter(endian, data).ok()?);
+    let loader = loader.map(|path| String::from_utf8_lossy(path).into_owned());
+    Some(Header::Native { os: Os::Linux, archs, loader })
 }
 
-fn universal<'d, Slice: FatArch>(data: impl ReadRef<'d>) -> Option<Vec<Arch>> {
-    let slices = MachOFatFile::<Slice>::parse(data).ok()?.arches();
-    Some(
-        slices
-            .iter()
-            .filter_map(|slice| arch(slice.cputype(), macho::CPU_TYPE_X86_64, macho::CPU_TYPE_ARM64))
-            .collect(),
-    )
+fn parse_mach_o<'d>(data: impl ReadRef<'d>) -> Option<Header> {
+    let header = macho::MachHeader64::<Endianness>::parse(data, 0).ok()?;
+    let archs = match header.cputype(header.endian().ok()?) {
+        macho::CPU_TYPE_X86_64 => vec![Arch::X86_64],
+        macho::CPU_TYPE_ARM64 => vec![Arch::Aarch64],
+        _ => Vec::new(),
+    };
+    Some(without_loader(Os::Macos, archs))
 }
 
-fn arch<T: PartialEq>(code: T, x86_64: T, aarch64: T) -> Option<Arch> {
-    [(x86_64, Arch::X86_64), (aarch64, Arch::Aarch64)]
-        .into_iter()
-        .find(|(known, _)| *known == code)
-        .map(|(_, arch)| arch)
+/// Parses a universal binary of macOS, which holds one build for each CPU.
+fn parse_universal<'d, Slice: FatArch>(data: impl ReadRef<'d>) -> Option<Header> {
+    let mut archs = Vec::new();
+    for slice in MachOFatFile::<Slice>::parse(data).ok()?.arches() {
+        match slice.cputype() {
+            macho::CPU_TYPE_X86_64 => archs.push(Arch::X86_64),
+            macho::CPU_TYPE_ARM64 => archs.push(Arch::Aarch64),
+            _ => {}
+        }
+    }
+    Some(without_loader(Os::Macos, archs))
+}
+
+fn parse_pe<'d>(data: impl ReadRef<'d>) -> Option<Header> {
+    let mut offset = pe::ImageDosHeader::parse(data).ok()?.nt_headers_offset().into();
+    let (headers, _) = pe::ImageNtHeaders64::parse(data, &mut offset).ok()?;
+    let archs = match headers.file_header().machine.get(object::LittleEndian) {
+        pe::IMAGE_FILE_MACHINE_AMD64 => vec![Arch::X86_64],
+        pe::IMAGE_FILE_MACHINE_ARM64 => vec![Arch::Aarch64],
+        _ => Vec::new(),
+    };
+    Some(without_loader(Os::Windows, archs))
 }

@@ -1,20 +1,26 @@
-//! A file that stands in for a link, where links cannot be relied on. It ends with its target and a mark,
-//! so that it can begin with a program.
+//! A regular file that stands in for a symbolic link on Windows, where creating one needs privileges.
+//!
+//! The file ends with a trailer: a NUL byte, the target, and a marker. Anything may come before the trailer, so the
+//! file can also be an executable.
 
 use std::path::{Path, PathBuf};
 
-const MARK: &[u8] = b"\0hatpin-link";
+const MARKER: &[u8] = b"\0hatpin-link";
 
-/// No more of a file need be read.
-pub const LONGEST_ENDING: u64 = 4096;
+/// How much of the end of a file must be read to find its trailer.
+pub const MAX_TRAILER_BYTES: u64 = 4096;
 
-pub fn ending(target: &Path) -> Vec<u8> {
-    [b"\0", target.to_string_lossy().as_bytes(), MARK].concat()
+/// The bytes that make a file a link to `target` when they are appended to it.
+pub fn trailer(target: &Path) -> Vec<u8> {
+    [b"\0", target.to_string_lossy().as_bytes(), MARKER].concat()
 }
 
+/// Reads the target from the last bytes of a file. Returns `None` if the file is not a link.
 pub fn target(end_of_file: &[u8]) -> Option<PathBuf> {
-    let rest = end_of_file.strip_suffix(MARK)?;
-    str::from_utf8(&rest[rest.iter().rposition(|byte| *byte == 0)? + 1..]).ok().map(PathBuf::from)
+    let rest = end_of_file.strip_suffix(MARKER)?;
+    let start = rest.iter().rposition(|byte| *byte == 0)? + 1;
+    let target = str::from_utf8(&rest[start..]).ok()?;
+    Some(PathBuf::from(target))
 }
 
 #[cfg(test)]
@@ -24,10 +30,10 @@ mod tests {
     #[test]
     fn only_a_file_that_ends_as_a_link_is_one() {
         let to = Path::new(".hatpin/démo/current/bin/demo");
-        let link = [b"MZ\0", MARK, b"\0code", &ending(to)].concat();
-        assert!(link.len() as u64 <= LONGEST_ENDING);
+        let link = [b"MZ\0", MARKER, b"\0code", &trailer(to)].concat();
+        assert!(link.len() as u64 <= MAX_TRAILER_BYTES);
         assert_eq!(target(&link).as_deref(), Some(to));
-        for other in [&link[..link.len() - 1], &[&link[..], b"\n"].concat(), MARK, b""] {
+        for other in [&link[..link.len() - 1], &[&link[..], b"\n"].concat(), MARKER, b""] {
             assert_eq!(target(other), None);
         }
     }

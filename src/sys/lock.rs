@@ -1,3 +1,5 @@
+//! Mutual exclusion between processes.
+
 use std::{fs::TryLockError, io, path::Path, time::Duration};
 
 use fs_err as fs;
@@ -5,41 +7,46 @@ use fs_err as fs;
 use super::{files, interrupt, os};
 use crate::model::Result;
 
-/// A kernel lock on the file at a path. It ends with its process, so none is ever stale.
+/// A kernel lock on the file at a path. The kernel releases it when its process ends, so it is never stale.
 ///
-/// The holder may delete or rename the file: whoever gets the lock next notices and starts over.
+/// The holder may delete or rename the file. The next process to get the lock notices that, and opens the path again.
 pub struct FileLock {
     pub file: fs::File,
-    /// False on a filesystem without locks, where others may be at work too.
+    /// False on a filesystem that has no locks, where other processes are not kept out.
     pub exclusive: bool,
 }
 
 impl FileLock {
     /// Waits for the lock, calling `on_wait` once if someone else has it.
     pub fn acquire(path: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let mut on_wait = Some(on_wait);
+        if let Some(lock) = Self::try_acquire(path)? {
+            return Ok(lock);
+        }
+        on_wait();
         loop {
+            interrupt::sleep(Duration::from_millis(20))?;
             if let Some(lock) = Self::try_acquire(path)? {
                 return Ok(lock);
             }
-            if let Some(announce) = on_wait.take() {
-                announce();
-            }
-            interrupt::sleep(Duration::from_millis(20))?;
         }
     }
 
+    /// Takes the lock, or returns `None` if someone else has it.
     pub fn try_acquire(path: &Path) -> io::Result<Option<Self>> {
-        // The last holder may be removing the directory while we make it.
-        let mut vanishings = 0;
+        const MAX_OPEN_RETRIES: usize = 16;
+
+        let mut open_retries = 0;
         loop {
             let file = match os::patiently(|| open(path)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound && vanishings < 16 => {
-                    vanishings += 1;
+                Ok(file) => file,
+                // The last holder removed the directory just after it was created here.
+                Err(error) if error.kind() == io::ErrorKind::NotFound && open_retries < MAX_OPEN_RETRIES => {
+                    open_retries += 1;
                     continue;
                 }
-                opened => opened?,
+                Err(error) => return Err(error),
             };
+
             let exclusive = match file.file().try_lock() {
                 Ok(()) => true,
                 Err(TryLockError::WouldBlock) => return Ok(None),

@@ -1,8 +1,7 @@
-//! What hatpin needs from the operating system. Only `os` differs from one system to another.
+//! What hatpin needs from the operating system. Calls that differ between Unix and Windows are in `os`.
 
 pub mod confine;
 pub mod files;
-mod hash;
 mod header;
 mod host;
 pub mod interrupt;
@@ -17,8 +16,9 @@ pub mod pipe;
 pub mod process;
 pub mod program;
 pub mod running;
+mod stat;
 
-pub use hash::hash_file;
+pub use files::hash_file;
 pub use header::Header;
 pub use host::host;
 pub use lock::FileLock;

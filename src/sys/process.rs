@@ -1,112 +1,166 @@
-//! Runs a child, bounded in time and output. Whatever it has started ends with it.
+//! Runs a child process with limits on its time and its output. Whatever the child starts is killed when it ends.
 
 use std::{
     io::{self, PipeWriter, Read},
     process::{Command, ExitStatus, Stdio},
-    sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel},
+    sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel},
     thread,
     time::{Duration, Instant},
 };
 
-use super::{interrupt, os, parallel::no_thread};
-use crate::model::Result;
+use super::{files, interrupt, os, parallel::thread_limit_error};
+use crate::model::{Code, Result};
 
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// How long output is still read after the child has exited. A process that left the child's process group is not
+/// killed, and could hold the pipes open for ever.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// How long a child may run, and how much it may print to each stream.
 #[derive(Clone, Copy)]
 pub struct ProcessLimits {
     pub time: Duration,
     pub bytes: u64,
 }
 
+/// Where a child's standard error goes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stderr {
-    Apart,
-    /// In stdout, as the two came.
+    Separate,
+    /// Into the same pipe as standard output, so that the order of the two is kept.
     Merged,
 }
 
+/// How a child ended.
 pub enum ProcessOutcome {
     Exited(ExitStatus),
     TimedOut(Duration),
-    Flooded,
+    TooMuchOutput,
     NotStarted(io::Error),
 }
 
-const TICK: Duration = Duration::from_millis(10);
-/// A child that has left the family can hold the pipes open for ever.
-const LAST_WORDS: Duration = Duration::from_secs(1);
-
-/// Returns how it ended, with its stdout and its stderr.
-pub fn run(command: &mut Command, bounds: ProcessLimits, stderr: Stderr) -> Result<(ProcessOutcome, [Vec<u8>; 2])> {
-    let (send, pieces) = sync_channel(4);
-    let out = listen(0, send.clone())?;
-    let err = if stderr == Stderr::Merged { out.try_clone()? } else { listen(1, send.clone())? };
-    let spawned = spawn(command.stdin(Stdio::null()).stdout(out).stderr(err));
-    // Our own copies of the writing ends would keep the pipes open.
-    command.stdout(Stdio::null()).stderr(Stdio::null());
-    drop(send);
-
-    let mut output = [Vec::new(), Vec::new()];
-    let mut group = match spawned {
-        Ok(group) => Some(group),
-        Err(error) if os::is_at_limit(&error) => return Err(no_thread(error).into()),
-        // Its input comes from there, and the error would blame the program.
-        Err(_) if cfg!(unix) && !super::files::is_present("/dev/null".as_ref())? => {
-            let error = crate::model::Code::Io.because("no program can be started, since /dev/null is missing");
-            return Err(error.hint("mount /dev, as a container's runtime does"));
-        }
-        Err(error) => return Ok((ProcessOutcome::NotStarted(error), output)),
-    };
-    let (mut ending, mut deadline) = (ProcessOutcome::TimedOut(bounds.time), Instant::now() + bounds.time);
-    while Instant::now() < deadline {
-        interrupt::check()?;
-        if let Some(status) = group.as_mut().map(|group| group.0.try_wait()).transpose()?.flatten() {
-            (ending, deadline, group) = (ProcessOutcome::Exited(status), Instant::now() + LAST_WORDS, None);
-        }
-        match pieces.recv_timeout(TICK) {
-            Ok((stream, piece)) => output[stream].extend(piece?),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) if group.is_none() => break,
-            Err(RecvTimeoutError::Disconnected) => thread::sleep(TICK / 20),
-        }
-        if output.iter().any(|stream| stream.len() as u64 > bounds.bytes) {
-            return Ok((ProcessOutcome::Flooded, output));
-        }
-    }
-    Ok((ending, output))
+/// How a child ended, and what it printed.
+pub struct ProcessOutput {
+    pub outcome: ProcessOutcome,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
 }
 
-/// A pipe whose bytes are sent on, marked as `stream`.
-fn listen(stream: usize, send: SyncSender<(usize, io::Result<Vec<u8>>)>) -> io::Result<PipeWriter> {
+#[derive(Clone, Copy)]
+enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// The result of one read from one of the child's pipes.
+struct Chunk {
+    stream: Stream,
+    bytes: io::Result<Vec<u8>>,
+}
+
+/// Runs `command` to its end. An error is hatpin's own failure: whatever the child does is in the outcome.
+pub fn run(command: &mut Command, limits: ProcessLimits, stderr: Stderr) -> Result<ProcessOutput> {
+    let (sender, chunks) = sync_channel(4);
+    let stdout_pipe = forwarding_pipe(Stream::Stdout, sender.clone())?;
+    let stderr_pipe = match stderr {
+        Stderr::Merged => stdout_pipe.try_clone()?,
+        Stderr::Separate => forwarding_pipe(Stream::Stderr, sender.clone())?,
+    };
+    drop(sender);
+
+    let spawned = spawn(command.stdin(Stdio::null()).stdout(stdout_pipe).stderr(stderr_pipe));
+    // The command holds copies of the writing ends, which would keep the pipes open.
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+
+    match spawned {
+        Ok(group) => collect_output(group, &chunks, limits),
+        Err(error) if os::is_at_limit(&error) => Err(thread_limit_error(error).into()),
+        // Standard input is opened there, and "not found" would blame the program.
+        Err(_) if cfg!(unix) && !files::is_present("/dev/null".as_ref())? => Err(Code::Io
+            .because("no program can be started, since /dev/null is missing")
+            .hint("mount /dev, as a container's runtime does")),
+        Err(error) => {
+            Ok(ProcessOutput { outcome: ProcessOutcome::NotStarted(error), stdout: Vec::new(), stderr: Vec::new() })
+        }
+    }
+}
+
+/// Gathers output until the child has exited and its pipes are closed, or until it passes a limit.
+fn collect_output(group: os::ProcessGroup, chunks: &Receiver<Chunk>, limits: ProcessLimits) -> Result<ProcessOutput> {
+    let mut output =
+        ProcessOutput { outcome: ProcessOutcome::TimedOut(limits.time), stdout: Vec::new(), stderr: Vec::new() };
+    let mut running = Some(group);
+    let mut deadline = Instant::now() + limits.time;
+
+    while Instant::now() < deadline {
+        interrupt::check()?;
+        if let Some(group) = &mut running
+            && let Some(status) = group.child.try_wait()?
+        {
+            output.outcome = ProcessOutcome::Exited(status);
+            deadline = Instant::now() + DRAIN_TIMEOUT;
+            // Dropping the group kills whatever the child left running.
+            running = None;
+        }
+
+        match chunks.recv_timeout(POLL_INTERVAL) {
+            Ok(Chunk { stream: Stream::Stdout, bytes }) => output.stdout.extend(bytes?),
+            Ok(Chunk { stream: Stream::Stderr, bytes }) => output.stderr.extend(bytes?),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) if running.is_none() => break,
+            // The pipes are closed, so the child is most likely about to exit.
+            Err(RecvTimeoutError::Disconnected) => thread::sleep(POLL_INTERVAL / 20),
+        }
+
+        if output.stdout.len().max(output.stderr.len()) as u64 > limits.bytes {
+            output.outcome = ProcessOutcome::TooMuchOutput;
+            break;
+        }
+    }
+    Ok(output)
+}
+
+/// Creates a pipe, and a thread that sends whatever is written to it to `sender`.
+fn forwarding_pipe(stream: Stream, sender: SyncSender<Chunk>) -> io::Result<PipeWriter> {
     let (mut reader, writer) = io::pipe()?;
     let forward = move || {
         let mut buffer = vec![0; 1 << 16];
         loop {
-            let piece = reader.read(&mut buffer).map(|count| buffer[..count].to_vec());
-            if piece.as_ref().is_ok_and(Vec::is_empty) || send.send((stream, piece)).is_err() {
+            let bytes = match reader.read(&mut buffer) {
+                Ok(0) => return,
+                Ok(count) => Ok(buffer[..count].to_vec()),
+                Err(error) => Err(error),
+            };
+            if sender.send(Chunk { stream, bytes }).is_err() {
                 return;
             }
         }
     };
-    thread::Builder::new().spawn(forward).map_err(no_thread)?;
+    thread::Builder::new().spawn(forward).map_err(thread_limit_error)?;
     Ok(writer)
 }
 
-/// Another thread's fork can briefly hold the handle that the file was written through.
+/// Starts the command, and retries on ETXTBSY. A program that was just unpacked can still be open for writing in the
+/// child that another thread has forked, until that child calls `exec`.
 fn spawn(command: &mut Command) -> io::Result<os::ProcessGroup> {
     let deadline = Instant::now() + Duration::from_secs(2);
     loop {
         match os::ProcessGroup::spawn(command) {
             Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy && Instant::now() < deadline => {
-                thread::sleep(TICK);
+                thread::sleep(POLL_INTERVAL);
             }
             spawned => return spawned,
         }
     }
 }
 
-/// The last lines of a child's output, ready to follow a message.
+/// The last lines of a child's output, indented so that they can be appended to a message.
 pub fn tail(output: &str) -> String {
-    let end = &output[output.ceil_char_boundary(output.trim_end().len().saturating_sub(2000))..];
-    let lines: Vec<_> = end.lines().filter(|line| !line.trim().is_empty()).collect();
-    lines[lines.len().saturating_sub(16)..].iter().map(|line| format!("\n  | {line}")).collect()
+    const MAX_BYTES: usize = 2000;
+    const MAX_LINES: usize = 16;
+
+    let start = output.ceil_char_boundary(output.trim_end().len().saturating_sub(MAX_BYTES));
+    let lines: Vec<_> = output[start..].lines().filter(|line| !line.trim().is_empty()).collect();
+    let last_lines = &lines[lines.len().saturating_sub(MAX_LINES)..];
+    last_lines.iter().map(|line| format!("\n  | {line}")).collect()
 }

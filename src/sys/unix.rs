@@ -9,7 +9,6 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
-    sync::{Arc, atomic::AtomicBool},
     time::{Duration, SystemTime},
 };
 
@@ -20,11 +19,11 @@ use rustix::{
     process::{Pid, Resource, Signal, geteuid, getrlimit, kill_process_group},
 };
 
-use super::files::{find, if_present};
+use super::stat::{find, if_present};
 
 /// The permission bits, where the system has them.
-pub fn mode(found: &Metadata) -> Option<u32> {
-    Some(found.mode() & 0o7777)
+pub fn mode(metadata: &Metadata) -> Option<u32> {
+    Some(metadata.mode() & 0o7777)
 }
 
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
@@ -44,21 +43,22 @@ pub fn set_time(path: &Path, seconds: i64) -> io::Result<()> {
     })
 }
 
-/// When it was last touched, whatever `set_time` has made of its other times.
-pub fn touched(found: &Metadata) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_secs(found.ctime().unsigned_abs())
+/// When the file was last created or changed. `set_time` cannot move this time back.
+pub fn touched(metadata: &Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(metadata.ctime().unsigned_abs())
 }
 
+/// Creates a link at `path` that leads to `target`.
 pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     fs::os::unix::fs::symlink(target, path)
 }
 
-/// A link that can be run.
+/// Creates a link that can be run as a command.
 pub fn link_command(target: &Path, path: &Path) -> io::Result<()> {
     link(target, path)
 }
 
-/// `None` for anything but a link.
+/// The target of the link at `path`, or `None` if there is no link.
 pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
     match fs::read_link(path) {
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(None),
@@ -66,50 +66,58 @@ pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
     }
 }
 
-/// Whether the error is that of links which lead round in a circle.
+/// Whether the error was caused by a cycle of links.
 pub fn is_link_loop(error: &io::Error) -> bool {
     Errno::from_io_error(error) == Some(Errno::LOOP)
 }
 
-/// Replaces a file, but no directory that holds anything.
+/// Renames `from` to `to`. That replaces a file, but fails if `to` is a directory with anything in it.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
-/// Tries again while another program is in the way, which here none can be.
+/// Retries `attempt` while another program has its file open. On Unix that is never an obstacle.
 pub fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     attempt()
 }
 
 /// Whether `path` still names this file.
 pub fn is_open_at(file: &fs::File, path: &Path) -> io::Result<bool> {
-    Ok(if_present(fs::metadata(path))?.map(identity) == Some(identity(file.metadata()?)))
+    let opened = file.metadata()?;
+    Ok(if_present(fs::metadata(path))?.is_some_and(|named| is_same_inode(&named, &opened)))
 }
 
 /// Whether two paths are hard links of each other. Neither is followed.
 pub fn is_same_entry(a: &Path, b: &Path) -> io::Result<bool> {
-    Ok(find(a)?.zip(find(b)?).is_some_and(|(a, b)| identity(a) == identity(b)))
+    match (find(a)?, find(b)?) {
+        (Some(a), Some(b)) => Ok(is_same_inode(&a, &b)),
+        _ => Ok(false),
+    }
 }
 
-fn identity(found: Metadata) -> (u64, u64) {
-    (found.dev(), found.ino())
+fn is_same_inode(a: &Metadata, b: &Metadata) -> bool {
+    a.dev() == b.dev() && a.ino() == b.ino()
 }
 
-/// The one spelling that is compared with other paths.
+/// Normalises a path so that it can be compared with others. On Unix there is nothing to do.
 pub fn comparable(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
+/// Whether a program can be synced to the disk while it runs.
 pub const CAN_SYNC_WHAT_RUNS: bool = true;
 
 /// Makes a file's content, or a directory's list of names, survive a power cut.
 pub fn sync(path: &Path) -> io::Result<()> {
     let file = fs::File::open(path)?;
-    // On macOS this empties the drive's cache too, which a network share cannot do.
-    file.sync_all().or_else(|error| if cfg!(target_os = "macos") { Ok(rustix::fs::fsync(&file)?) } else { Err(error) })
+    match file.sync_all() {
+        // On macOS `sync_all` also flushes the drive's cache, which a network share cannot do.
+        Err(_) if cfg!(target_os = "macos") => Ok(rustix::fs::fsync(&file)?),
+        result => result,
+    }
 }
 
-/// The same for `paths`, which are all in `dir`, at a fraction of the cost.
+/// Syncs `paths`, which are all below `dir`, at a fraction of the cost of calling `sync` for each.
 pub fn sync_all(dir: &Path, paths: &[PathBuf]) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     if paths.len() > 64 {
@@ -121,6 +129,7 @@ pub fn sync_all(dir: &Path, paths: &[PathBuf]) -> io::Result<()> {
     sync(dir)
 }
 
+/// Whether this user may create files in the directory at `path`.
 pub fn may_write(path: &Path) -> bool {
     rustix::fs::access(path, Access::WRITE_OK | Access::EXEC_OK).is_ok()
 }
@@ -131,40 +140,36 @@ pub fn may_execute(path: &Path) -> bool {
 
 pub const ROOT: u32 = 0;
 
+/// The effective user id.
 pub fn user() -> u32 {
     geteuid().as_raw()
 }
 
-pub fn owner(found: &Metadata) -> u32 {
-    found.uid()
+pub fn owner(metadata: &Metadata) -> u32 {
+    metadata.uid()
 }
 
-/// Only root may give a file away, and root in a container is who would otherwise take it.
+/// Gives `path` the owner and group of `like`, so that root in a container does not take over a user's file. Only root
+/// may do that, so a failure is ignored.
 pub fn try_to_give_away(path: &Path, like: &Metadata) {
     let _ = std::os::unix::fs::lchown(path, Some(like.uid()), Some(like.gid()));
 }
 
-/// The most open files, and the most threads and processes.
-pub fn limits() -> [Option<u64>; 2] {
-    [Resource::Nofile, Resource::Nproc].map(|resource| getrlimit(resource).current)
+/// The limit on open files, if there is one.
+pub fn max_open_files() -> Option<u64> {
+    getrlimit(Resource::Nofile).current
 }
 
-/// Catches the signals that ask hatpin to stop, but for those that its caller ignores, as `nohup` does.
-pub fn raise_on_stop(flag: Arc<AtomicBool>) -> io::Result<()> {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    let bit = |signal: i32| 1 << (signal - 1);
-    // Where nothing tells, a hang-up is left as it was inherited.
-    let ignored = ignored.unwrap_or(bit(Signal::HUP.as_raw()));
-    let all = [Signal::HUP, Signal::INT, Signal::TERM].map(Signal::as_raw);
-    let mut caught = all.into_iter().filter(|signal| ignored & bit(*signal) == 0);
-    caught.try_for_each(|signal| signal_hook::flag::register(signal, flag.clone()).map(drop))
+/// The limit on threads and processes, if there is one.
+pub fn max_threads() -> Option<u64> {
+    getrlimit(Resource::Nproc).current
 }
 
 pub fn died_of_unknown_instruction(status: ExitStatus) -> bool {
     status.signal() == Some(Signal::ILL.as_raw())
 }
 
+/// Whether a file failed to start because the system does not know its format.
 pub fn is_not_a_program(error: &io::Error) -> bool {
     Errno::from_io_error(error) == Some(Errno::NOEXEC)
 }
@@ -174,25 +179,28 @@ pub fn is_at_limit(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::AGAIN | Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
-/// Hands this process over to `command`, and so returns only if that cannot start.
+/// Replaces this process with `command`. Returns only if that cannot start.
 pub fn become_command(command: &mut Command) -> io::Error {
     command.exec()
 }
 
 /// A child and all that it starts. They are killed when this is dropped.
-pub struct ProcessGroup(pub Child);
+pub struct ProcessGroup {
+    pub child: Child,
+}
 
 impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        command.process_group(0).spawn().map(Self)
+        let child = command.process_group(0).spawn()?;
+        Ok(Self { child })
     }
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         // It may have moved itself to another group.
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }

@@ -1,6 +1,7 @@
 //! The calls that are particular to Windows. None needs an administrator, Developer Mode, a symlink or a junction.
 //!
-//! Windows has no modes or user ids here, and whatever is documented in `unix.rs` is not documented again.
+//! `unix.rs` documents what each function is for, and the comments here say only what differs. Modes and user ids are
+//! not used on Windows, so the functions for them do nothing.
 
 use std::{
     fs::{File, Metadata},
@@ -8,10 +9,6 @@ use std::{
     os::windows::{fs::OpenOptionsExt, io::AsRawHandle},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
     thread,
     time::{Duration, SystemTime},
 };
@@ -20,7 +17,7 @@ use fs_err as fs;
 use same_file::Handle;
 use win32job::{ExtendedLimitInfo, Job};
 
-use super::{files, link_file};
+use super::{interrupt, link_file, stat};
 
 const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
 /// Lets a directory be opened.
@@ -45,39 +42,39 @@ pub fn set_time(path: &Path, seconds: i64) -> io::Result<()> {
     file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs()))
 }
 
-pub fn touched(found: &Metadata) -> SystemTime {
-    found.created().unwrap_or_else(|_| SystemTime::now())
+pub fn touched(metadata: &Metadata) -> SystemTime {
+    metadata.created().unwrap_or_else(|_| SystemTime::now())
 }
 
 pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     let mut file = fs::File::create_new(path)?;
-    file.write_all(&link_file::ending(target))?;
+    file.write_all(&link_file::trailer(target))?;
     file.sync_all()
 }
 
-/// A copy of hatpin that ends as a link does. Started, it sees that, and runs what the link leads to.
+/// Writes a copy of hatpin with the trailer of a link. When the copy starts, it finds the trailer and runs the target.
 pub fn link_command(target: &Path, path: &Path) -> io::Result<()> {
-    if files::is_present(path)? {
+    if stat::is_present(path)? {
         return Err(ErrorKind::AlreadyExists.into());
     }
     let mut file = tempfile::NamedTempFile::with_prefix_in(".hatpin-", path.parent().unwrap_or(path))?;
     io::copy(&mut fs::File::open(std::env::current_exe()?)?, &mut file)?;
-    file.write_all(&link_file::ending(target))?;
+    file.write_all(&link_file::trailer(target))?;
     file.as_file().sync_all()?;
     Ok(file.into_temp_path().persist_noclobber(path)?)
 }
 
 pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
-    if !files::is_file(path)? {
+    if !stat::is_file(path)? {
         return Ok(None);
     }
-    let Some(mut file) = files::if_present(patiently(|| File::open(path)))? else {
+    let Some(mut file) = stat::if_present(patiently(|| File::open(path)))? else {
         return Ok(None);
     };
-    let mut ending = Vec::new();
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(link_file::LONGEST_ENDING)))?;
-    file.read_to_end(&mut ending)?;
-    Ok(link_file::target(&ending))
+    let mut end_of_file = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(link_file::MAX_TRAILER_BYTES)))?;
+    file.read_to_end(&mut end_of_file)?;
+    Ok(link_file::target(&end_of_file))
 }
 
 pub fn is_link_loop(_: &io::Error) -> bool {
@@ -85,9 +82,10 @@ pub fn is_link_loop(_: &io::Error) -> bool {
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    if files::is_dir(to)? {
+    if stat::is_dir(to)? {
         return Err(ErrorKind::AlreadyExists.into());
     }
+    // The retries need the raw error code, which `fs_err` hides. A last attempt through it puts the paths in the error.
     patiently(|| std::fs::rename(from, to)).or_else(|_| fs::rename(from, to))
 }
 
@@ -106,22 +104,22 @@ pub fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
 }
 
 pub fn is_open_at(file: &fs::File, path: &Path) -> io::Result<bool> {
-    let named = files::if_present(patiently(|| Handle::from_path(path)))?;
+    let named = stat::if_present(patiently(|| Handle::from_path(path)))?;
     Ok(named == Some(Handle::from_file(file.file().try_clone()?)?))
 }
 
 pub fn is_same_entry(a: &Path, b: &Path) -> io::Result<bool> {
-    Ok(!files::is_dir(a)? && files::if_present(same_file::is_same_file(a, b))? == Some(true))
+    Ok(!stat::is_dir(a)? && stat::if_present(same_file::is_same_file(a, b))? == Some(true))
 }
 
-/// Without the `\\?\` that only some calls put first, and in one letter case.
+/// Removes the `\\?\` prefix, which only some calls return, and converts to lower case.
 pub fn comparable(path: &Path) -> PathBuf {
     path.to_string_lossy().trim_start_matches(r"\\?\").to_lowercase().into()
 }
 
 /// NTFS journals the names in a directory by itself.
 pub fn sync(path: &Path) -> io::Result<()> {
-    if files::is_dir(path)? { Ok(()) } else { patiently(|| File::options().write(true).open(path))?.sync_all() }
+    if stat::is_dir(path)? { Ok(()) } else { patiently(|| File::options().write(true).open(path))?.sync_all() }
 }
 
 pub fn sync_all(_: &Path, paths: &[PathBuf]) -> io::Result<()> {
@@ -151,12 +149,12 @@ pub fn owner(_: &Metadata) -> u32 {
 
 pub fn try_to_give_away(_: &Path, _: &Metadata) {}
 
-pub fn limits() -> [Option<u64>; 2] {
-    [None, None]
+pub fn max_open_files() -> Option<u64> {
+    None
 }
 
-pub fn raise_on_stop(flag: Arc<AtomicBool>) -> io::Result<()> {
-    ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed)).map_err(io::Error::other)
+pub fn max_threads() -> Option<u64> {
+    None
 }
 
 pub fn died_of_unknown_instruction(status: ExitStatus) -> bool {
@@ -173,39 +171,42 @@ pub fn is_at_limit(error: &io::Error) -> bool {
     error.kind() == ErrorKind::OutOfMemory
 }
 
-/// Windows cannot hand a process over, so this one waits and ends as the command did. The console tells both
-/// of Ctrl-C, which is for the command to act on. If this one is killed, so is the command.
+/// Windows has no `exec`, so this process waits for the command and exits with its status. The console sends Ctrl-C to
+/// both, and only the command acts on it. If this process is killed, the command is killed too.
 #[expect(clippy::exit, reason = "an ExitCode holds only 8 of the status's 32 bits")]
 pub fn become_command(command: &mut Command) -> io::Error {
-    let mut run = || -> io::Result<ExitStatus> {
-        let group = ProcessGroup::spawn(command)?;
-        let (mut child, job) = (group.0, group.1);
-        let status = child.wait()?;
-        // What it has left running on purpose stays.
-        job.set_extended_limit_info(&ExtendedLimitInfo::new())?;
-        Ok(status)
-    };
-    super::interrupt::hand_over();
-    match run() {
+    interrupt::hand_over();
+    match run_in_foreground(command) {
         Ok(status) => std::process::exit(status.code().unwrap_or(1)),
         Err(error) => error,
     }
 }
 
-/// Closing the job ends every process in it.
-pub struct ProcessGroup(pub Child, Job);
+fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
+    let mut group = ProcessGroup::spawn(command)?;
+    let status = group.child.wait()?;
+    // Clearing the limits spares the processes that the command left running on purpose.
+    group.job.set_extended_limit_info(&ExtendedLimitInfo::new())?;
+    Ok(status)
+}
+
+/// A child in a job object. Closing the job ends every process in it.
+pub struct ProcessGroup {
+    pub child: Child,
+    job: Job,
+}
 
 impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut child = command.spawn()?;
-        // One that has ended already can join no job.
+        // A child that has already exited cannot join a job, and does not need to.
         if let Err(error) = job.assign_process(child.as_raw_handle() as isize)
             && child.try_wait()?.is_none()
         {
             child.kill()?;
             return Err(error.into());
         }
-        Ok(Self(child, job))
+        Ok(Self { child, job })
     }
 }
