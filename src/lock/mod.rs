@@ -1,28 +1,32 @@
-//! The lock file of a Python or Node tool: every package by name, version and SHA-256.
+//! The lock file of a Python or Node tool, which lists every package by name, version and SHA-256.
 
 mod inputs;
 pub mod pep508;
+mod ranges;
 pub mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use inputs::{Ecosystem, ExtraPackage, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild};
+pub use inputs::{Ecosystem, ExtraPackage, LockInputs, Requirement, SourceBuild};
+pub use ranges::{NodeRange, PythonRange};
 use pep508_rs::{MarkerTree, pep440_rs};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Code, Digest, Error, InnerPath, PackageName, Platform, Result, Source, Version, WheelName};
 
+/// The content of `locks/TOOL.toml`. A Python tool fills `pypi`, and a Node tool fills `npm`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock {
     format: u64,
-    /// The targets for which nothing is missing.
+    /// The targets for which the lock has every package.
     pub targets: BTreeSet<Platform>,
     /// Optional npm packages that the registry did not have.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub lacks: BTreeSet<String>,
+    /// What the manifest asked for. The lock is stale if the manifest now asks for anything else.
     pub made_from: LockInputs,
-    /// The bytes that an install downloads, where they are known.
+    /// The number of bytes that an install downloads, for each target where it is known. Format 1 lacks it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub size: BTreeMap<Platform, u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -37,9 +41,10 @@ pub struct Lock {
 pub struct Distribution {
     pub name: pep508_rs::PackageName,
     pub version: pep440_rs::Version,
-    /// Format 2.
+    /// Format 1 lacks it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub license: Option<String>,
+    /// The environments that need this release.
     #[serde(
         default,
         deserialize_with = "pep508::marker",
@@ -62,14 +67,22 @@ pub struct Sdist {
 }
 
 impl Distribution {
+    /// Where this release's source archive is downloaded from.
     pub fn source_of(&self, sdist: &Sdist) -> Source {
         Source::Sdist { project: self.name.to_string(), version: self.version.to_string(), file: sdist.file.clone() }
     }
 
-    fn files(&self) -> Vec<(Source, Digest)> {
-        let wheels = self.wheels.iter().map(|(wheel, sha256)| (Source::Wheel(wheel.clone()), *sha256));
-        let tools = self.sdist.iter().flat_map(|sdist| &sdist.tools).flat_map(Self::files);
-        wheels.chain(self.sdist.iter().map(|sdist| (self.source_of(sdist), sdist.sha256))).chain(tools).collect()
+    /// Adds its wheels, its source archive and the wheels that build that archive to `files`.
+    fn collect_files(&self, files: &mut BTreeMap<Source, Digest>) {
+        for (wheel, sha256) in &self.wheels {
+            files.insert(Source::Wheel(wheel.clone()), *sha256);
+        }
+        if let Some(sdist) = &self.sdist {
+            files.insert(self.source_of(sdist), sdist.sha256);
+            for tool in &sdist.tools {
+                tool.collect_files(files);
+            }
+        }
     }
 }
 
@@ -82,85 +95,142 @@ pub struct Module {
     pub version: Version,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub license: Option<String>,
-    /// When absent, all of the lock's.
+    /// The targets that need the package. If this is absent, all the lock's targets do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub targets: Option<BTreeSet<Platform>>,
     pub sha256: Digest,
 }
 
+impl Module {
+    /// The package's tarball in the registry.
+    pub fn source(&self) -> Source {
+        Source::Npm { package: self.name.clone(), version: self.version.clone() }
+    }
+
+    pub fn is_needed_on(&self, machine: Platform) -> bool {
+        self.targets.as_ref().is_none_or(|targets| targets.contains(&machine))
+    }
+}
+
 impl Lock {
     const NEWEST_FORMAT: u64 = 2;
 
+    /// An empty lock in the newest format.
     pub fn new(made_from: LockInputs) -> Self {
-        let (targets, lacks, size, pypi, npm) = Default::default();
-        Self { format: Self::NEWEST_FORMAT, targets, lacks, made_from, size, pypi, npm }
+        Self {
+            format: Self::NEWEST_FORMAT,
+            targets: BTreeSet::new(),
+            lacks: BTreeSet::new(),
+            made_from,
+            size: BTreeMap::new(),
+            pypi: Vec::new(),
+            npm: Vec::new(),
+        }
     }
 
-    /// Without what a manifest of this format has no room for.
+    /// Converts the lock for a manifest of `format`. A format 1 manifest keeps format 1 locks, so that the releases
+    /// of hatpin that can read the manifest can read its locks too.
     pub fn for_format(mut self, format: u64) -> Self {
         if format == 1 {
-            (self.format, self.size) = (1, BTreeMap::new());
-            self.set_licenses(Vec::new());
+            self.format = 1;
+            self.size.clear();
+            for distribution in &mut self.pypi {
+                distribution.license = None;
+            }
         }
         self
     }
 
+    /// Parses the text of a lock. `file` names it in errors.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct JustFormat {
-            format: u64,
-        }
-
-        match toml::from_str::<Self>(text) {
-            Ok(lock) if (1..=Self::NEWEST_FORMAT).contains(&lock.format) && !lock.targets.is_empty() => Ok(lock),
-            _ if toml::from_str(text).is_ok_and(|just: JustFormat| just.format > Self::NEWEST_FORMAT) => {
-                Err(Code::BadLock.because(format!("{file} was written by a newer hatpin")).hint("upgrade hatpin"))
+        let error = match toml::from_str::<Self>(text) {
+            Ok(lock) if (1..=Self::NEWEST_FORMAT).contains(&lock.format) && !lock.targets.is_empty() => {
+                return Ok(lock);
             }
-            Ok(_) => Err(Code::BadLock.because(format!("{file} has no usable `format` and `targets`"))),
-            Err(error) => Err(Code::BadLock.because(error.message()).at(file, text, error.span().unwrap_or(0..0))),
+            Ok(_) => Code::BadLock.because(format!("{file} has no usable `format` and `targets`")),
+            Err(error) => Code::BadLock.because(error.message()).at(file, text, error.span().unwrap_or(0..0)),
+        };
+
+        // A newer format is the real cause of any other error.
+        if declared_format(text).is_some_and(|format| format > Self::NEWEST_FORMAT) {
+            return Err(Code::BadLock.because(format!("{file} was written by a newer hatpin")).hint("upgrade hatpin"));
+        }
+        Err(error)
+    }
+
+    /// Sets the licence of each Python package. `licenses` is in the order of `pypi`.
+    pub fn set_licenses(&mut self, licenses: Vec<Option<String>>) {
+        for (distribution, license) in self.pypi.iter_mut().zip(licenses) {
+            distribution.license = license;
         }
     }
 
-    /// In the order of `pypi`.
-    pub fn set_licenses(&mut self, licenses: Vec<Option<String>>) {
-        let mut licenses = licenses.into_iter();
-        self.pypi.iter_mut().for_each(|distribution| distribution.license = licenses.next().flatten());
-    }
-
+    /// The text of the lock file.
     pub fn to_text(&self) -> Result<String> {
         let body = toml::to_string(self).map_err(|error| Code::BadLock.because(error.to_string()))?;
         Ok(format!("# Written by hatpin. Commit it, and change it only with `hatpin update`.\n{body}"))
     }
 
-    /// The tool's own wheel may be at a URL.
+    /// Where a wheel is downloaded from: the index, or the manifest's `url` if it is the tool's own wheel.
     pub fn source_of(&self, distribution: &Distribution, wheel: &WheelName) -> Source {
-        let LockInputs { version, ecosystem, .. } = &self.made_from;
-        let is_own = matches!(ecosystem, Ecosystem::Python { requirements, .. }
-            if requirements.first().is_some_and(|own| own.fill(version).is_ok_and(|own| own.name == distribution.name)));
-        let url = self.made_from.own_url(version).ok().flatten().filter(|_| is_own);
-        url.map_or_else(|| Source::Wheel(wheel.clone()), Source::Url)
+        if self.is_the_tool(distribution)
+            && let Ok(Some(url)) = self.made_from.own_url(&self.made_from.version)
+        {
+            return Source::Url(url);
+        }
+        Source::Wheel(wheel.clone())
     }
 
-    /// Every file, for any target.
+    /// Whether `distribution` is the tool itself, which the first requirement names.
+    fn is_the_tool(&self, distribution: &Distribution) -> bool {
+        let Ecosystem::Python { requirements, .. } = &self.made_from.ecosystem else {
+            return false;
+        };
+        let Some(first) = requirements.first() else {
+            return false;
+        };
+        first.fill(&self.made_from.version).is_ok_and(|requirement| requirement.name == distribution.name)
+    }
+
+    /// Every file that the lock names, for any target, with its digest.
     pub fn files(&self) -> BTreeMap<Source, Digest> {
-        let wheels = self.pypi.iter().flat_map(Distribution::files);
-        let tarball = |it: &Module| (Source::Npm { package: it.name.clone(), version: it.version.clone() }, it.sha256);
-        wheels.chain(self.npm.iter().map(tarball)).collect()
+        let mut files = BTreeMap::new();
+        for distribution in &self.pypi {
+            distribution.collect_files(&mut files);
+        }
+        for module in &self.npm {
+            files.insert(module.source(), module.sha256);
+        }
+        files
     }
 
-    /// Refuses a lock that leaves out a target that the manifest names, or has none at all.
+    /// Checks that a new lock serves enough targets. `gaps` has the targets that it cannot serve, with the reasons.
+    /// If the manifest names targets, all of them are required. Otherwise, any one is enough.
     pub fn require_targets(&self, gaps: &BTreeMap<Platform, String>) -> Result<()> {
-        if gaps.is_empty() || (self.made_from.targets.is_empty() && !self.targets.is_empty()) {
+        let any_target_is_enough = self.made_from.targets.is_empty();
+        if gaps.is_empty() || (any_target_is_enough && !self.targets.is_empty()) {
             return Ok(());
         }
         Err(incomplete(gaps))
     }
 }
 
-/// The refusal of a lock, with what each target lacks.
+/// Reads only the `format` key, which works even if the other keys are unknown.
+fn declared_format(text: &str) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct FormatOnly {
+        format: u64,
+    }
+
+    let document: FormatOnly = toml::from_str(text).ok()?;
+    Some(document.format)
+}
+
+/// The error for a lock that cannot be made. `gaps` says what each target lacks.
 pub fn incomplete(gaps: &BTreeMap<Platform, String>) -> Error {
-    let lines: String = gaps.iter().map(|(target, why)| format!("\n  {target}: {why}")).collect();
-    Code::BadLock
-        .because(format!("the lock would be incomplete:{lines}"))
-        .hint("try another version or registry, or name the targets that you need: `targets` in the manifest, --target for `add`")
+    let lines: String = gaps.iter().map(|(target, reason)| format!("\n  {target}: {reason}")).collect();
+    Code::BadLock.because(format!("the lock would be incomplete:{lines}")).hint(
+        "try another version or registry, or name the targets that you need: \
+         `targets` in the manifest, --target for `add`",
+    )
 }

@@ -1,4 +1,4 @@
-//! Which of a lock's wheels a machine and its Python need.
+//! Decides which of a lock's wheels a machine and its Python need.
 
 use std::collections::BTreeSet;
 
@@ -7,29 +7,61 @@ use pep508_rs::{MarkerEnvironment, MarkerEnvironmentBuilder};
 use super::Distribution;
 use crate::model::{Arch, Os, Platform, PythonSeries, WheelName, comma_list};
 
-/// The best wheel of each package that this Python needs, or else the packages that have none.
-/// One that is built from source comes without a wheel.
+/// A patch number that is higher than that of any real release of Python.
+const LATEST_PATCH: u32 = 99;
+
+/// Chooses the best wheel of each package that this machine and series of Python need. A package that is to be built
+/// from source is returned without a wheel. The error names the packages that have no usable file.
 pub fn choose(
     distributions: &[Distribution],
     machine: Platform,
     series: PythonSeries,
 ) -> Result<Vec<(&Distribution, Option<&WheelName>)>, String> {
-    // One tree serves the whole series, so it also holds what only the early patch releases need.
-    let ends = [markers(machine, series, 99)?, markers(machine, series, 0)?];
-    let needed = ends.iter().flat_map(|end| distributions.iter().filter(|each| each.marker.evaluate(end, &[])));
-    let mut seen = BTreeSet::new();
-    let (mut chosen, mut missing) = (Vec::new(), Vec::new());
-    for distribution in needed.filter(|distribution| seen.insert(&distribution.name)) {
-        match distribution.wheels.keys().filter_map(|wheel| Some((wheel.rank(machine, series)?, wheel))).min() {
-            Some((_, wheel)) => chosen.push((distribution, Some(wheel))),
-            None if distribution.sdist.is_some() => chosen.push((distribution, None)),
-            None => missing.push(format!("{} {}", distribution.name, distribution.version)),
+    let mut chosen = Vec::new();
+    let mut missing = Vec::new();
+    for distribution in needed_distributions(distributions, machine, series)? {
+        let wheel = best_wheel(distribution, machine, series);
+        if wheel.is_some() || distribution.sdist.is_some() {
+            chosen.push((distribution, wheel));
+        } else {
+            missing.push(format!("{} {}", distribution.name, distribution.version));
         }
     }
-    if missing.is_empty() { Ok(chosen) } else { Err(format!("no wheel of {}", comma_list(missing))) }
+
+    if !missing.is_empty() {
+        return Err(format!("no wheel of {}", comma_list(missing)));
+    }
+    Ok(chosen)
 }
 
-/// What CPython would report on `machine`.
+/// The distributions whose markers apply, with one release of each package.
+///
+/// One installed tree serves every patch release of a series, so it also holds what only the early ones need. Where
+/// they need different releases of a package, the latest patch release decides.
+fn needed_distributions(
+    distributions: &[Distribution],
+    machine: Platform,
+    series: PythonSeries,
+) -> Result<Vec<&Distribution>, String> {
+    let mut needed = Vec::new();
+    let mut seen = BTreeSet::new();
+    for patch in [LATEST_PATCH, 0] {
+        let environment = markers(machine, series, patch)?;
+        for distribution in distributions {
+            if distribution.marker.evaluate(&environment, &[]) && seen.insert(&distribution.name) {
+                needed.push(distribution);
+            }
+        }
+    }
+    Ok(needed)
+}
+
+fn best_wheel(distribution: &Distribution, machine: Platform, series: PythonSeries) -> Option<&WheelName> {
+    let compatible = distribution.wheels.keys().filter(|wheel| wheel.rank(machine, series).is_some());
+    compatible.min_by_key(|wheel| wheel.rank(machine, series))
+}
+
+/// The values that environment markers have for this release of CPython on `machine`.
 pub fn markers(machine: Platform, series: PythonSeries, patch: u32) -> Result<MarkerEnvironment, String> {
     let (os_name, sys_platform, platform_system) = match machine.os {
         Os::Linux => ("posix", "linux", "Linux"),
@@ -43,6 +75,7 @@ pub fn markers(machine: Platform, series: PythonSeries, patch: u32) -> Result<Ma
         (Os::Linux, Arch::Aarch64) => "aarch64",
         (_, Arch::X86_64) => "x86_64",
     };
+
     let release = format!("{series}.{patch}");
     MarkerEnvironment::try_from(MarkerEnvironmentBuilder {
         implementation_name: "cpython",

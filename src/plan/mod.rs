@@ -1,31 +1,34 @@
-//! From a pin, its lock, a target and an override to exactly what may be installed.
+//! Turns a pin, its lock, a target and an override into a `Plan`: exactly what may be installed.
 
-mod locked;
+mod archives;
 mod modules;
 mod overrides;
-mod parts;
+mod packages;
 mod target_filter;
 mod wheels;
 
-pub use locked::{LockedPackage, PackagePlan, PackageSet, plan_locked};
+pub use archives::{Alternative, Part};
 pub use modules::ModuleSet;
 pub use overrides::{Override, OverrideNames, override_for, override_names, stray_variables};
-pub use parts::{Part, parts_for};
+pub use packages::{PackagePlan, PackageSet, plan_locked};
 pub use target_filter::{PlannedTool, TargetFilter};
 pub use wheels::{WheelSet, build_tools};
 
 use crate::{
-    manifest::{Artifact, Pin},
+    manifest::Pin,
     model::{
-        Code, CommandName, Digest, Download, Error, Expected, Layout, Result, SourceKind, Target, ToolName, TreeDigest,
-        Variables, Version,
+        Code, CommandName, Digest, Download, Error, Result, SourceKind, Target, ToolName, TreeDigest, Variables,
+        Version,
     },
     probe::Probe,
 };
 
+/// One version of one tool for one target: what to download, how to lay it out, and how to probe it.
+/// A plan owns its data, so the layers that build and install it need no manifest.
 pub struct Plan {
     pub tool: ToolName,
     pub version: Version,
+    /// Whether `version` comes from an override instead of the pin.
     pub overridden: bool,
     pub target: Target,
     pub content: PlanContent,
@@ -34,64 +37,80 @@ pub struct Plan {
     pub probes: Vec<Probe>,
 }
 
+/// What the tool itself is made from.
 pub enum PlanContent {
-    /// Alternatives that hold the same program, in the order to try them. Never empty.
+    /// Alternatives that hold the same program, in the order to try them. There is at least one.
     Archive(Vec<Alternative>),
+    /// The packages of a Python or Node tool.
     Packages(Box<PackagePlan>),
 }
 
-pub struct Alternative {
+/// A wheel, source archive or npm tarball that an install needs.
+#[derive(Debug, Clone)]
+pub struct LockedPackage {
+    pub name: String,
+    pub version: String,
+    pub license: Option<String>,
     pub download: Download,
-    pub layout: Layout,
-    /// What the download must unpack to.
-    pub tree: Option<TreeDigest>,
+    /// Whether it is the tool itself, as opposed to a dependency.
+    pub is_main: bool,
+    /// For a source archive, the wheels that build it.
+    pub build_tools: Vec<LockedPackage>,
 }
 
 impl Plan {
-    pub fn new(pin: Pin, target: Target, kind: Option<SourceKind>, over: Option<&Override>) -> Result<Self> {
+    /// Plans `pin` for one of its targets. `source_kind` allows only that kind of source.
+    pub fn new(
+        pin: Pin,
+        target: Target,
+        source_kind: Option<SourceKind>,
+        version_override: Option<&Override>,
+    ) -> Result<Self> {
         if let Some(lock) = pin.lock() {
-            return plan_locked(pin, lock?, target, kind, over);
+            return plan_locked(pin, lock?, target, source_kind, version_override);
         }
-        let version = over.map_or(&pin.tool.version, |over| &over.version);
-        let choose = |artifact: &Artifact| {
-            let expected = match over {
-                Some(over) => Expected::AnyOf(over.digests.clone()),
-                None => Expected::Pin { sha256: artifact.sha256, size: artifact.size },
-            };
-            Ok(Alternative {
-                download: Download { source: artifact.source(version)?, expected },
-                layout: artifact.layout(pin.tool, version)?,
-                tree: artifact.tree().filter(|_| over.is_none()),
-            })
+
+        let version = match version_override {
+            Some(version_override) => &version_override.version,
+            None => &pin.tool.version,
         };
-        let alternatives = pin.alternatives(target, kind, version)?.into_iter().map(choose).collect::<Result<_>>()?;
-        let parts = parts_for(pin, target, version, over)?;
-        Ok(Self {
-            overridden: over.is_some(),
-            parts,
-            ..Self::with(pin, version, target, PlanContent::Archive(alternatives))
-        })
+        let alternatives = archives::alternatives_for(pin, target, source_kind, version, version_override)?;
+
+        let mut plan = Self::with(pin, version, target, PlanContent::Archive(alternatives));
+        plan.overridden = version_override.is_some();
+        plan.parts = archives::parts_for(pin, target, version, version_override)?;
+        Ok(plan)
     }
 
-    /// The pin's variables and probes, around other content.
+    /// A plan with the given content, and with the variables and probes of `pin`. It has no parts.
     pub fn with(pin: Pin, version: &Version, target: Target, content: PlanContent) -> Self {
+        let mut plan = Self::bare(pin.name, version, target, content);
+        if let Some(env) = &pin.tool.env {
+            plan.env = env.get_ref().clone();
+        }
+        plan.probes = pin.tool.probes.iter().map(|probe| probe.get_ref().clone()).collect();
+        plan
+    }
+
+    /// A plan for a tool that has no pin yet, and so no parts, variables or probes.
+    pub fn bare(tool: &ToolName, version: &Version, target: Target, content: PlanContent) -> Self {
         Self {
-            env: pin.tool.env.as_ref().map(|env| env.get_ref().clone()).unwrap_or_default(),
-            probes: pin.tool.probes.iter().map(|probe| probe.get_ref().clone()).collect(),
-            ..Self::bare(pin.name, version, target, content)
+            tool: tool.clone(),
+            version: version.clone(),
+            overridden: false,
+            target,
+            content,
+            parts: Vec::new(),
+            env: Variables::default(),
+            probes: Vec::new(),
         }
     }
 
-    /// For a tool that has no pin yet.
-    pub fn bare(tool: &ToolName, version: &Version, target: Target, content: PlanContent) -> Self {
-        let (parts, env, probes) = Default::default();
-        Self { tool: tool.clone(), version: version.clone(), overridden: false, target, content, parts, env, probes }
-    }
-
+    /// The packages, if this is a Python or Node tool.
     pub fn locked(&self) -> Option<&PackagePlan> {
         match &self.content {
             PlanContent::Archive(_) => None,
-            PlanContent::Packages(locked) => Some(locked),
+            PlanContent::Packages(packages) => Some(packages),
         }
     }
 
@@ -99,86 +118,119 @@ impl Plan {
     pub fn alternatives(&self) -> &[Alternative] {
         match &self.content {
             PlanContent::Archive(alternatives) => alternatives,
-            PlanContent::Packages(locked) => &locked.own,
+            PlanContent::Packages(packages) => &packages.main_builds,
         }
     }
 
-    /// The digest of the whole tree. Parts add files that an artifact's `tree` does not cover.
-    pub fn tree_of(&self, choice: &Alternative) -> Option<TreeDigest> {
-        choice.tree.filter(|_| self.parts.is_empty())
+    /// The digest that the whole tree must have if it is built from `alternative`.
+    /// A tool with parts has none, because they add files that an artifact's `tree` does not cover.
+    pub fn tree_of(&self, alternative: &Alternative) -> Option<TreeDigest> {
+        if self.parts.is_empty() { alternative.tree } else { None }
     }
 
-    /// Every file that the plan needs, each as its alternatives.
+    /// Every file that the plan needs. Each inner list holds the alternatives for one file.
     pub fn downloads(&self) -> Vec<Vec<&Download>> {
-        let mut files: Vec<Vec<_>> = match &self.content {
-            PlanContent::Archive(alternatives) => vec![alternatives.iter().map(|choice| &choice.download).collect()],
-            PlanContent::Packages(locked) => {
-                let packages = locked.packages().into_iter().map(|package| vec![&package.download]);
-                packages.chain(locked.runtime_to_fetch().into_iter().flat_map(Self::downloads)).collect()
+        let mut files = Vec::new();
+        match &self.content {
+            PlanContent::Archive(alternatives) => {
+                files.push(alternatives.iter().map(|alternative| &alternative.download).collect());
             }
-        };
-        files.extend(self.parts.iter().map(|part| vec![&part.choice.download]));
+            PlanContent::Packages(packages) => {
+                for package in packages.packages() {
+                    files.push(vec![&package.download]);
+                }
+                if let Some(runtime) = packages.runtime_to_fetch() {
+                    files.extend(runtime.downloads());
+                }
+            }
+        }
+        for part in &self.parts {
+            files.push(vec![&part.choice.download]);
+        }
         files
     }
 
-    /// A digest of all that a lock and the parts add to the tool's own download.
+    /// A digest of everything that the lock and the parts add to the tool's own download.
+    /// Receipts and cache keys store it, so the way it is computed must not change.
     pub fn dependencies(&self) -> Option<Digest> {
-        let of_lock = self.locked().map(PackagePlan::digest);
-        let of_parts = self
-            .parts
-            .iter()
-            .map(|Part { choice, into }| (choice.download.expected.digests(), &choice.layout, choice.tree, into));
-        match self.parts[..] {
-            [] => of_lock,
-            _ => Some(Digest::of(serde_json::json!([of_lock, Vec::from_iter(of_parts)]).to_string())),
+        let lock_digest = self.locked().map(PackagePlan::digest);
+        if self.parts.is_empty() {
+            return lock_digest;
         }
+
+        let mut parts = Vec::new();
+        for Part { choice, into } in &self.parts {
+            parts.push(serde_json::json!([choice.download.expected.digests(), choice.layout, choice.tree, into]));
+        }
+        Some(Digest::of(serde_json::json!([lock_digest, parts]).to_string()))
     }
 
-    /// The bytes that an install downloads, if each size is pinned. A runtime does not count.
+    /// The number of bytes that an install downloads, if every size is pinned. A runtime does not count.
     pub fn size(&self) -> Option<u64> {
-        let own = match &self.content {
+        let mut total = match &self.content {
             PlanContent::Archive(alternatives) => {
-                alternatives.iter().find_map(|choice| choice.download.expected.size())
+                alternatives.iter().find_map(|alternative| alternative.download.expected.size())?
             }
-            PlanContent::Packages(locked) => locked.size.filter(|_| !self.overridden),
+            // The lock's size is that of the pinned version.
+            PlanContent::Packages(_) if self.overridden => return None,
+            PlanContent::Packages(packages) => packages.size?,
         };
-        self.parts.iter().try_fold(own?, |sum, part| sum.checked_add(part.choice.download.expected.size()?))
+        for part in &self.parts {
+            total = total.checked_add(part.choice.download.expected.size()?)?;
+        }
+        Some(total)
     }
 
+    /// Every digest that any of the plan's downloads may have.
     pub fn digests(&self) -> Vec<Digest> {
-        self.downloads().into_iter().flatten().flat_map(|download| download.expected.digests()).copied().collect()
+        let mut digests = Vec::new();
+        for download in self.downloads().into_iter().flatten() {
+            digests.extend(download.expected.digests());
+        }
+        digests
     }
 
+    /// The commands that the tool and its parts provide.
     pub fn commands(&self) -> Vec<CommandName> {
-        let bin = self.alternatives()[0].layout.bin.as_ref();
-        let own = bin.map_or_else(|| vec![(&self.tool).into()], |bin| bin.keys().cloned().collect());
-        let of_parts = self.parts.iter().flat_map(|part| &part.choice.layout.bin).flat_map(|bin| bin.keys().cloned());
-        own.into_iter().chain(of_parts).collect()
+        let mut commands = match &self.alternatives()[0].layout.bin {
+            Some(bin) => bin.keys().cloned().collect(),
+            None => vec![CommandName::from(&self.tool)],
+        };
+        for part in &self.parts {
+            if let Some(bin) = &part.choice.layout.bin {
+                commands.extend(bin.keys().cloned());
+            }
+        }
+        commands
     }
 
-    /// Adds the next step to a mismatch, which only the plan can tell.
+    /// Adds a hint to a digest mismatch that has none. The right advice depends on where the digest came from.
     pub fn advise(&self, error: Error) -> Error {
-        let Self { tool, version, .. } = self;
-        match (error.code, &error.hint, &self.content) {
-            (Code::DigestMismatch, None, _) if self.overridden => {
-                error.hint(format!("`hatpin digest {tool}@{version}` prints the digests of that version"))
-            }
-            (Code::DigestMismatch, None, PlanContent::Packages(_)) => {
-                error.hint("the file has changed since it was locked, so do not trust it")
-            }
-            (Code::DigestMismatch, None, PlanContent::Archive(_)) => advise_refresh(tool, error),
-            _ => error,
+        if !is_mismatch_without_hint(&error) {
+            return error;
+        }
+        if self.overridden {
+            let Self { tool, version, .. } = self;
+            return error.hint(format!("`hatpin digest {tool}@{version}` prints the digests of that version"));
+        }
+        match self.content {
+            PlanContent::Packages(_) => error.hint("the file has changed since it was locked, so do not trust it"),
+            PlanContent::Archive(_) => advise_refresh(&self.tool, error),
         }
     }
 }
 
-/// The same, for a file that is not what `tool` has pinned.
+/// Adds a hint to a digest mismatch that has none, where the digest is one that the manifest pins for `tool`.
 pub fn advise_refresh(tool: &ToolName, error: Error) -> Error {
-    if error.code != Code::DigestMismatch || error.hint.is_some() {
+    if !is_mismatch_without_hint(&error) {
         return error;
     }
     error.hint(format!(
         "if only `version` was edited, run `hatpin update --refresh {tool}`; \
          if not, the file has changed since it was pinned, so do not trust it"
     ))
+}
+
+fn is_mismatch_without_hint(error: &Error) -> bool {
+    error.code == Code::DigestMismatch && error.hint.is_none()
 }

@@ -1,4 +1,4 @@
-//! Which machines and which kind of source a command is about.
+//! `--target` and `--source`: which machines and which kind of source a command is about.
 
 use std::{collections::BTreeSet, str::FromStr};
 
@@ -9,27 +9,31 @@ use crate::{
     sys,
 };
 
+/// The values of `--target` and `--source`.
 #[derive(Clone)]
 pub struct TargetFilter {
-    /// With none, this machine.
+    /// If this is empty, the command is about this machine.
     pub targets: Vec<TargetChoice>,
+    /// If this is set, sources of any other kind are ignored.
     pub source: Option<SourceKind>,
 }
 
+/// One value of `--target`.
 #[derive(Debug, Clone, Copy)]
 pub enum TargetChoice {
+    /// Every target that a tool is pinned for.
     All,
     One(Platform),
 }
 
-/// A tool with its plan for one target, or the reason why it has none.
+/// A tool with its plan for one target, or with the reason why it has none.
 pub struct PlannedTool<'m> {
     pub pin: Pin<'m>,
     pub plan: Result<Plan>,
 }
 
 impl TargetFilter {
-    /// The one machine that a command is about: `--target`, or else this one.
+    /// The machine for a command that works on only one: that of `--target`, or else this one.
     pub fn machine(&self) -> Result<Platform> {
         match self.targets[..] {
             [] => sys::host(),
@@ -38,36 +42,50 @@ impl TargetFilter {
         }
     }
 
-    /// The pinned targets that `--target` chooses for a tool, each once.
+    /// The targets of `pin` that `--target` chooses, each once. A machine that has no build gives an error.
     pub fn targets_of(&self, pin: Pin) -> Vec<Result<Target>> {
-        let kind = self.source;
-        let for_host = || vec![sys::host().and_then(|host| pin.target_for(host, kind))];
-        let chosen = self.targets.iter().flat_map(|choice| match choice {
-            TargetChoice::All => pin.targets(kind).into_iter().map(Ok).collect(),
-            TargetChoice::One(platform) => vec![pin.target_for(*platform, kind)],
-        });
+        let mut targets = Vec::new();
+        for choice in &self.targets {
+            match choice {
+                TargetChoice::All => targets.extend(pin.targets(self.source).into_iter().map(Ok)),
+                TargetChoice::One(platform) => targets.push(pin.target_for(*platform, self.source)),
+            }
+        }
+
+        // Several machines may be served by one build.
         let mut seen = BTreeSet::new();
-        let distinct: Vec<_> =
-            chosen.filter(|target| target.as_ref().map_or(true, |target| seen.insert(*target))).collect();
-        if distinct.is_empty() { for_host() } else { distinct }
+        targets.retain(|target| match target {
+            Ok(target) => seen.insert(*target),
+            Err(_) => true,
+        });
+
+        if targets.is_empty() {
+            targets.push(sys::host().and_then(|host| pin.target_for(host, self.source)));
+        }
+        targets
     }
 
-    /// The machines that are named one by one. `None` if `all` is among them.
+    /// The machines that `--target` names, or `None` if one of its values is `all`.
     pub fn named(&self) -> Option<Vec<Platform>> {
-        let named = |choice: &TargetChoice| match *choice {
-            TargetChoice::All => None,
-            TargetChoice::One(platform) => Some(platform),
-        };
-        self.targets.iter().map(named).collect()
+        let mut machines = Vec::new();
+        for choice in &self.targets {
+            match choice {
+                TargetChoice::All => return None,
+                TargetChoice::One(platform) => machines.push(*platform),
+            }
+        }
+        Some(machines)
     }
 
-    /// Plans each tool for each chosen target. One refused override refuses the whole run.
+    /// Plans each pin for each chosen target. A refused override fails the whole command, before anything is
+    /// downloaded. Any other error fails only its own tool.
     pub fn plan<'m>(&self, pins: &[Pin<'m>], env: &Env) -> Result<Vec<PlannedTool<'m>>> {
         let mut planned = Vec::new();
         for &pin in pins {
-            let over = override_for(pin, env)?;
+            let version_override = override_for(pin, env)?;
             for target in self.targets_of(pin) {
-                match target.and_then(|target| Plan::new(pin, target, self.source, over.as_ref())) {
+                let plan = target.and_then(|target| Plan::new(pin, target, self.source, version_override.as_ref()));
+                match plan {
                     Err(error) if error.code == Code::OverrideRefused => return Err(error),
                     plan => planned.push(PlannedTool { pin, plan }),
                 }
@@ -82,8 +100,12 @@ impl PlannedTool<'_> {
         self.pin.name.to_string()
     }
 
+    /// A label that tells the plans of one tool apart.
     pub fn name_and_target(&self) -> String {
-        self.plan.as_ref().map_or_else(|_| self.name(), |plan| format!("{} {}", self.pin.name, plan.target))
+        match &self.plan {
+            Ok(plan) => format!("{} {}", self.pin.name, plan.target),
+            Err(_) => self.name(),
+        }
     }
 }
 
