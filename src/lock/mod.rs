@@ -8,8 +8,8 @@ pub mod wheels;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use inputs::{Ecosystem, ExtraPackage, LockInputs, Requirement, SourceBuild};
-pub use ranges::{NodeRange, PythonRange};
 use pep508_rs::{MarkerTree, pep440_rs};
+pub use ranges::{NodeRange, PythonRange};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Code, Digest, Error, InnerPath, PackageName, Platform, Result, Source, Version, WheelName};

@@ -55,6 +55,11 @@ impl Manifest {
         self.document.format.as_ref().map_or(1, |format| *format.get_ref())
     }
 
+    /// The prefix of the override variables.
+    pub fn env_prefix(&self) -> &str {
+        self.document.env_prefix.as_ref().map_or("HR_", |prefix| prefix.get_ref())
+    }
+
     /// The machines that the project serves. Empty if it does not say.
     pub fn served(&self) -> &[Platform] {
         self.document.targets.as_ref().map_or(&[], |targets| targets.get_ref())
