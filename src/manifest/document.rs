@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::template::{NpmTemplate, PathTemplate, UrlTemplate, WheelTemplate};
+use super::template::{NpmTemplate, PathTemplate, PurlTemplate, UrlTemplate, WheelTemplate};
 use crate::{
     lock::{Ecosystem, ExtraPackage, Lock, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild},
     model::{
@@ -19,7 +19,7 @@ use crate::{
 
 pub const FORMAT: u64 = 2;
 /// A tool's keys that came with format 2.
-pub const TOOL_KEYS_OF_FORMAT_2: [&str; 4] = ["acp", "env", "runtime", "signer"];
+pub const TOOL_KEYS_OF_FORMAT_2: [&str; 5] = ["acp", "env", "purl", "runtime", "signer"];
 
 /// Pinned tools for hatpin.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -59,6 +59,9 @@ pub struct Tool {
     pub license: Option<String>,
     /// Shown in listings and the SBOM.
     pub homepage: Option<String>,
+    /// The package URL under which advisories know the tool, such as `pkg:npm/opencode-ai@{version}`.
+    #[schemars(with = "Option<String>")]
+    pub purl: Option<Spanned<PurlTemplate>>,
     /// Leaves the tool out unless it is named or `--all` is given.
     #[serde(default)]
     pub optional: bool,

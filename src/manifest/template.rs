@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use url::Url;
 
-use crate::model::{InnerPath, PackageName, Source, Version, WheelName};
+use crate::model::{InnerPath, PackageName, PackageUrl, Source, Version, WheelName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -23,6 +23,10 @@ pub struct NpmTemplate {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct WheelTemplate(String);
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PurlTemplate(String);
 
 /// A version to try `template` with, once it is known to hold no other placeholder.
 fn sample_for(template: &str) -> Result<Version, String> {
@@ -111,6 +115,26 @@ impl WheelTemplate {
     }
 
     pub fn fill(&self, version: &Version) -> Result<WheelName, String> {
+        version.fill(&self.0).parse()
+    }
+}
+
+impl TryFrom<String> for PurlTemplate {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let template = Self(text.trim().to_owned());
+        template.fill(&sample_for(&text)?)?;
+        // A fixed version would go stale at the next update, and hide that version's advisories.
+        if !text.contains(Version::PLACEHOLDER) {
+            return Err("a `purl` holds `{version}`, as in pkg:npm/NAME@{version}".to_owned());
+        }
+        Ok(template)
+    }
+}
+
+impl PurlTemplate {
+    pub fn fill(&self, version: &Version) -> Result<PackageUrl, String> {
         version.fill(&self.0).parse()
     }
 }

@@ -50,7 +50,9 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
             .chain(on_artifacts)
     }
     let Document { targets, runtime, .. } = &manifest.document;
-    let on_tools = manifest.pins().flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime)]);
+    let on_tools = manifest
+        .pins()
+        .flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime), key("purl", &tool.purl)]);
     let unspanned = manifest.document.tools.values().flat_map(|tool| {
         let probes =
             tool.get_ref().probes.iter().map(|probe| probe.get_ref().confined.map(|_| ("confined", probe.span())));

@@ -25,15 +25,17 @@ impl InnerPath {
         self.0.is_empty()
     }
 
+    /// The parent's path and the file name.
+    pub fn split_last(&self) -> (&str, &str) {
+        self.0.rsplit_once('/').unwrap_or(("", &self.0))
+    }
+
     pub fn file_name(&self) -> &str {
-        self.0.rsplit('/').next().unwrap_or_default()
+        self.split_last().1
     }
 
     pub fn parent(&self) -> Self {
-        match self.0.rsplit_once('/') {
-            Some((parent, _)) => Self(parent.to_owned()),
-            None => Self::default(),
-        }
+        Self(self.split_last().0.to_owned())
     }
 
     pub fn join(&self, rest: &Self) -> Self {
@@ -74,6 +76,13 @@ impl FromStr for InnerPath {
         if text.len() > limits::PATH_BYTES {
             return Err(format!("a path is longer than the limit of {} bytes", limits::PATH_BYTES));
         }
+        // A receipt holds thousands of paths that are normalised already.
+        let is_plain_name = |part: &[u8]| !matches!(part, b"" | b"." | b"..");
+        if text.as_bytes().split(|byte| *byte == b'/').all(is_plain_name) && !text.contains('\0') {
+            windows::check_path(text)?;
+            return Ok(Self(text.to_owned()));
+        }
+
         let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         if text.starts_with('/') || text.contains('\0') || parts.contains(&"..") {
             return Err(format!("the path {text:?} does not stay inside the archive"));

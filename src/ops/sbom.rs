@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::{
     manifest::Pin,
-    model::{Digest, Download, Result, Source, redacted},
+    model::{Digest, Download, PackageUrl, Result, Source, redacted},
     plan::{LockedPackage, PackagePlan, Plan, PlannedTool},
 };
 
@@ -106,7 +106,7 @@ fn component(Pin { name, tool, .. }: Pin, plan: &Plan) -> Value {
         "bom-ref": reference(plan),
         "name": name,
         "version": plan.version,
-        "purl": package_url(plan, first),
+        "purl": plan.purl.as_ref().map_or_else(|| package_url(plan, first), PackageUrl::to_string),
         "hashes": hashes(first),
         "externalReferences": distributions.chain(website).collect::<Vec<_>>(),
         "properties": properties,
@@ -141,22 +141,9 @@ fn hashes(download: &Download) -> Vec<Value> {
 }
 
 fn package_url(plan: &Plan, download: &Download) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
-    let encoded = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
+    let generic = PackageUrl::generic(plan.tool.as_str(), &plan.version);
     match &download.source {
-        Source::Npm { package, version } => {
-            let path: Vec<_> = package.as_str().split('/').map(encoded).collect();
-            format!("pkg:npm/{}@{}", path.join("/"), encoded(version.as_str()))
-        }
-        Source::Wheel(wheel) => format!("pkg:pypi/{}@{}", wheel.project(), encoded(wheel.version())),
-        Source::Sdist { project, version, .. } => format!("pkg:pypi/{project}@{}", encoded(version)),
-        Source::Url(url) => {
-            format!(
-                "pkg:generic/{}@{}?download_url={}",
-                plan.tool,
-                encoded(plan.version.as_str()),
-                encoded(&redacted(url))
-            )
-        }
+        Source::Url(url) => generic.with_download_url(url).to_string(),
+        source => PackageUrl::of_package(source).unwrap_or(generic).to_string(),
     }
 }

@@ -3,6 +3,7 @@
 mod archives;
 mod modules;
 mod overrides;
+mod package_url;
 mod packages;
 mod target_filter;
 mod wheels;
@@ -17,8 +18,8 @@ pub use wheels::{WheelSet, build_tools};
 use crate::{
     manifest::Pin,
     model::{
-        Code, CommandName, Digest, Download, Error, Result, SourceKind, Target, ToolName, TreeDigest, Variables,
-        Version,
+        Code, CommandName, Digest, Download, Error, PackageUrl, Result, SourceKind, Target, ToolName, TreeDigest,
+        Variables, Version,
     },
     probe::Probe,
 };
@@ -35,6 +36,8 @@ pub struct Plan {
     pub parts: Vec<Part>,
     pub env: Variables,
     pub probes: Vec<Probe>,
+    /// The name under which advisories know this version, if it belongs to an ecosystem.
+    pub purl: Option<PackageUrl>,
 }
 
 /// What the tool itself is made from.
@@ -89,6 +92,7 @@ impl Plan {
             plan.env = env.get_ref().clone();
         }
         plan.probes = pin.tool.probes.iter().map(|probe| probe.get_ref().clone()).collect();
+        plan.purl = package_url::package_url(pin, version, target, &plan.content);
         plan
     }
 
@@ -103,6 +107,7 @@ impl Plan {
             parts: Vec::new(),
             env: Variables::default(),
             probes: Vec::new(),
+            purl: None,
         }
     }
 

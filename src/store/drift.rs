@@ -1,30 +1,44 @@
 //! Compares files on disk with what a receipt says of them.
+//!
+//! Every start of a cached tool pays for this, and a Python tool has thousands of files. So each directory is listed
+//! once, its entries are inspected relative to it, and the directories are spread over the cores.
 
 use std::{
+    collections::HashMap,
     fmt,
     fs::Metadata,
     io,
     path::{Path, PathBuf},
-    time::{Duration, UNIX_EPOCH},
+    time::SystemTime,
 };
 
+use fs_err as fs;
 use serde::Serialize;
 
 use crate::{
-    model::{InnerPath, Result, Tree, TreeEntry},
+    model::{Tree, TreeEntry},
     sys::{self, files, os},
 };
 
+/// Up to this many directories, starting threads costs more than it saves.
+const MAX_DIRS_ON_ONE_THREAD: usize = 32;
+
+/// Kubernetes lets the group write to every file of a volume each time it mounts it, so that permission is not drift.
+const GROUP_WRITE: u32 = 0o020;
+
+/// How closely files are compared.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CheckDepth {
     /// Trusts a file whose size, time and mode are as they were.
     Quick,
+    /// Hashes every file.
     Hash,
 }
 
+/// One path that is not as it was installed.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Drift {
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "serialize_lossily")]
     pub path: PathBuf,
     pub change: DriftKind,
 }
@@ -38,75 +52,197 @@ pub enum DriftKind {
     Added,
 }
 
-/// How `entries`, which lie below `dir` and were given `time`, differ. A directory may hold only what is in `known`.
-pub(super) fn differences<'e>(
-    dir: &Path,
-    entries: impl IntoIterator<Item = (&'e InnerPath, &'e TreeEntry)>,
-    known: &Tree,
-    time: i64,
-    depth: CheckDepth,
-) -> Result<Vec<Drift>> {
-    let (mut drift, mut to_hash) = (Vec::new(), Vec::new());
-    for (inner, entry) in entries {
-        let path = dir.join(inner);
-        let Some(found) = files::find(&path)? else {
-            drift.push(Drift { path, change: DriftKind::Missing });
-            continue;
-        };
-        match (compare(entry, &path, &found)?, entry) {
-            (Some(change), _) => drift.push(Drift { path, change }),
-            (None, TreeEntry::File { blake3, .. }) => {
-                if depth == CheckDepth::Hash
-                    || found.modified()? != UNIX_EPOCH + Duration::from_secs(time.unsigned_abs())
-                {
-                    to_hash.push((path, blake3));
-                }
-            }
-            (None, TreeEntry::Dir) => {
-                let is_known = |name: &String| name.parse().is_ok_and(|name| known.contains_key(&inner.join(&name)));
-                let added = files::names_in(&path)?.into_iter().filter(|name| !is_known(name));
-                drift.extend(added.map(|name| Drift { path: path.join(name), change: DriftKind::Added }));
-            }
-            (None, TreeEntry::Link(_)) => {}
-        }
-    }
-    let hashes = sys::map_on_cores(&to_hash, |(path, _)| files::if_present(sys::hash_file(path)));
-    for ((path, recorded), actual) in to_hash.into_iter().zip(hashes) {
-        if actual? != Some(*recorded) {
-            drift.push(Drift { path, change: DriftKind::Changed });
-        }
-    }
-    Ok(drift)
+/// The entries that a receipt lists directly inside one directory, sorted by name.
+struct ExpectedDir<'a> {
+    path: &'a str,
+    children: Vec<ExpectedEntry<'a>>,
 }
 
-/// What differs, short of the content.
-fn compare(entry: &TreeEntry, path: &Path, found: &Metadata) -> io::Result<Option<DriftKind>> {
-    let has = |bits: u32, wanted: u32| os::mode(found).is_none_or(|mode| mode & bits == wanted);
-    let (is_same, has_mode) = match entry {
-        // A directory may inherit setgid from its parent.
-        TreeEntry::Dir => (found.is_dir(), has(0o777, 0o755)),
-        TreeEntry::File { size, executable, .. } => {
-            (found.is_file() && found.len() == *size, has(0o7777, TreeEntry::mode(*executable)))
+struct ExpectedEntry<'a> {
+    name: &'a str,
+    entry: &'a TreeEntry,
+}
+
+/// A file whose metadata does not prove that it is unchanged.
+struct FileToHash {
+    path: PathBuf,
+    blake3: [u8; 32],
+}
+
+/// What the metadata of some files has shown.
+#[derive(Default)]
+struct Findings {
+    drift: Vec<Drift>,
+    to_hash: Vec<FileToHash>,
+}
+
+/// Compares the disk with the entries of a receipt.
+pub(super) struct DriftCheck {
+    /// The modification time that every file was given.
+    pub time: SystemTime,
+    pub depth: CheckDepth,
+}
+
+impl DriftCheck {
+    /// How the directory `root` and everything below it differ from `tree`.
+    pub fn whole_dir(&self, root: &Path, tree: &Tree) -> io::Result<Vec<Drift>> {
+        let mut findings = Findings::default();
+        self.inspect_path(root, &TreeEntry::Dir, &mut findings)?;
+        self.inspect_dirs(root, &group_by_dir(tree), &mut findings)?;
+        findings.into_drift()
+    }
+
+    /// Like `whole_dir`, where `root` itself may also hold entries that `tree` does not list.
+    pub fn part_of_dir(&self, root: &Path, tree: &Tree) -> io::Result<Vec<Drift>> {
+        let mut findings = Findings::default();
+        let dirs = group_by_dir(tree);
+        for child in &dirs[0].children {
+            self.inspect_path(&root.join(child.name), child.entry, &mut findings)?;
         }
-        TreeEntry::Link(target) => (os::read_link(path)?.is_some_and(|actual| actual == Path::new(target)), true),
+        self.inspect_dirs(root, &dirs[1..], &mut findings)?;
+        findings.into_drift()
+    }
+
+    fn inspect_dirs(&self, root: &Path, dirs: &[ExpectedDir], findings: &mut Findings) -> io::Result<()> {
+        let inspect = |dir: &ExpectedDir| self.inspect_dir(&root.join(dir.path), &dir.children);
+        let results = if dirs.len() > MAX_DIRS_ON_ONE_THREAD {
+            sys::map_on_cores(dirs, inspect)
+        } else {
+            dirs.iter().map(inspect).collect()
+        };
+        for result in results {
+            let Findings { drift, to_hash } = result?;
+            findings.drift.extend(drift);
+            findings.to_hash.extend(to_hash);
+        }
+        Ok(())
+    }
+
+    /// Compares the entries directly inside `dir` with `expected`.
+    fn inspect_dir(&self, dir: &Path, expected: &[ExpectedEntry]) -> io::Result<Findings> {
+        let mut findings = Findings::default();
+        let mut was_seen = vec![false; expected.len()];
+
+        for found in files::if_present(fs::read_dir(dir))?.into_iter().flatten() {
+            let found = found?;
+            let name = found.file_name();
+            let Ok(index) = expected.binary_search_by(|child| child.name.as_bytes().cmp(name.as_encoded_bytes()))
+            else {
+                findings.drift.push(Drift { path: found.path(), change: DriftKind::Added });
+                continue;
+            };
+            if let Some(metadata) = files::if_present(found.metadata())? {
+                was_seen[index] = true;
+                self.inspect(|| found.path(), &metadata, expected[index].entry, &mut findings)?;
+            }
+        }
+
+        for (child, was_seen) in expected.iter().zip(was_seen) {
+            if !was_seen {
+                findings.drift.push(Drift { path: dir.join(child.name), change: DriftKind::Missing });
+            }
+        }
+        Ok(findings)
+    }
+
+    fn inspect_path(&self, path: &Path, expected: &TreeEntry, findings: &mut Findings) -> io::Result<()> {
+        match files::find(path)? {
+            Some(metadata) => self.inspect(|| path.to_owned(), &metadata, expected, findings)?,
+            None => findings.drift.push(Drift { path: path.to_owned(), change: DriftKind::Missing }),
+        }
+        Ok(())
+    }
+
+    /// Compares one entry. Its path is built only on demand, since an unchanged file does not need it.
+    fn inspect(
+        &self,
+        path: impl Fn() -> PathBuf,
+        found: &Metadata,
+        expected: &TreeEntry,
+        findings: &mut Findings,
+    ) -> io::Result<()> {
+        let has_same_shape = match expected {
+            TreeEntry::Dir => found.is_dir(),
+            TreeEntry::File { size, .. } => found.is_file() && found.len() == *size,
+            TreeEntry::Link(target) => os::read_link(&path())?.is_some_and(|actual| actual == Path::new(target)),
+        };
+
+        if !has_same_shape {
+            findings.drift.push(Drift { path: path(), change: DriftKind::Changed });
+        } else if os::mode(found).is_some_and(|mode| !is_expected_mode(mode, expected)) {
+            findings.drift.push(Drift { path: path(), change: DriftKind::Mode });
+        } else if let TreeEntry::File { blake3, .. } = expected
+            && (self.depth == CheckDepth::Hash || found.modified()? != self.time)
+        {
+            findings.to_hash.push(FileToHash { path: path(), blake3: *blake3 });
+        }
+        Ok(())
+    }
+}
+
+/// Groups the entries of `tree` by their parent. The first group is the top directory.
+fn group_by_dir(tree: &Tree) -> Vec<ExpectedDir<'_>> {
+    let mut dirs = vec![ExpectedDir { path: "", children: Vec::new() }];
+    let mut index_of_dir = HashMap::from([("", 0)]);
+    let mut index_of = |path, dirs: &mut Vec<_>| {
+        *index_of_dir.entry(path).or_insert_with(|| {
+            dirs.push(ExpectedDir { path, children: Vec::new() });
+            dirs.len() - 1
+        })
     };
-    Ok(match (is_same, has_mode) {
-        (false, _) => Some(DriftKind::Changed),
-        (true, false) => Some(DriftKind::Mode),
-        (true, true) => None,
-    })
+
+    let mut parent_index = 0;
+    for (path, entry) in tree {
+        let (parent, name) = path.split_last();
+        // Most entries follow one of their siblings.
+        if dirs[parent_index].path != parent {
+            parent_index = index_of(parent, &mut dirs);
+        }
+        dirs[parent_index].children.push(ExpectedEntry { name, entry });
+
+        // An empty directory needs a group too, or a file that was added to it would go unnoticed.
+        if *entry == TreeEntry::Dir {
+            index_of(path.as_str(), &mut dirs);
+        }
+    }
+    dirs
+}
+
+fn is_expected_mode(mode: u32, expected: &TreeEntry) -> bool {
+    let mode = mode & !GROUP_WRITE;
+    match expected {
+        // A directory may inherit setgid from its parent.
+        TreeEntry::Dir => mode & 0o777 == 0o755,
+        TreeEntry::File { executable, .. } => mode == TreeEntry::mode(*executable),
+        TreeEntry::Link(_) => true,
+    }
+}
+
+impl Findings {
+    /// Hashes the files that are still in doubt, and returns all the drift.
+    fn into_drift(self) -> io::Result<Vec<Drift>> {
+        let Self { mut drift, to_hash } = self;
+        let hashes = sys::map_on_cores(&to_hash, |file| files::if_present(sys::hash_file(&file.path)));
+        for (file, actual) in to_hash.into_iter().zip(hashes) {
+            if actual? != Some(file.blake3) {
+                drift.push(Drift { path: file.path, change: DriftKind::Changed });
+            }
+        }
+        Ok(drift)
+    }
 }
 
 impl Drift {
-    /// For a path that is not what it should be.
+    /// Describes a path that is known to be wrong, as either changed or missing.
     pub fn at(path: PathBuf) -> io::Result<Self> {
-        Ok(Self { change: if files::is_present(&path)? { DriftKind::Changed } else { DriftKind::Missing }, path })
+        let change = if files::is_present(&path)? { DriftKind::Changed } else { DriftKind::Missing };
+        Ok(Self { path, change })
     }
 }
 
-/// A path that is not UTF-8 must not cost the whole document.
-fn lossy<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(&path.display())
+/// By default, serde would fail the whole JSON document for one path that is not UTF-8.
+fn serialize_lossily<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 impl fmt::Display for Drift {

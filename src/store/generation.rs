@@ -1,78 +1,114 @@
+//! One version of one tool on disk.
+//!
+//! ```text
+//! VERSION-ID/
+//!     tree/           the tool's files
+//!     bin/            a link or a launcher for each command
+//!     receipt.json    what those two must hold
+//!     sbom.cdx.json   the tool's name and version, for vulnerability scanners
+//! ```
+
 use std::{
     io,
     path::{Path, PathBuf},
+    time::{Duration, UNIX_EPOCH},
 };
 
-use super::{CheckDepth, Drift, DriftKind, Receipt, drift::differences};
+use super::{CheckDepth, Drift, DriftKind, Receipt, drift::DriftCheck, scanner_sbom};
 use crate::{
     build::{BuiltTree, TREE, wheels},
-    model::{Code, Digest, Result, Runtime, TreeEntry, comma_list},
+    model::{Code, Digest, PackageUrl, Result, Runtime, TreeEntry, comma_list},
     plan::Plan,
     sys::{files, os},
 };
 
 pub const RECEIPT: &str = "receipt.json";
 
-/// A finished tree with its receipt: one version of one tool on disk.
+/// A finished tree with its receipt.
 pub struct Generation {
     pub dir: PathBuf,
     pub receipt: Receipt,
-    /// The receipt's digest, and so a digest of everything in here.
+    /// The digest of the receipt, and through it of the tree and the launchers.
     pub id: Digest,
 }
 
 impl Generation {
+    /// Writes the receipt of a tree that was just built, and gives all its files their fixed time.
     pub fn seal(plan: &Plan, built: BuiltTree) -> Result<Self> {
-        let (dir, receipt) = (built.dir.clone(), Receipt::new(plan, built));
-        let generation = Self { id: receipt.write(&dir.join(RECEIPT))?, dir, receipt };
-        generation.stamp()?;
+        let dir = built.dir.clone();
+        let receipt = Receipt::new(plan, built);
+        let id = receipt.write(&dir.join(RECEIPT))?;
+        scanner_sbom::write(&dir, &receipt, plan.purl.as_ref())?;
+
+        let generation = Self { dir, receipt, id };
+        generation.set_times()?;
         Ok(generation)
     }
 
-    /// `None` if the receipt is missing or damaged. The name holds its digest, so an edited one counts as damaged.
+    /// Opens the directory `name` in `parent`. Returns `None` if its receipt is missing or damaged. The name holds the
+    /// receipt's digest, so an edited receipt counts as damaged.
     pub fn open(parent: &Path, name: &str) -> Result<Option<Self>> {
         let dir = parent.join(name);
-        let found = Receipt::read(&dir.join(RECEIPT))?.map(|(receipt, id)| Self { dir, receipt, id });
-        Ok(found.filter(|generation| name.starts_with(&generation.name())))
+        let Some((receipt, id)) = Receipt::read(&dir.join(RECEIPT))? else {
+            return Ok(None);
+        };
+        let generation = Self { dir, receipt, id };
+        if !name.starts_with(&generation.name()) {
+            return Ok(None);
+        }
+        Ok(Some(generation))
     }
 
-    /// As `build` left it, if it has not drifted.
+    /// Describes the tree as `build` left it. That still holds only if it has not drifted.
     pub fn built(&self) -> BuiltTree {
-        let Receipt { sha256, layout, runtime, commands, files, .. } = &self.receipt;
-        let (dir, launchers) = (self.dir.clone(), self.receipt.launchers());
-        let (layout, runtime, commands, files) = (layout.clone(), runtime.clone(), commands.clone(), files.clone());
-        BuiltTree { dir, sha256: *sha256, layout, runtime, commands, files, launchers }
+        BuiltTree {
+            dir: self.dir.clone(),
+            sha256: self.receipt.sha256,
+            layout: self.receipt.layout.clone(),
+            runtime: self.receipt.runtime.clone(),
+            commands: self.receipt.commands.clone(),
+            files: self.receipt.files.clone(),
+            launchers: self.receipt.launchers(),
+        }
     }
 
-    /// The directory's name, apart from the suffix that a repair adds.
+    /// The name under which advisories know the tool. Early releases of hatpin did not record it.
+    #[expect(dead_code, reason = "for `sbom --installed`")]
+    pub fn purl(&self) -> io::Result<Option<PackageUrl>> {
+        scanner_sbom::read_purl(&self.dir)
+    }
+
+    /// The name of the directory, without the suffix that a repair may add.
     pub fn name(&self) -> String {
         format!("{}-{}", self.receipt.version, self.id.short())
     }
 
-    /// An even second between 2001 and 2018, derived from the content. With one time for all
-    /// versions, image builders would take a switched link for unchanged and leave it out of the layer.
+    /// The modification time of every file: an even second between 2001 and 2018, derived from the content.
+    ///
+    /// If all versions had the same time, an image builder would take a switched link for unchanged, and would leave
+    /// it out of the layer.
     pub fn time(&self) -> i64 {
         let [a, b, c, d, ..] = *self.id.as_bytes();
         1_000_000_000 + i64::from(u32::from_be_bytes([a, b, c, d]) >> 4) * 2
     }
 
-    /// Makes everything in here survive a power cut.
+    /// Makes everything in the directory survive a power cut.
     pub fn sync(&self) -> io::Result<()> {
-        let paths = self.paths().filter(|(_, is_link)| !is_link).map(|(path, _)| path);
-        os::sync_all(&self.dir, &Vec::from_iter(paths))
+        // A link cannot be opened. It is synced with its directory.
+        let paths = self.paths_where(|entry| !matches!(entry, TreeEntry::Link(_)))?;
+        os::sync_all(&self.dir, &paths)
     }
 
-    /// Every difference but the bytecode that Python writes as it runs.
+    /// Every difference from the receipt, except for the bytecode that Python writes as it runs.
     pub fn drift(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
         let mut drift = self.differences(depth)?;
-        if matches!(self.receipt.runtime, Some(Runtime::Python { .. })) || self.receipt.tool.as_str() == wheels::PYTHON
-        {
+        if self.runs_python() {
             drift.retain(|drift| drift.change != DriftKind::Added || !wheels::is_bytecode(&drift.path));
         }
         Ok(drift)
     }
 
-    /// Removes what a probe wrote into the tree. A probe that altered the tool's own files fails.
+    /// Removes what a probe has added to the tree. It is an error if the probe altered the tool's own files.
     pub fn undo_probe(&self) -> Result<()> {
         let (added, altered): (Vec<_>, Vec<_>) =
             self.differences(CheckDepth::Quick)?.into_iter().partition(|drift| drift.change == DriftKind::Added);
@@ -83,33 +119,46 @@ impl Generation {
                 .because(format!("the probe altered the tool's own files: {}", comma_list(paths)))
                 .hint("turn off its self-update in the probe's `env`"));
         }
-        added.iter().try_for_each(|drift| files::remove(&drift.path))?;
-        // Even a file that it made and removed has moved its directory's time.
-        Ok(self.stamp()?)
+
+        for drift in added {
+            files::remove(&drift.path)?;
+        }
+        // A file that the probe created and removed again has still changed the time of its directory.
+        Ok(self.set_times()?)
+    }
+
+    fn runs_python(&self) -> bool {
+        matches!(self.receipt.runtime, Some(Runtime::Python { .. })) || self.receipt.tool.as_str() == wheels::PYTHON
     }
 
     fn differences(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
-        let (launchers, top) = (self.receipt.launchers(), [(&Default::default(), &TreeEntry::Dir)]);
-        let files = &self.receipt.files;
-        let mut drift = differences(&self.dir.join(TREE), top.into_iter().chain(files), files, self.time(), depth)?;
-        drift.extend(differences(&self.dir, &launchers, &launchers, self.time(), depth)?);
+        let check = DriftCheck { time: UNIX_EPOCH + Duration::from_secs(self.time().unsigned_abs()), depth };
+        let mut drift = check.whole_dir(&self.dir.join(TREE), &self.receipt.files)?;
+        drift.extend(check.part_of_dir(&self.dir, &self.receipt.launchers())?);
         drift.sort();
         Ok(drift)
     }
 
-    fn stamp(&self) -> io::Result<()> {
-        self.paths()
-            .map(|(path, _)| path)
-            .chain([self.dir.clone()])
-            .try_for_each(|path| os::set_time(&path, self.time()))
+    fn set_times(&self) -> io::Result<()> {
+        for path in self.paths_where(|_| true)? {
+            os::set_time(&path, self.time())?;
+        }
+        os::set_time(&self.dir, self.time())
     }
 
-    /// Each path in here that the receipt accounts for, and whether it is a link.
-    fn paths(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        let (tree, is_link) = (self.dir.join(TREE), |entry: &TreeEntry| matches!(entry, TreeEntry::Link(_)));
-        let files = self.receipt.files.iter().map(move |(path, entry)| (tree.join(path), is_link(entry)));
-        let launchers =
-            self.receipt.launchers().into_iter().map(move |(path, entry)| (self.dir.join(path), is_link(&entry)));
-        files.chain(launchers).chain([TREE, RECEIPT].map(|name| (self.dir.join(name), false)))
+    /// The paths of the entries that `is_wanted` accepts, and of the files that describe them.
+    fn paths_where(&self, is_wanted: fn(&TreeEntry) -> bool) -> io::Result<Vec<PathBuf>> {
+        let tree = self.dir.join(TREE);
+        let mut paths = Vec::new();
+        for (dir, entries) in [(&tree, &self.receipt.files), (&self.dir, &self.receipt.launchers())] {
+            paths.extend(entries.iter().filter(|(_, entry)| is_wanted(entry)).map(|(path, _)| dir.join(path)));
+        }
+        paths.extend([tree, self.dir.join(RECEIPT)]);
+
+        let sbom = self.dir.join(scanner_sbom::FILE_NAME);
+        if files::is_file(&sbom)? {
+            paths.push(sbom);
+        }
+        Ok(paths)
     }
 }

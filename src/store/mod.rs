@@ -4,6 +4,7 @@ mod drift;
 mod generation;
 mod process_snapshot;
 mod receipt;
+mod scanner_sbom;
 
 pub use drift::{CheckDepth, Drift, DriftKind};
 pub use generation::{Generation, RECEIPT};

@@ -1,19 +1,21 @@
+//! The record of what a generation holds, and the ways to compare it with a plan.
+
 use std::{io, path::Path};
 
 use fs_err as fs;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{
     build::{BIN, BuiltTree, launchers},
     model::{
         Code, CommandName, Commands, Digest, InnerPath, Layout, Result, Runtime, Target, ToolName, Tree, TreeDigest,
-        Variables, Version,
+        TreeEntry, Variables, Version,
     },
-    plan::{Alternative, PackagePlan, Plan},
+    plan::{Alternative, Plan},
     sys::files,
 };
 
-/// What was installed. It holds nothing of the machine or the moment, so equal installs are equal.
+/// What was installed. It holds nothing about the machine or the time, so equal installs have equal receipts.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Receipt {
     pub format: u64,
@@ -22,14 +24,16 @@ pub struct Receipt {
     pub target: Target,
     #[serde(rename = "override")]
     pub overridden: bool,
+    /// The digest of the download that held the tool itself.
     pub sha256: Digest,
     pub layout: Layout,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime: Option<Runtime>,
-    /// A digest of all that a lock and the parts added to the tool's own package.
+    /// A digest of everything that a lock and the parts added to the tool's own download.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dependencies: Option<Digest>,
     pub commands: Commands,
+    #[serde(deserialize_with = "deserialize_tree")]
     pub files: Tree,
     #[serde(default, skip_serializing_if = "Variables::is_empty")]
     pub env: Variables,
@@ -42,10 +46,11 @@ impl Receipt {
     const NEWEST_FORMAT: u64 = 2;
 
     pub(super) fn new(plan: &Plan, built: BuiltTree) -> Self {
+        let has_env = !plan.env.is_empty();
         let holds_python = matches!(built.runtime, Some(Runtime::Python { pinned: Some(_), .. }));
         Self {
-            // What an older hatpin can look after stays open to it.
-            format: if plan.env.is_empty() && !holds_python { 1 } else { 2 },
+            // The lowest format that serves, so that an older hatpin can still manage the install.
+            format: if has_env || holds_python { 2 } else { 1 },
             tool: plan.tool.clone(),
             version: plan.version.clone(),
             target: plan.target,
@@ -57,90 +62,153 @@ impl Receipt {
             commands: built.commands,
             files: built.files,
             env: plan.env.clone(),
-            launchers: (!plan.env.is_empty()).then_some(built.launchers),
+            launchers: if has_env { Some(built.launchers) } else { None },
         }
     }
 
+    /// The links and scripts beside the tree, through which the commands start.
     pub fn launchers(&self) -> Tree {
-        self.launchers.clone().unwrap_or_else(|| launchers::links(BIN, &self.commands))
+        match &self.launchers {
+            Some(launchers) => launchers.clone(),
+            None => launchers::links(BIN, &self.commands),
+        }
     }
 
+    /// Whether this is what `plan` asks for: the right files, with the right variables.
     pub fn fulfils(&self, plan: &Plan) -> bool {
         self.env == plan.env && self.has_tree_for(plan)
     }
 
+    /// Whether the files are what `plan` asks for. The variables may differ.
     pub fn has_tree_for(&self, plan: &Plan) -> bool {
-        self.made_from(plan).any(|choice| self.agrees_with(choice, plan))
+        self.possible_origins(plan).into_iter().any(|origin| match plan.tree_of(origin) {
+            Some(pinned_tree) => self.is_proved_by(pinned_tree, origin, plan),
+            None => true,
+        })
     }
 
-    /// Whether the pin's `tree` bears out all that it lists.
+    /// Like `has_tree_for`, but only if the plan pins a `tree` that proves it. Then the receipt needs no trust.
     pub fn follows_from(&self, plan: &Plan) -> bool {
-        self.made_from(plan).any(|choice| plan.tree_of(choice).is_some() && self.agrees_with(choice, plan))
+        self.possible_origins(plan).into_iter().any(|origin| match plan.tree_of(origin) {
+            Some(pinned_tree) => self.is_proved_by(pinned_tree, origin, plan),
+            None => false,
+        })
     }
 
-    /// Whether it claims the plan's download, and yet lists what the pinned `tree` does not bear out.
+    /// Whether the receipt claims to come from the plan's download, although the pinned `tree` disproves that.
     pub fn contradicts(&self, plan: &Plan) -> bool {
-        self.made_from(plan).next().is_some() && !self.has_tree_for(plan)
+        !self.possible_origins(plan).is_empty() && !self.has_tree_for(plan)
     }
 
-    /// Whoever can rewrite a file can rewrite the receipt. With a `tree`, all that it lists follows from the pin.
-    fn agrees_with(&self, choice: &Alternative, plan: &Plan) -> bool {
-        let is_command = |(command, path): (&CommandName, &InnerPath)| match &choice.layout.bin {
-            // A download that is one file takes the command's name.
-            Some(bin) => bin.get(command) == Some(path) || (self.files.len() == 1 && self.files.contains_key(path)),
-            None => self.files.contains_key(path) && path.file_name().trim_end_matches(".exe") == plan.tool.as_str(),
-        };
-        plan.tree_of(choice).is_none_or(|tree| {
-            tree == TreeDigest::of(&self.files)
-                && (&self.tool, self.runtime.is_none()) == (&plan.tool, true)
-                && self.commands.keys().eq(&plan.commands())
-                && self.commands.iter().all(is_command)
-                && self.launchers() == launchers::entries(&self.commands, &self.env)
-        })
-    }
-
-    /// Any of the alternatives will do, since they hold the same program.
-    fn made_from<'p>(&self, plan: &'p Plan) -> impl Iterator<Item = &'p Alternative> {
-        let has_right_runtime = match (self.runtime.as_ref().and_then(Runtime::pinned), plan.locked()) {
-            (Some(held), Some(PackagePlan { runtime: Some(pinned), .. })) => pinned.digests().contains(&held.sha256),
-            (Some(_), _) => false,
-            (None, locked) => locked.is_none_or(|locked| !locked.needs_pinned_runtime),
-        };
-        let is_same_pin = (&self.version, self.overridden, self.target)
-            == (&plan.version, plan.overridden, plan.target)
+    /// The alternatives of `plan` that the receipt claims to come from. They all hold the same program.
+    fn possible_origins<'p>(&self, plan: &'p Plan) -> Vec<&'p Alternative> {
+        let is_same_pin = self.version == plan.version
+            && self.overridden == plan.overridden
+            && self.target == plan.target
             && self.dependencies == plan.dependencies()
-            && has_right_runtime;
-        plan.alternatives().iter().filter(move |it| {
-            is_same_pin && it.layout == self.layout && it.download.expected.digests().contains(&self.sha256)
-        })
+            && self.has_runtime_for(plan);
+        if !is_same_pin {
+            return Vec::new();
+        }
+
+        let is_origin = |alternative: &&Alternative| {
+            alternative.layout == self.layout && alternative.download.expected.digests().contains(&self.sha256)
+        };
+        plan.alternatives().iter().filter(is_origin).collect()
     }
 
-    /// Returns the receipt with the digest of its file, or `None` if that is missing or damaged.
+    /// A runtime inside the tree must be the one that the plan pins, and is required if the plan insists on it.
+    fn has_runtime_for(&self, plan: &Plan) -> bool {
+        let packages = plan.locked();
+        match self.runtime.as_ref().and_then(Runtime::pinned) {
+            Some(installed) => {
+                let planned = packages.and_then(|packages| packages.runtime.as_ref());
+                planned.is_some_and(|planned| planned.digests().contains(&installed.sha256))
+            }
+            None => packages.is_none_or(|packages| !packages.needs_pinned_runtime),
+        }
+    }
+
+    /// Whether everything that the receipt lists follows from the pin. Whoever can rewrite a file can also rewrite the
+    /// receipt, so each field that decides what runs is checked.
+    fn is_proved_by(&self, pinned_tree: TreeDigest, origin: &Alternative, plan: &Plan) -> bool {
+        pinned_tree == TreeDigest::of(&self.files)
+            && self.tool == plan.tool
+            && self.runtime.is_none()
+            && self.commands.keys().eq(&plan.commands())
+            && self.commands.iter().all(|(command, path)| self.is_path_of(command, path, &origin.layout))
+            && self.launchers() == launchers::entries(&self.commands, &self.env)
+    }
+
+    /// Whether unpacking with `layout` would have made `path` the file of `command`.
+    fn is_path_of(&self, command: &CommandName, path: &InnerPath, layout: &Layout) -> bool {
+        let is_in_tree = self.files.contains_key(path);
+        match &layout.bin {
+            // A download that is a single file is named after the command, whatever path `bin` gives.
+            Some(bin) => bin.get(command) == Some(path) || (is_in_tree && self.files.len() == 1),
+            None => is_in_tree && path.file_name().trim_end_matches(".exe") == self.tool.as_str(),
+        }
+    }
+
+    /// Returns the receipt with the digest of its file, or `None` if the file is missing or damaged.
     pub(super) fn read(path: &Path) -> Result<Option<(Self, Digest)>> {
         #[derive(Deserialize)]
-        struct JustFormat {
+        struct FormatOnly {
             format: u64,
         }
 
         let bytes = match files::if_present(fs::read(path)) {
-            Err(error) if error.kind() == io::ErrorKind::IsADirectory => Vec::new(),
-            read => read?.unwrap_or_default(),
+            Err(error) if error.kind() == io::ErrorKind::IsADirectory => None,
+            result => result?,
         };
-        match serde_json::from_slice::<Self>(&bytes) {
-            Ok(receipt) if receipt.format <= Self::NEWEST_FORMAT => Ok(Some((receipt, Digest::of(bytes)))),
-            _ if serde_json::from_slice(&bytes).is_ok_and(|just: JustFormat| just.format > Self::NEWEST_FORMAT) => {
-                Err(Code::NewerFormat
-                    .because(format!("{} was written by a newer hatpin", path.display()))
-                    .hint("upgrade hatpin"))
-            }
-            _ => Ok(None),
+        // Checking the encoding once is faster than letting the parser check each string.
+        let Some(Ok(text)) = bytes.map(String::from_utf8) else {
+            return Ok(None);
+        };
+
+        if let Ok(receipt) = serde_json::from_str::<Self>(&text)
+            && receipt.format <= Self::NEWEST_FORMAT
+        {
+            return Ok(Some((receipt, Digest::of(text))));
         }
+        if let Ok(FormatOnly { format }) = serde_json::from_str(&text)
+            && format > Self::NEWEST_FORMAT
+        {
+            return Err(Code::NewerFormat
+                .because(format!("{} was written by a newer hatpin", path.display()))
+                .hint("upgrade hatpin"));
+        }
+        Ok(None)
     }
 
-    /// Returns the digest of the file.
+    /// Writes the receipt, and returns the digest of the file.
     pub(super) fn write(&self, path: &Path) -> io::Result<Digest> {
         let mut bytes = serde_json::to_vec(self)?;
         bytes.push(b'\n');
-        files::write(path, &bytes, 0o644).map(|()| Digest::of(bytes))
+        files::write(path, &bytes, TreeEntry::mode(false))?;
+        Ok(Digest::of(bytes))
     }
+}
+
+/// Builds the map in one pass. serde would insert the entries one by one, and search for the place of each.
+fn deserialize_tree<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tree, D::Error> {
+    struct TreeVisitor;
+
+    impl<'de> de::Visitor<'de> for TreeVisitor {
+        type Value = Tree;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a map from paths to entries")
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Tree, A::Error> {
+            let mut entries = Vec::new();
+            while let Some(entry) = map.next_entry()? {
+                entries.push(entry);
+            }
+            Ok(entries.into_iter().collect())
+        }
+    }
+
+    deserializer.deserialize_map(TreeVisitor)
 }

@@ -10,17 +10,21 @@ use fs_err as fs;
 pub use super::stat::{find, if_present, is_dir, is_file, is_present};
 use super::{interrupt, os};
 
-/// The sorted names in a directory. A missing directory has none.
-pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
-    let Some(entries) = if_present(fs::read_dir(dir))? else {
-        return Ok(Vec::new());
-    };
-    let mut names = Vec::new();
-    for entry in entries {
-        names.push(entry?.file_name().to_string_lossy().into_owned());
+/// The sorted paths of everything in a directory. A missing directory has none.
+pub fn paths_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in if_present(fs::read_dir(dir))?.into_iter().flatten() {
+        paths.push(entry?.path());
     }
-    names.sort();
-    Ok(names)
+    paths.sort();
+    Ok(paths)
+}
+
+/// The sorted names in a directory, for finding files by name. Names that are not UTF-8 are left out, so code that must
+/// see every entry uses `paths_in`.
+pub fn names_in(dir: &Path) -> io::Result<Vec<String>> {
+    let paths = paths_in(dir)?;
+    Ok(paths.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect())
 }
 
 /// The owner of the file or of the link to it, if that is neither this user nor root.

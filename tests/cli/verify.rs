@@ -1,6 +1,10 @@
 //! `verify` names what changed, and `install` repairs it.
 
-use std::{fs, os::unix::fs::PermissionsExt, time::SystemTime};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    time::SystemTime,
+};
 
 use crate::support::*;
 
@@ -132,4 +136,58 @@ fn verifying_with_a_probe_that_writes_changes_nothing() {
     let before = directory_state(&project.path("bin"));
     project.hatpin("verify --probe").ok().says("(probed)");
     assert_eq!(directory_state(&project.path("bin")), before);
+}
+
+#[test]
+fn the_permissions_that_kubernetes_gives_to_a_volume_are_no_drift() {
+    let project = project_with_demo_installed();
+    project.hatpin("run demo").ok();
+    let inode = || project.installed("demo", "demo").metadata().unwrap().ino();
+    let before = inode();
+    shell(&project, "chmod -R g+rwX ../bin ../cache; find ../bin ../cache -type d -exec chmod g+s {} +").ok();
+
+    project.hatpin("install").ok().says("current");
+    project.hatpin("verify").ok();
+    assert_eq!(inode(), before);
+    assert_eq!(project.hatpin("run demo").ok().all(), "demo 1.0.0\n");
+
+    shell(&project, "chmod o+w ../bin/.hatpin/demo/current/tree/demo").ok();
+    project.hatpin("verify").fails(1, "mode changed");
+}
+
+#[test]
+fn drift_is_found_anywhere_in_a_tree_of_many_directories() {
+    let project = Project::new();
+    // `-` and `.` sort before `/`, so the entries of a directory do not all follow it directly.
+    let paths: Vec<_> =
+        (0..40).flat_map(|n| [format!("d{n}/a/file"), format!("d{n}/a.txt"), format!("d{n}/b")]).collect();
+    let mut members: Vec<_> = paths.iter().map(|path| raw_member(tar::EntryType::Regular, path, b"text")).collect();
+    members.push(raw_member(tar::EntryType::Directory, "empty", b""));
+    project.pin("1.0.0", &demo_after(&members), "");
+    project.hatpin("install").ok();
+    project.hatpin("verify").ok();
+
+    let damage = "cd ../bin/.hatpin/demo/current/tree; rm -r d7/a; printf next >d39/b; touch empty/new";
+    shell(&project, damage).ok();
+    let mut found = Vec::new();
+    for drift in list_entry(&project, "demo")["drift"].as_array().unwrap() {
+        let (_, path) = drift["path"].as_str().unwrap().split_once("/tree/").unwrap();
+        found.push(format!("{} {path}", drift["change"].as_str().unwrap()));
+    }
+    assert_eq!(found, ["changed d39/b", "missing d7/a", "missing d7/a/file", "added empty/new"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_is_not_utf8_is_removed_after_a_probe_and_is_drift_later() {
+    let project = Project::new();
+    let program = b"#!/bin/sh\necho >\"$(dirname \"$(readlink -f \"$0\")\")/$(printf 'caf\\351')\"\n";
+    project.pin("1.0.0", &tar(&[("demo", 0o755, program)]), "");
+    project.hatpin("install").ok();
+    project.hatpin("verify").ok();
+
+    project.version_of("demo");
+    project.hatpin("verify --json").fails(1, "caf\u{fffd}");
+    project.hatpin("install").ok().says("repaired");
+    project.hatpin("verify").ok();
 }

@@ -168,7 +168,7 @@ proptest! {
             prop_assert!(project.names_in("bin").is_empty());
             return Ok(());
         }
-        prop_assert_eq!(project.names_in("bin/.hatpin/demo/current"), ["bin", "receipt.json", "tree"]);
+        prop_assert_eq!(project.names_in("bin/.hatpin/demo/current"), ["bin", "receipt.json", "sbom.cdx.json", "tree"]);
         let tree = project.installed("demo", "").canonicalize().unwrap();
         for path in directory_state(&tree).keys() {
             prop_assert!(tree.join(path).canonicalize().map_or(true, |real| real.starts_with(&tree)), "{path:?}");
