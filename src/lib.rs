@@ -11,6 +11,7 @@ mod lock;
 mod maintain;
 mod manifest;
 mod model;
+mod oci;
 mod ops;
 mod plan;
 mod probe;

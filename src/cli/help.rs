@@ -2,18 +2,18 @@
 
 use clap::{Arg, Command};
 
-const DOWNLOADING: &str = "install run env fetch digest push add import update check";
+const DOWNLOADING: &str = "install run env fetch image digest push add import update check";
 
 /// Each group of options, and the commands that use it. Any other option is used by all.
 const USERS: [(&str, &[&str]); 8] = [
     ("manifest", &[DOWNLOADING, "list verify sbom key prune outdated init remove"]),
-    ("catalog", &["install run env fetch digest push check list verify sbom key outdated"]),
-    ("bin_dir", &["install list verify rollback uninstall"]),
-    ("cache_dir no_cache", &["install run env fetch digest push add import update dir prune"]),
-    ("shared_cache", &["install run env fetch push"]),
+    ("catalog", &["install run env fetch image digest push check list verify sbom key outdated"]),
+    ("bin_dir", &["install image list verify rollback uninstall"]),
+    ("cache_dir no_cache", &["install run env fetch image digest push add import update dir prune"]),
+    ("shared_cache", &["install run env fetch image push"]),
     ("offline mirror stall_timeout source progress", &[DOWNLOADING, "outdated"]),
-    ("target", &["install fetch digest push add import check list verify sbom key"]),
-    ("probe_timeout", &["install run env verify add import update"]),
+    ("target", &["install fetch image digest push add import check list verify sbom key"]),
+    ("probe_timeout", &["install run env image verify add import update"]),
 ];
 
 /// What `-h` shows of the common options.

@@ -97,6 +97,10 @@ fn parse(args: &[OsString], env: &Env, command: clap::Command) -> Result<Cli, cl
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "--catalog and --manifest both choose the manifest"));
     }
     cli.options.catalog &= !is_flag("manifest");
+    // HATPIN_BIN_DIR names a directory of this machine, which means nothing in an image.
+    if matches!(cli.command, Command::Image(_)) && !is_flag("bin_dir") {
+        cli.options.bin_dir = None;
+    }
     Ok(cli)
 }
 

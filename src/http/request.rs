@@ -1,10 +1,17 @@
-use std::{fs::File, io::Seek, str::FromStr, sync::Arc, time::Duration};
+use std::{
+    fs::File,
+    io::{Read, Seek, SeekFrom},
+    ops::Range,
+    str::FromStr,
+    sync::Arc,
+    time::Duration,
+};
 
 use percent_encoding::percent_decode_str;
 use reqwest::{
     Method,
     blocking::{Body, RequestBuilder},
-    header::{CONTENT_LENGTH, HeaderValue},
+    header::{CONTENT_LENGTH, CONTENT_RANGE, HeaderValue},
 };
 use url::Url;
 
@@ -67,23 +74,38 @@ pub enum RequestBody {
     Bytes(Vec<u8>),
     /// With its size.
     File(Arc<File>, u64),
+    /// A part of a file, which is sent with its `Content-Range`.
+    Chunk(Arc<File>, Range<u64>),
 }
 
 impl RequestBody {
     pub(super) fn attach(&self, request: RequestBuilder, stall_timeout: Duration) -> Result<RequestBuilder> {
-        const SLOWEST_BYTES_PER_SECOND: u64 = 16 << 10;
-        Ok(match self {
+        match self {
             // Some front ends want the length of an empty body stated too.
-            Self::Bytes(bytes) => request.header(CONTENT_LENGTH, bytes.len()).body(bytes.clone()),
-            Self::File(file, size) => {
-                let mut file = file.try_clone()?;
-                file.rewind()?;
-                // A server is silent for as long as an upload lasts.
-                let allowed = stall_timeout.saturating_add(Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND));
-                request.timeout(allowed).body(Body::sized(file, *size))
+            Self::Bytes(bytes) => Ok(request.header(CONTENT_LENGTH, bytes.len()).body(bytes.clone())),
+            Self::File(file, size) => attach_file(request, file, 0..*size, stall_timeout),
+            Self::Chunk(file, range) => {
+                let request = request.header(CONTENT_RANGE, format!("{}-{}", range.start, range.end - 1));
+                attach_file(request, file, range.clone(), stall_timeout)
             }
-        })
+        }
     }
+}
+
+fn attach_file(
+    request: RequestBuilder,
+    file: &File,
+    range: Range<u64>,
+    stall_timeout: Duration,
+) -> Result<RequestBuilder> {
+    const SLOWEST_BYTES_PER_SECOND: u64 = 16 << 10;
+
+    let mut file = file.try_clone()?;
+    file.seek(SeekFrom::Start(range.start))?;
+    let size = range.end - range.start;
+    // A server is silent for as long as an upload lasts.
+    let allowed = stall_timeout.saturating_add(Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND));
+    Ok(request.timeout(allowed).body(Body::sized(file.take(size), size)))
 }
 
 impl Request {

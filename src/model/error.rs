@@ -19,6 +19,7 @@ pub enum Code {
     UnknownTool,
     NoArtifact,
     NotInArchive,
+    UnpinnedBase,
     OverrideRefused,
     DigestMismatch,
     WrongSigner,
@@ -51,7 +52,7 @@ impl Code {
             Drift | Outdated => 1,
             Usage | BadManifest | BadLock | BadSettings | Ambiguous | NoRelease | UnknownTool | NoArtifact
             | NotInArchive => 2,
-            OverrideRefused => 3,
+            UnpinnedBase | OverrideRefused => 3,
             DigestMismatch | WrongSigner | UnsafeArchive | BadArchive | TooLarge => 4,
             Unreachable | NotCached | RateLimited => 5,
             ProbeFailed | WrongMachine => 6,

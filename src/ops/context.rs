@@ -9,6 +9,7 @@ use crate::{
 };
 
 /// The options that every command takes, and the clients made from them.
+#[derive(Clone)]
 pub struct Context<'a> {
     pub env: &'a Env,
     pub manifest: Option<PathBuf>,

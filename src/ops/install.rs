@@ -77,7 +77,7 @@ pub fn install(
 }
 
 /// hatpin never prompts, so this is where the user learns that a tool has terms of its own.
-pub(super) fn note_terms(pin: Pin, report: &ToolReport<Intended>, reporter: Reporter) {
+pub(super) fn note_terms<Detail>(pin: Pin, report: &ToolReport<Detail>, reporter: Reporter) {
     let is_proprietary =
         pin.tool.license.as_ref().is_some_and(|license| license.to_lowercase().contains("proprietary"));
     if is_proprietary && report.status == Status::Installed {

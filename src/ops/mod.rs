@@ -3,6 +3,7 @@
 pub mod cache;
 mod context;
 pub mod fetch;
+pub mod image;
 pub mod install;
 mod kept;
 pub mod list;

@@ -12,7 +12,7 @@ pub use archives::{Alternative, Part};
 pub use modules::ModuleSet;
 pub use overrides::{Override, OverrideNames, override_for, override_names, stray_variables};
 pub use packages::{PackagePlan, PackageSet, plan_locked};
-pub use target_filter::{PlannedTool, TargetFilter};
+pub use target_filter::{PlannedTool, TargetChoice, TargetFilter};
 pub use wheels::{WheelSet, build_tools};
 
 use crate::{

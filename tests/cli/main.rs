@@ -17,6 +17,8 @@ mod docs;
 mod env;
 mod fetch;
 mod help;
+#[cfg(target_os = "linux")]
+mod image;
 mod import;
 mod init;
 mod install;

@@ -5,6 +5,7 @@ mod commas;
 mod completions;
 mod env;
 mod fetch;
+mod image;
 mod install;
 mod list;
 mod maintain;
@@ -40,6 +41,7 @@ pub enum Command {
     Fetch(fetch::FetchArgs),
     #[command(subcommand)]
     Cache(cache::CacheCommand),
+    Image(image::ImageArgs),
     Sbom(sbom::SbomArgs),
     Init(maintain::init::InitArgs),
     Add(maintain::add::AddArgs),
@@ -70,6 +72,7 @@ impl Command {
             Self::Digest(command) => command.run(&MaintainContext::new(context), output),
             Self::Fetch(command) => command.run(context, output),
             Self::Cache(command) => command.run(context, output),
+            Self::Image(command) => command.run(context, output),
             Self::Sbom(command) => command.run(context, output),
             Self::Init(command) => command.run(&MaintainContext::new(context), output),
             Self::Add(command) => command.run(&MaintainContext::new(context), output),

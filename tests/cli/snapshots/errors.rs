@@ -157,6 +157,15 @@ fn not_in_archive() {
 }
 
 #[test]
+fn unpinned_base() {
+    snapshot_text_and_json("errors/unpinned-base", |transcript| {
+        let project = demo_project();
+        project.server.put("/v2/base/manifests/13", "{}");
+        transcript.run(&project, &format!("image --to out --from oci://{}/base:13", project.server.host()));
+    });
+}
+
+#[test]
 fn override_refused() {
     snapshot_text_and_json("errors/override-refused", |transcript| {
         let project = demo_project();

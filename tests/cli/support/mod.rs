@@ -8,6 +8,8 @@ mod files;
 mod fixtures;
 mod github;
 mod host;
+#[cfg(target_os = "linux")]
+pub mod image;
 mod manifest;
 mod npm;
 mod project;
