@@ -16,7 +16,9 @@ mod ops;
 mod plan;
 mod probe;
 mod registry;
+mod shims;
 mod store;
 mod sys;
+mod tool_cache;
 
 pub use cli::run;

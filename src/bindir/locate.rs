@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{BinDir, STORE, is_same};
 use crate::{
     model::{Code, Env, Result},
+    shims,
     sys::{files, os},
 };
 
@@ -22,27 +23,54 @@ pub fn for_reading(named: Option<&Path>, env: &Env) -> Result<BinDir> {
     choose(None, env, |_| true)
 }
 
+/// The named directory, or else every bin directory on PATH that hatpin has installed into.
+pub fn all_in_use(named: Option<&Path>, env: &Env) -> Vec<BinDir> {
+    match named {
+        Some(path) => vec![named_dir(path, env)],
+        None => candidates(env).into_iter().filter(|dir| is_dir(&dir.join(STORE))).map(BinDir::at).collect(),
+    }
+}
+
+fn named_dir(path: &Path, env: &Env) -> BinDir {
+    BinDir::at(env.cwd.join(path).components().collect())
+}
+
+/// The entries of PATH that could be a bin directory.
+fn candidates(env: &Env) -> Vec<PathBuf> {
+    let mut dirs = env.path_dirs();
+    dirs.retain(|dir| dir.is_absolute() && !shims::is_shim_dir(dir));
+    dirs
+}
+
 fn choose(named: Option<&Path>, env: &Env, is_usable: fn(&Path) -> bool) -> Result<BinDir> {
     if let Some(path) = named {
-        return Ok(BinDir::at(env.cwd.join(path).components().collect()));
+        return Ok(named_dir(path, env));
     }
-    let on_path: Vec<_> = env.path_dirs().into_iter().filter(|dir| dir.is_absolute()).collect();
-    let in_use = || on_path.iter().find(|dir| is_dir(&dir.join(STORE)) && is_usable(dir)).cloned();
-    let usual = || usual_dir(env).filter(|usual| on_path.iter().any(|dir| is_same(dir, usual)) && is_creatable(usual));
-    let any_other = || on_path.iter().find(|dir| cfg!(unix) && is_writable(dir) && is_for_programs(dir)).cloned();
-    // On Windows no directory on PATH is meant for other programs, so hatpin takes its own even where it is not.
-    in_use()
-        .or_else(|| Some(env.windows_place()?.join("bin")))
-        .or_else(usual)
-        .or_else(any_other)
-        .map(BinDir::at)
-        .ok_or_else(|| {
-            let hint = match env.home() {
-                Some(_) => r#"run `export PATH="$HOME/.local/bin:$PATH"`, or pass --bin-dir DIR"#,
-                None => "pass --bin-dir DIR, or set HATPIN_BIN_DIR",
-            };
-            Code::NoBinDir.because("no directory on PATH is writable and meant for programs").hint(hint)
-        })
+    let on_path = candidates(env);
+    if let Some(in_use) = on_path.iter().find(|dir| is_dir(&dir.join(STORE)) && is_usable(dir)) {
+        return Ok(BinDir::at(in_use.clone()));
+    }
+    // On Windows no directory on PATH is meant for other programs, so hatpin takes its own even if that is not on PATH.
+    if let Some(own) = env.windows_place() {
+        return Ok(BinDir::at(own.join("bin")));
+    }
+    if let Some(usual) = usual_dir(env)
+        && on_path.iter().any(|dir| is_same(dir, &usual))
+        && is_creatable(&usual)
+    {
+        return Ok(BinDir::at(usual));
+    }
+    if cfg!(unix)
+        && let Some(other) = on_path.iter().find(|dir| is_writable(dir) && is_for_programs(dir))
+    {
+        return Ok(BinDir::at(other.clone()));
+    }
+
+    let hint = match env.home() {
+        Some(_) => r#"run `export PATH="$HOME/.local/bin:$PATH"`, or pass --bin-dir DIR"#,
+        None => "pass --bin-dir DIR, or set HATPIN_BIN_DIR",
+    };
+    Err(Code::NoBinDir.because("no directory on PATH is writable and meant for programs").hint(hint))
 }
 
 fn usual_dir(env: &Env) -> Option<PathBuf> {

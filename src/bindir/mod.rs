@@ -25,12 +25,13 @@ use std::{
 };
 
 pub use commands::{OverwritePolicy, in_the_way};
-pub use locate::{for_reading, for_writing};
+pub use locate::{all_in_use, for_reading, for_writing};
 pub use slot::Slot;
 pub use switch::LockedSlot;
 
 use crate::{
     model::{CommandName, Env, ToolName},
+    shims,
     sys::{files, os, program},
 };
 
@@ -72,15 +73,22 @@ impl BinDir {
         self.path.join(command.file_name())
     }
 
+    /// Whether `path` is the link of some tool's command.
+    pub fn is_command_link(path: &Path) -> io::Result<bool> {
+        Ok(os::read_link(path)?.is_some_and(|target| target.starts_with(STORE)))
+    }
+
     pub fn is_on_path(&self, env: &Env) -> bool {
         env.path_dirs().iter().any(|dir| is_same(dir, &self.path))
     }
 
     /// The other copy that a shell would run in place of ours.
     pub fn shadow_of(&self, command: &CommandName, env: &Env) -> Option<PathBuf> {
-        let copies =
-            env.path_dirs().into_iter().flat_map(|dir| program::in_dir(&env.cwd.join(dir), command.as_str(), env));
-        copies.take(1).find(|first| !is_same(first, &self.command(command)))
+        // Shims are meant to come first.
+        let mut dirs = env.path_dirs().into_iter().filter(|dir| !shims::is_shim_dir(dir));
+        let first =
+            dirs.find_map(|dir| program::in_dir(&env.cwd.join(dir), command.as_str(), env).into_iter().next())?;
+        if is_same(&first, &self.command(command)) { None } else { Some(first) }
     }
 
     fn store(&self) -> PathBuf {

@@ -8,7 +8,7 @@ use std::{
 use super::{BinDir, STORE};
 use crate::{
     build::BIN,
-    model::{Code, CommandName, Error, Result, ToolName},
+    model::{Code, CommandName, Error, Result, ToolName, Version},
     store::{Drift, Generation, RECEIPT},
     sys::{files, os},
 };
@@ -39,6 +39,15 @@ impl<'a> Slot<'a> {
 
     pub fn previous(&self) -> Result<Option<Generation>> {
         self.previous_name()?.map_or(Ok(None), |name| Generation::open(&self.dir, &name))
+    }
+
+    /// The installed version, read from its directory's name. That is much cheaper than reading a large receipt.
+    pub fn current_version(&self) -> io::Result<Option<Version>> {
+        Ok(self.current_name()?.and_then(|name| version_in_name(&name)))
+    }
+
+    pub fn previous_version(&self) -> io::Result<Option<Version>> {
+        Ok(self.previous_name()?.and_then(|name| version_in_name(&name)))
     }
 
     /// Explains a missing `current`, if something was installed.
@@ -139,6 +148,11 @@ impl<'a> Slot<'a> {
         names.retain(|name| !kept.iter().flatten().any(|kept| kept == name));
         Ok(names)
     }
+}
+
+/// A generation's directory is named `VERSION-ID`.
+fn version_in_name(name: &str) -> Option<Version> {
+    name.rsplit_once('-')?.0.parse().ok()
 }
 
 fn name_behind(link: &Path) -> io::Result<Option<String>> {

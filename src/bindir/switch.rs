@@ -95,6 +95,16 @@ impl<'a> LockedSlot<'a> {
         Ok(held)
     }
 
+    /// Removes the previous version, so that `rollback` cannot return to it. If it is running, a later run removes it.
+    pub fn remove_previous(&self) -> Result<()> {
+        if let Some(current) = self.current_name()? {
+            files::remove(&self.dir.join(&current).join(PREVIOUS))?;
+            os::sync(&self.dir.join(current))?;
+        }
+        self.tidy(Moment::After);
+        Ok(())
+    }
+
     pub fn uninstall(&self) -> Result<()> {
         // Only where the versions cannot tell is every name looked at, so that removing many tools is not quadratic.
         let names = match self.current()? {

@@ -14,13 +14,13 @@ use crate::{
 };
 
 /// Starts the script again by its real path. By then the link may lead to another version, which then runs whole.
-const RESOLVE: &str = r#"[ -L "$0" ] && exec "$(command -p readlink -f -- "$0")" "$@""#;
+pub(super) const RESOLVE: &str = r#"[ -L "$0" ] && exec "$(command -p readlink -f -- "$0")" "$@""#;
 
 /// Shows that the tree is in use, even after the program has rewritten its arguments.
-const HOLD: &str = r#"{ true <&9; } 2>/dev/null || exec 9<"$0""#;
+pub(super) const HOLD: &str = r#"{ true <&9; } 2>/dev/null || exec 9<"$0""#;
 
 /// Behind a launcher, a command still starts through a link, and so sees its own name.
-const LINKS: &str = "links";
+pub(super) const LINKS: &str = "links";
 
 /// One line of shell for a script in a tree's `bin`, which ends by running `command` with the arguments.
 pub fn start(command: &str) -> String {

@@ -6,11 +6,13 @@
 //! ```
 
 mod check;
+pub mod launch;
 pub mod launchers;
 mod locked;
 pub mod modules;
 mod parts;
 pub mod runtime;
+mod runtime_query;
 pub mod wheels;
 pub mod windows;
 

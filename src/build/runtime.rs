@@ -1,32 +1,22 @@
 //! Chooses the Python or Node that a tool is built for, and finds it again later.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-    process::Command,
-    sync::{Mutex, PoisonError},
-};
+use std::{collections::BTreeSet, path::PathBuf};
 
+pub use super::runtime_query::remember_answers_in;
 use super::{
     BuiltTree, modules,
+    runtime_query::{FINDING_PYTHON, FoundRuntime, query},
     wheels::{self, PYTHON},
 };
 use crate::{
     lock::{NodeRange, PythonRange},
-    model::{Arch, Code, Env, Error, PythonSeries, Result, Runtime, comma_list},
+    model::{Code, Env, Error, PythonSeries, Result, Runtime, comma_list},
     plan::{PackagePlan, PackageSet, Plan},
+    shims,
     sys::{self, program},
 };
 
-#[derive(Clone)]
-pub struct FoundRuntime {
-    /// The program itself, not a version manager's shim.
-    pub path: PathBuf,
-    pub version: String,
-    /// Under emulation, not the machine's.
-    cpu: Option<Arch>,
-}
-
+/// The runtime that a tree is about to be built for.
 pub enum ChosenRuntime<'p> {
     OnPath(FoundRuntime),
     Pinned(&'p Plan),
@@ -43,14 +33,6 @@ pub enum RuntimeLocation {
     Lost(String),
 }
 
-/// Only the usual build of CPython can load the wheels that a lock holds.
-const PYTHON_QUERY: &str = "import os, sys, sysconfig
-assert sys.implementation.name == 'cpython' and 't' not in getattr(sys, 'abiflags', '')
-cpu = os.uname().machine if hasattr(os, 'uname') else sysconfig.get_platform()
-print('%d.%d.%d/' % sys.version_info[:3] + cpu, sys.executable)";
-
-const FINDING: &str = "HATPIN_FINDING_PYTHON";
-
 /// The newest series to suggest: a range with no end holds some that do not exist yet.
 const COMMON: PythonSeries = PythonSeries(13);
 
@@ -66,14 +48,19 @@ pub fn choose<'p>(plan: &Plan, locked: &'p PackagePlan, env: &Env) -> Result<Cho
             }
             PackageSet::Modules(_) => vec!["node".to_owned()],
         };
-        let fits = |found @ FoundRuntime { version, cpu, .. }: &FoundRuntime| {
-            let loads = found.loads(&locked.set);
-            others.insert(cpu.filter(|_| !loads).map_or_else(|| version.clone(), |cpu| format!("{version} for {cpu}")));
-            loads
-                && match &locked.set {
-                    PackageSet::Wheels(wheels) => wheels.series_for(version).is_some(),
-                    PackageSet::Modules(modules) => modules.range.allows(version),
-                }
+        let fits = |found: &FoundRuntime| {
+            let version = &found.version;
+            if let Some(cpu) = found.cpu
+                && !can_load(found, &locked.set)
+            {
+                others.insert(format!("{version} for {cpu}"));
+                return false;
+            }
+            others.insert(version.clone());
+            match &locked.set {
+                PackageSet::Wheels(wheels) => wheels.series_for(version).is_some(),
+                PackageSet::Modules(modules) => modules.range.allows(version),
+            }
         };
         if let Some(found) = first_on_path(&names, env, fits)? {
             return Ok(ChosenRuntime::OnPath(found));
@@ -93,7 +80,7 @@ pub fn choose<'p>(plan: &Plan, locked: &'p PackagePlan, env: &Env) -> Result<Cho
 pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, PythonSeries)> {
     for series in range.series() {
         let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
-        if let Some(found) = first_on_path(&names, env, |it| it.version.starts_with(&format!("{series}.")))? {
+        if let Some(found) = first_on_path(&names, env, |found| found.version.starts_with(&format!("{series}.")))? {
             return Ok((found.path, series));
         }
     }
@@ -128,16 +115,19 @@ pub fn is_for_host(plan: &Plan) -> Result<bool> {
     Ok(plan.target.rank(sys::host()?).is_some())
 }
 
-/// Looks where the commands of a tree that was built from `plan` would look.
+/// Finds the runtime of a tree that was built from `plan`, in the way that the tree's commands would.
 pub fn locate(plan: &Plan, runtime: Option<&Runtime>, env: &Env) -> Result<RuntimeLocation> {
-    match runtime.filter(|runtime| runtime.pinned().is_none()) {
-        Some(runtime) if is_for_host(plan)? => Ok(on_path(runtime, plan.locked().map(|locked| &locked.set), env)?
-            .map_or_else(RuntimeLocation::Lost, RuntimeLocation::At)),
-        _ => Ok(RuntimeLocation::Irrelevant),
+    let Some(runtime) = runtime else {
+        return Ok(RuntimeLocation::Irrelevant);
+    };
+    if runtime.pinned().is_some() || !is_for_host(plan)? {
+        return Ok(RuntimeLocation::Irrelevant);
     }
+    let packages = plan.locked().map(|locked| &locked.set);
+    Ok(on_path(runtime, packages, env)?.map_or_else(RuntimeLocation::Lost, RuntimeLocation::At))
 }
 
-/// The first that fits and can load `set`, or else its name.
+/// The first runtime on PATH that has the wanted version and can load `set`. If there is none, the name of what is missing.
 pub(super) fn on_path(wanted: &Runtime, set: Option<&PackageSet>, env: &Env) -> Result<Result<PathBuf, String>> {
     let (name, names) = match wanted {
         Runtime::Python { series, .. } => {
@@ -149,10 +139,12 @@ pub(super) fn on_path(wanted: &Runtime, set: Option<&PackageSet>, env: &Env) -> 
         Runtime::Python { series, .. } => version.starts_with(&format!("{series}.")),
         Runtime::Node { range, .. } => range.parse().is_ok_and(|range: NodeRange| range.allows(version)),
     };
-    let fits = |it: &FoundRuntime| has_version(&it.version) && set.is_none_or(|set| it.loads(set));
-    // A tool's own Python may be on PATH, and when it is asked must not ask back.
-    let found = if env.var(FINDING).is_some() { None } else { first_on_path(&names, env, fits)? };
-    Ok(found.map(|found| found.path).ok_or(name))
+    // A tool's own `python` may be on PATH. When that is asked for its version, it must not start asking in turn.
+    if env.var(FINDING_PYTHON).is_some() {
+        return Ok(Err(name));
+    }
+    let fits = |found: &FoundRuntime| has_version(&found.version) && set.is_none_or(|set| can_load(found, set));
+    Ok(first_on_path(&names, env, fits)?.map(|found| found.path).ok_or(name))
 }
 
 fn first_on_path(
@@ -162,7 +154,13 @@ fn first_on_path(
 ) -> Result<Option<FoundRuntime>> {
     for name in names {
         for path in program::on_path(name, env) {
-            if let Some(found) = ask(&path, name == "node")?.filter(&mut fits) {
+            // Asking a shim could download a runtime. The plan already holds the project's pinned one.
+            if path.parent().is_some_and(shims::is_shim_dir) {
+                continue;
+            }
+            if let Some(found) = query(&path, name == "node")?
+                && fits(&found)
+            {
                 return Ok(Some(found));
             }
         }
@@ -170,41 +168,15 @@ fn first_on_path(
     Ok(None)
 }
 
-/// Each program is asked once in a run, so one that hangs is waited for once.
-fn ask(program: &Path, is_node: bool) -> Result<Option<FoundRuntime>> {
-    static ANSWERS: Mutex<BTreeMap<PathBuf, Option<FoundRuntime>>> = Mutex::new(BTreeMap::new());
-    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = answers.get(program) {
-        return Ok(known.clone());
-    }
-    let mut command = Command::new(program);
-    match is_node {
-        true => command
-            .args(["-p", "process.version + '/' + process.arch + ' ' + process.execPath"])
-            .env_remove("NODE_OPTIONS"),
-        false => command.args(["-I", "-S", "-c", PYTHON_QUERY]).env(FINDING, "1"),
+/// Apple Silicon also runs an Intel Python or Node, which cannot load packages that are compiled for the machine.
+fn can_load(runtime: &FoundRuntime, set: &PackageSet) -> bool {
+    let needed = match set {
+        PackageSet::Wheels(wheels) => wheels::needed_cpu(wheels),
+        PackageSet::Modules(modules) => modules::needed_cpu(modules),
     };
-    let found = program::ask(&mut command)?.and_then(|answer| {
-        let (version, path) = answer.trim_end_matches(['\r', '\n']).split_once(' ')?;
-        let (version, cpu) = version.split_once('/').unwrap_or((version, ""));
-        let cpu = cpu.rsplit('-').next().and_then(|cpu| match cpu {
-            "x64" | "x86_64" | "amd64" => Some(Arch::X86_64),
-            "arm64" | "aarch64" => Some(Arch::Aarch64),
-            _ => None,
-        });
-        Some(FoundRuntime { path: path.into(), version: version.trim_start_matches('v').to_owned(), cpu })
-    });
-    Ok(answers.entry(program.to_owned()).or_insert(found).clone())
-}
-
-impl FoundRuntime {
-    /// Apple Silicon also runs an Intel Python or Node, which cannot load what is compiled for the machine.
-    fn loads(&self, set: &PackageSet) -> bool {
-        let needed = match set {
-            PackageSet::Wheels(wheels) => wheels::needed_cpu(wheels),
-            PackageSet::Modules(modules) => modules::needed_cpu(modules),
-        };
-        needed.zip(self.cpu).is_none_or(|(needed, own)| needed == own)
+    match (needed, runtime.cpu) {
+        (Some(needed), Some(own)) => needed == own,
+        _ => true,
     }
 }
 

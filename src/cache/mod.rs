@@ -1,26 +1,26 @@
-//! Downloads kept by digest. Whoever reads one hashes it again.
+//! The download cache. Files are kept by their digests, and whoever reads one hashes it again. The unpacked tools in the
+//! same directory belong to `tool_cache`.
 //!
 //! ```text
 //! sha256/DIGEST        a download
-//! sources/DIGEST.KEY   empty: the source that hashes to KEY once served DIGEST
-//! partial/KEY          a download under way or cut short, and its lock
-//! trees/NAME           a tool that is kept unpacked
+//! sources/DIGEST.KEY   an empty record that the source whose hash is KEY has served DIGEST
+//! partial/KEY          a download that is under way or was cut short, which is also its lock
+//! images/DIGEST        a layer that `hatpin image` has built or pulled, or the record of one
+//! projects/KEY         the path of a manifest that has used the cache
 //! ```
 
+mod contents;
 mod partial;
-mod prune;
-mod trees;
+mod projects;
 
 use std::{
     io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
+pub use contents::CachedDownload;
 use fs_err as fs;
 pub use partial::Partial;
-pub use prune::{Pruned, Pruning, Removed};
-pub use trees::TreeName;
 
 use crate::{
     model::{Digest, Download, Source},
@@ -29,17 +29,18 @@ use crate::{
 
 const BLOBS: &str = "sha256";
 const SOURCES: &str = "sources";
-const TREES: &str = "trees";
+const IMAGES: &str = "images";
 const PARTIALS: &str = "partial";
 
 pub struct Cache {
     dir: PathBuf,
 }
 
+/// Where the bytes of a download came from.
 #[derive(Clone, Copy)]
 pub enum ServedBy {
     Source,
-    /// Then only the manifest says that the source serves it, which is not enough for an override.
+    /// Only the manifest then says that the source serves these bytes, which is not enough for an override.
     SharedCache,
 }
 
@@ -52,11 +53,16 @@ impl Cache {
         &self.dir
     }
 
+    pub fn images_dir(&self) -> PathBuf {
+        self.dir.join(IMAGES)
+    }
+
     pub fn blob(&self, sha256: Digest) -> PathBuf {
         self.dir.join(BLOBS).join(sha256.to_string())
     }
 
-    /// An entry that this very source is known to serve, so old bytes cannot pass as a new version.
+    /// Opens the download, if its own source is known to have served it. Going by the digest alone would let an old
+    /// version's bytes pass as a new version whose digest was not updated.
     pub fn find(&self, download: &Download) -> io::Result<Option<(Digest, fs::File)>> {
         let is_recorded = |sha256, served_by| files::is_present(&self.record(sha256, &download.source, served_by));
         for &sha256 in download.expected.digests() {
@@ -70,7 +76,7 @@ impl Cache {
         Ok(None)
     }
 
-    /// Whether it has the download's bytes only from other sources, as it would those of another version.
+    /// Whether the cache has the download's bytes, but only from other sources. They may then be another version's.
     pub fn has_from_elsewhere(&self, download: &Download) -> io::Result<bool> {
         for &sha256 in download.expected.digests() {
             if files::is_file(&self.blob(sha256))? && self.find(download)?.is_none() {
@@ -83,8 +89,8 @@ impl Cache {
 
     pub fn open(&self, sha256: Digest) -> io::Result<fs::File> {
         let file = fs::File::open(self.blob(sha256))?;
-        // Marks the use for `cache prune`. A read-only cache does without.
-        let _ = file.file().set_modified(SystemTime::now());
+        // Records the use for `cache prune`. A read-only cache does without.
+        let _ = files::touch(&self.blob(sha256));
         Ok(file)
     }
 

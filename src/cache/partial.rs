@@ -1,3 +1,5 @@
+//! A download that is being written into the cache.
+
 use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     path::PathBuf,
@@ -26,6 +28,7 @@ impl Cache {
         let path = self.dir.join(PARTIALS).join(&key);
         files::create_shared_dirs(&self.dir.join(PARTIALS))?;
         let mut lock = FileLock::acquire(&path, || reporter.step("waiting for another download of the same file"))?;
+        files::give_to_directory_owner(&path);
         if lock.exclusive {
             return Ok(Partial { cache: self, path, lock, stored: false });
         }
@@ -39,11 +42,12 @@ impl Cache {
 }
 
 impl Partial<'_> {
+    /// The number of bytes that have been downloaded so far.
     pub fn held(&self) -> io::Result<u64> {
         Ok(self.lock.file.metadata()?.len())
     }
 
-    /// Reads what is held. It shares its position with `append`, so read it to the end first.
+    /// Reads the bytes so far. The reader shares its position with `append`, so read it to the end before appending.
     pub fn reread(&mut self) -> io::Result<impl Read + Send + use<>> {
         self.lock.file.seek(SeekFrom::Start(0))?;
         Ok(self.lock.file.try_clone()?.take(self.held()?))
@@ -58,7 +62,8 @@ impl Partial<'_> {
         self.lock.file.rewind()
     }
 
-    /// No sync: an entry that a power cut damages fails its next hashing and is fetched again.
+    /// Moves the finished download into the cache. It is not synced: if a power cut damages it, it fails its next hashing
+    /// and is fetched again.
     pub fn store(mut self, sha256: Digest, source: &Source, served_by: ServedBy) -> io::Result<()> {
         files::create_shared_dirs(&self.cache.dir.join(BLOBS))?;
         files::create_shared_dirs(&self.cache.dir.join(SOURCES))?;

@@ -5,9 +5,10 @@ use clap::{Arg, Command};
 const DOWNLOADING: &str = "install run env fetch image digest push add import update check";
 
 /// Each group of options, and the commands that use it. Any other option is used by all.
-const USERS: [(&str, &[&str]); 8] = [
-    ("manifest", &[DOWNLOADING, "list verify sbom key prune outdated init remove"]),
-    ("catalog", &["install run env fetch image digest push check list verify sbom key outdated"]),
+const USERS: [(&str, &[&str]); 9] = [
+    ("manifest", &[DOWNLOADING, "list verify sbom key prune outdated init remove which trust"]),
+    ("local global", &["init add import remove update outdated check"]),
+    ("catalog", &["install run env fetch image digest push check list verify sbom key outdated which"]),
     ("bin_dir", &["install image list verify rollback uninstall"]),
     ("cache_dir no_cache", &["install run env fetch image digest push add import update dir prune"]),
     ("shared_cache", &["install run env fetch image push"]),

@@ -1,14 +1,15 @@
 //! The options that every command takes.
 
-use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
+use std::{ffi::OsString, num::NonZeroUsize, path::PathBuf, str::FromStr};
 
-use clap::{Args, builder::BoolishValueParser};
+use clap::{Args, ValueEnum, builder::BoolishValueParser};
 
 use super::progress::{ProgressFormat, Verbosity};
 use crate::{
     acquire::SharedCache,
     cache::Cache,
     http::Mirror,
+    manifest::{FILE_NAME, LOCAL_FILE_NAME, ProjectFiles},
     model::{Code, Env, Result, SourceKind},
     plan::TargetFilter,
     probe::Seconds,
@@ -23,6 +24,12 @@ pub struct CommonOptions {
     /// Take the built-in catalog, whatever manifest is near
     #[arg(long, global = true, env = "HATPIN_CATALOG", value_parser = BoolishValueParser::new())]
     pub catalog: bool,
+    /// Use this project's pins.local.toml, which holds your own pins and is not committed
+    #[arg(long, global = true)]
+    local: bool,
+    /// Use your global manifest, which applies in every directory
+    #[arg(long, global = true)]
+    global: bool,
     /// Where commands go. By default a writable directory on PATH
     #[arg(long, global = true, env = "HATPIN_BIN_DIR", value_name = "DIR")]
     pub bin_dir: Option<PathBuf>,
@@ -62,6 +69,9 @@ pub struct CommonOptions {
     /// Print the result as one JSON document
     #[arg(long, global = true, env = "HATPIN_JSON", value_parser = BoolishValueParser::new())]
     pub json: bool,
+    /// Whether `json` comes from the flag, and not from its variable.
+    #[arg(skip)]
+    pub is_json_flag: bool,
     /// With `json`, stderr is one JSON event a line
     #[arg(long, global = true, env = "HATPIN_PROGRESS", value_name = "FORM", default_value = "text")]
     pub progress: ProgressFormat,
@@ -94,26 +104,103 @@ impl CommonOptions {
         repeated("--shared-cache", &self.shared_cache, "HATPIN_SHARED_CACHE", env)
     }
 
-    /// The error says why there is none.
+    /// The manifest that `--manifest`, `--local` or `--global` names. It need not exist.
+    pub fn named_manifest(&self, env: &Env) -> Result<Option<PathBuf>> {
+        if self.global {
+            let missing_home = || {
+                Code::Usage.because("the global manifest is in the home directory, and there is none").hint("set HOME")
+            };
+            return global_manifest(env).ok_or_else(missing_home).map(Some);
+        }
+        if self.local {
+            let project = ProjectFiles::find(&env.cwd)?;
+            let dir = project.nearest().and_then(|manifest| manifest.parent()).unwrap_or(&env.cwd);
+            return Ok(Some(dir.join(LOCAL_FILE_NAME)));
+        }
+        Ok(self.manifest.clone())
+    }
+
+    /// The error says why there is no cache.
     pub fn cache(&self, env: &Env) -> Result<Cache, &'static str> {
         if self.no_cache {
             return Err("--no-cache is set");
         }
-        // Root could create a home such as /nonexistent, and must not.
-        let has_place = env.home().is_some() || env.var_os("XDG_CACHE_HOME").is_some();
-        let usual = || Some(directories::BaseDirs::new().filter(|_| has_place)?.cache_dir().join("hatpin"));
-        let dir = self
-            .cache_dir
-            .as_ref()
-            .map(|dir| env.cwd.join(dir))
-            .or_else(|| Some(env.windows_place()?.join("cache")))
-            .or_else(usual);
+        let dir = match (&self.cache_dir, env.windows_place()) {
+            (Some(named), _) => Some(env.cwd.join(named)),
+            (None, Some(own)) => Some(own.join("cache")),
+            (None, None) => user_dirs(env, "XDG_CACHE_HOME").map(|dirs| dirs.cache_dir().join("hatpin")),
+        };
         dir.map(Cache::new).ok_or("there is no home directory, and --cache-dir is not set")
+    }
+
+    /// The options that decide which tool a command gets and how, as arguments that work from any directory.
+    pub fn for_shims(&self, env: &Env) -> Result<Vec<OsString>> {
+        let mut arguments = Vec::new();
+        let mut add = |flag: &str, value: Option<OsString>| {
+            arguments.push(flag.into());
+            arguments.extend(value);
+        };
+        if self.catalog {
+            add("--catalog", None);
+        } else if let Some(manifest) = self.named_manifest(env)? {
+            add("--manifest", Some(env.cwd.join(manifest).into()));
+        }
+        match self.cache(env) {
+            Ok(cache) => add("--cache-dir", Some(cache.dir().into())),
+            Err(_) => add("--no-cache", None),
+        }
+        if let Some(bin_dir) = &self.bin_dir {
+            add("--bin-dir", Some(env.cwd.join(bin_dir).into()));
+        }
+        if self.offline {
+            add("--offline", None);
+        }
+        if let Some(source) = self.source.and_then(|source| source.to_possible_value()) {
+            add("--source", Some(source.get_name().into()));
+        }
+        if let Some(timeout) = self.probe_timeout {
+            add("--probe-timeout", Some(timeout.0.as_secs_f64().to_string().into()));
+        }
+        // The variables of these options reach a shim by themselves, and may hold passwords that should stay off the disk.
+        for (flag, values) in
+            [("--mirror", &self.mirror), ("--shared-cache", &self.shared_cache), ("--target", &self.target)]
+        {
+            for value in values {
+                add(flag, Some(value.into()));
+            }
+        }
+        Ok(arguments)
     }
 }
 
-/// The flag's values, or else the words of its variable. Parsed here because clap would echo a
-/// bad value, passwords included.
+/// The path of the user's global manifest, which need not exist.
+pub fn global_manifest(env: &Env) -> Option<PathBuf> {
+    let dir = match env.var_os("APPDATA") {
+        Some(dir) if cfg!(windows) => PathBuf::from(dir),
+        _ => user_dirs(env, "XDG_CONFIG_HOME")?.config_dir().to_owned(),
+    };
+    Some(dir.join("hatpin").join(FILE_NAME))
+}
+
+/// The directory for shims and for the record of trusted projects.
+pub fn data_dir(env: &Env) -> Option<PathBuf> {
+    match env.windows_place() {
+        Some(own) => Some(own.join("data")),
+        None => Some(user_dirs(env, "XDG_DATA_HOME")?.data_local_dir().join("hatpin")),
+    }
+}
+
+/// The user's standard directories, provided that the home directory exists or `variable` replaces it. Root could create
+/// a home such as `/nonexistent`, and must not.
+fn user_dirs(env: &Env, variable: &str) -> Option<directories::BaseDirs> {
+    if env.home().is_none() && env.var_os(variable).is_none() {
+        return None;
+    }
+    directories::BaseDirs::new()
+}
+
+/// The flag's values, or else the words of its variable. They are parsed here because clap would print a bad value, which
+/// may hold a password.
 fn repeated<T: FromStr<Err = String>>(flag: &str, given: &[String], variable: &str, env: &Env) -> Result<Vec<T>> {
     let (name, words): (_, Vec<_>) = match given {
         [] => (variable, env.var(variable).unwrap_or_default().split_whitespace().collect()),

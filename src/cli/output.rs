@@ -1,7 +1,8 @@
 //! Prints a command's result: as text or JSON on stdout, with the errors on stderr.
 
 use std::{
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
+    path::Path,
     process::ExitCode,
 };
 
@@ -13,7 +14,7 @@ use serde_json::{Map, Value};
 
 use super::{events, progress::ProgressFormat};
 use crate::{
-    model::{Code, Error, comma_list},
+    model::{Code, Error, Result, comma_list},
     ops::{Status, ToolReport},
     sys::interrupt,
 };
@@ -32,6 +33,8 @@ pub struct Output {
     text: String,
     /// For a shell to read, so never escaped. `--json` takes its place.
     script: Option<Vec<u8>>,
+    /// What follows the script if the command fails.
+    script_on_failure: &'static str,
     /// A file's worth of output that is the same with and without `--json`.
     document: Option<String>,
     /// The warnings and errors of the tools, and the first error's code.
@@ -52,7 +55,7 @@ pub struct Report {
     #[serde(flatten)]
     rest: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Error>,
+    error: Option<Error>,
 }
 
 impl Output {
@@ -135,13 +138,33 @@ impl Output {
         self.script = Some(script);
     }
 
+    pub fn script_on_failure(&mut self, statement: &'static str) {
+        self.script.get_or_insert_default();
+        self.script_on_failure = statement;
+    }
+
+    /// A path as the whole output, byte for byte, for a script to use.
+    pub fn path(&mut self, path: &Path) {
+        if io::stdout().is_terminal() {
+            self.line(&path.display().to_string());
+        } else {
+            self.script([path.as_os_str().as_encoded_bytes(), b"\n"].concat());
+        }
+    }
+
     pub fn document(&mut self, text: String) {
         self.document = Some(text);
     }
 
-    pub fn print(mut self) -> ExitCode {
-        // Said once, however many tools it stopped.
-        self.report.error = interrupt::check().err().or(self.report.error);
+    /// Prints everything, and returns the exit status.
+    pub fn finish(mut self, outcome: Result<()>) -> ExitCode {
+        // An interruption is reported once, however many tools it stopped.
+        self.report.error = interrupt::check().and(outcome).err();
+        if let Some(script) = &mut self.script
+            && (self.report.error.is_some() || self.first_failure.is_some())
+        {
+            script.extend(self.script_on_failure.bytes());
+        }
         let written = match (&self.document, &self.script) {
             (Some(document), _) => write(io::stdout(), document.as_bytes()),
             _ if self.json => write(io::stdout(), json_text(&serde_json::json!(self.report)).as_bytes()),
@@ -182,7 +205,9 @@ fn problems_of<Detail>(tool: &ToolReport<Detail>) -> String {
     if let Some(error) = tool.error.as_ref().filter(|error| error.code != Code::Interrupted) {
         let drift = tool.drift.iter().filter(|_| tool.status != Status::Failed);
         let details: String = drift.map(|drift| format!("\n  {}", drift.to_string().replace('\n', "\\n"))).collect();
-        text += &render(&format!("{}: ", tool.name), error, &details);
+        let names_the_tool = error.message.starts_with(&format!("{} ", tool.name));
+        let subject = if names_the_tool { String::new() } else { format!("{}: ", tool.name) };
+        text += &render(&subject, error, &details);
     }
     text
 }

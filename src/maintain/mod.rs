@@ -38,7 +38,7 @@ use self::{
     trial::ArtifactReport,
 };
 use crate::{
-    manifest::{self, FILE_NAME, Manifest, Origin, Pin, Selection},
+    manifest::{self, FILE_NAME, Manifest, Origin, Pin},
     model::{Code, Error, Reporter, Result, ToolName, Version},
     ops::{Status, ToolReport},
     probe::Probe,
@@ -182,7 +182,7 @@ fn finish(editor: Editor, mut reports: Vec<ToolReport<PinDetails>>) -> EditOutco
 
 /// An optional tool's pin needs as much care as any other.
 fn named_or_all<'m>(manifest: &'m Manifest, names: &[ToolName]) -> Result<Vec<Pin<'m>>> {
-    manifest.select(&Selection { names: names.to_vec(), all: names.is_empty() && manifest.origin != Origin::Catalog })
+    manifest.select_own(names)
 }
 
 fn advised(error: Error, more: &str) -> Error {

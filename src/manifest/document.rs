@@ -1,13 +1,16 @@
 //! The manifest as it is written. The doc comments here become the JSON Schema's descriptions.
 
-use std::{collections::BTreeMap, sync::OnceLock, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::OnceLock, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::template::{NpmTemplate, PathTemplate, PurlTemplate, UrlTemplate, WheelTemplate};
+use super::{
+    deny::DeniedVersion,
+    template::{NpmTemplate, PathTemplate, PurlTemplate, UrlTemplate, WheelTemplate},
+};
 use crate::{
     lock::{Ecosystem, ExtraPackage, Lock, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild},
     model::{
@@ -41,6 +44,12 @@ pub struct Document {
     /// The default for each tool's `runtime`.
     #[schemars(with = "Option<RuntimeChoice>")]
     pub runtime: Option<Spanned<RuntimeChoice>>,
+    /// Other manifests whose tools apply here too, by paths relative to this file.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub include: Option<Spanned<Vec<Spanned<PathBuf>>>>,
+    /// Versions that must not be installed or run, each as `TOOL@VERSION`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub deny: Option<Spanned<Vec<Spanned<DeniedVersion>>>>,
     /// The tools by name: lower-case letters, digits and `-`.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Tool>")]

@@ -1,29 +1,48 @@
 //! `pins.toml`: finding it, reading it and checking it.
 
+mod deny;
 pub mod document;
+mod include;
 pub mod locate;
 mod parse;
 pub mod pin;
+mod pin_set;
 pub mod save;
 mod template;
 mod validate;
 
-use std::{collections::BTreeSet, fmt, ops::Range, path::PathBuf, sync::OnceLock};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
 pub use document::{Age, Artifact, Document, RuntimeChoice, Tool};
-pub use locate::{catalog, locate, read_text};
+pub use locate::{ProjectFiles, catalog, locate, read_text};
 pub use parse::parse;
 pub use pin::Pin;
+pub use pin_set::{PinSet, Selection};
+use toml::Spanned;
 
-use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName, closest_match, comma_list};
+use self::include::Includes;
+use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName};
 
 pub const FILE_NAME: &str = "pins.toml";
+/// A developer's own pins for one project. They are not committed.
+pub const LOCAL_FILE_NAME: &str = "pins.local.toml";
 
+/// One manifest file, parsed and validated.
 pub struct Manifest {
     pub origin: Origin,
     pub text: String,
     pub document: Document,
-    // Worked out once, so that work on every tool stays linear.
+    includes: Includes,
+    /// For a `pins.local.toml` that is read on its own, the project's `pins.toml`. Its runtime pins and its `deny` entries
+    /// still apply, though its tools do not.
+    shared_manifest: Option<Box<Manifest>>,
+    /// The offsets of the line ends. They are found once, so that an error for each tool stays linear.
     newlines: OnceLock<Vec<usize>>,
     pub syntax: OnceLock<Result<toml_edit::Document<String>>>,
 }
@@ -35,20 +54,63 @@ pub enum Origin {
     Catalog,
 }
 
-/// The tools that a command is about.
-#[derive(Debug, Clone, Default)]
-pub struct Selection {
-    pub names: Vec<ToolName>,
-    pub all: bool,
-}
-
 impl Manifest {
+    /// The tools that this file defines itself.
     pub fn pins(&self) -> impl Iterator<Item = Pin<'_>> {
-        self.document.tools.iter().map(|(name, tool)| Pin { manifest: self, name, tool: tool.get_ref() })
+        self.document.tools.iter().map(|(name, tool)| self.pin_of(name, tool))
     }
 
+    /// A tool that this file defines itself.
     pub fn find(&self, name: &ToolName) -> Option<Pin<'_>> {
-        self.document.tools.get_key_value(name).map(|(name, tool)| Pin { manifest: self, name, tool: tool.get_ref() })
+        let (name, tool) = self.document.tools.get_key_value(name)?;
+        Some(self.pin_of(name, tool))
+    }
+
+    fn pin_of<'m>(&'m self, name: &'m ToolName, tool: &'m Spanned<Tool>) -> Pin<'m> {
+        Pin { manifest: self, name, tool: tool.get_ref(), layers: std::slice::from_ref(self) }
+    }
+
+    /// This file's own tools, and then those that it includes.
+    pub fn pins_with_included(&self) -> impl Iterator<Item = Pin<'_>> {
+        self.pins().chain(self.includes.tools.keys().filter_map(|name| self.find_with_included(name)))
+    }
+
+    pub fn find_with_included(&self, name: &ToolName) -> Option<Pin<'_>> {
+        let file = match self.includes.tools.get(name) {
+            Some(index) => &self.includes.files[*index],
+            None => self,
+        };
+        Some(Pin { layers: std::slice::from_ref(self), ..file.find(name)? })
+    }
+
+    /// Like `find`, for the commands that edit a file. If another file supplies the tool, the error names that file.
+    pub fn pin(&self, name: &ToolName) -> Result<Pin<'_>> {
+        if let Some(pin) = self.find(name) {
+            return Ok(pin);
+        }
+        let elsewhere =
+            self.find_with_included(name).or_else(|| self.shared_manifest.as_ref()?.find_with_included(name));
+        match elsewhere {
+            Some(Pin { manifest: other, .. }) => Err(Code::UnknownTool
+                .because(format!("`{name}` is not in {}; it comes from {}", self.origin, other.origin))
+                .hint(format!(
+                    "pass `--manifest {}` to work on that file, or `hatpin add` it to this one",
+                    other.origin
+                ))),
+            None => Err(pin_set::unknown_tool(name, &self.origin, &self.pins().collect::<Vec<_>>())),
+        }
+    }
+
+    /// The named tools in this file's order, or all of its own if none is named.
+    pub fn select_own(&self, names: &[ToolName]) -> Result<Vec<Pin<'_>>> {
+        if names.is_empty() && self.origin == Origin::Catalog {
+            return Err(pin_set::nothing_selected());
+        }
+        let mut named = BTreeSet::new();
+        for name in names {
+            named.insert(self.pin(name)?.name);
+        }
+        Ok(self.pins().filter(|pin| named.is_empty() || named.contains(pin.name)).collect())
     }
 
     pub fn format(&self) -> u64 {
@@ -58,6 +120,10 @@ impl Manifest {
     /// The prefix of the override variables.
     pub fn env_prefix(&self) -> &str {
         self.document.env_prefix.as_ref().map_or("HR_", |prefix| prefix.get_ref())
+    }
+
+    fn included_paths(&self) -> &[Spanned<PathBuf>] {
+        self.document.include.as_ref().map_or(&[], |paths| paths.get_ref())
     }
 
     /// The machines that the project serves. Empty if it does not say.
@@ -70,31 +136,6 @@ impl Manifest {
         self.served().is_empty() || self.served().iter().any(|machine| target.rank(*machine).is_some())
     }
 
-    pub fn pin(&self, name: &ToolName) -> Result<Pin<'_>> {
-        self.find(name).ok_or_else(|| {
-            let known = || self.pins().map(|pin| pin.name.as_str());
-            let hint = match closest_match(name.as_str(), known()) {
-                Some(likely) => format!("did you mean `{likely}`?"),
-                None => format!("it has: {}", comma_list(known())),
-            };
-            Code::UnknownTool.because(format!("`{name}` is not in {}", self.origin)).hint(hint)
-        })
-    }
-
-    /// The selected tools, in the manifest's order.
-    pub fn select(&self, selection: &Selection) -> Result<Vec<Pin<'_>>> {
-        let named = selection.names.iter().map(|name| Ok(self.pin(name)?.name)).collect::<Result<BTreeSet<_>>>()?;
-        let bare = selection.names.is_empty() && !selection.all;
-        // Otherwise an image that forgot to copy its manifest would get the catalog's versions.
-        if bare && self.origin == Origin::Catalog {
-            return Err(Code::Usage
-                .because(format!("no {FILE_NAME} in this directory or above it, and no tool was named"))
-                .hint("pass --manifest FILE, or name a tool of the built-in catalog (see `hatpin list`)"));
-        }
-        let is_selected = |pin: &Pin| selection.all || named.contains(pin.name) || (bare && !pin.tool.optional);
-        Ok(self.pins().filter(is_selected).collect())
-    }
-
     /// An error that shows the text at `span`.
     pub fn fault(&self, span: Range<usize>, message: impl Into<String>) -> Error {
         let newlines = self.newlines.get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
@@ -102,6 +143,15 @@ impl Manifest {
         Error {
             excerpt: Some(Excerpt::new(&self.origin, &self.text, span, line)),
             ..Code::BadManifest.because(message)
+        }
+    }
+}
+
+impl Origin {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Catalog => None,
         }
     }
 }

@@ -1,20 +1,52 @@
-//! Text to document, with errors that say how to mend the line.
+//! Parses a manifest's text, with errors that say how to correct the line.
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Document, Manifest, Origin, document::FORMAT, validate::validate};
+use super::{
+    Document, LOCAL_FILE_NAME, Manifest, Origin, ProjectFiles, document::FORMAT, include, locate, validate::validate,
+};
 use crate::model::{Code, Error, Result, closest_match};
 
+/// Parses and validates a manifest, and reads the files that it refers to.
 pub fn parse(origin: Origin, text: String) -> Result<Manifest> {
-    let document = toml::from_str::<Document>(&text).map_err(|error| {
-        // A newer format explains its unknown keys better than they explain themselves.
-        let format = toml::from_str::<JustFormat>(&text).ok().and_then(|just| just.format);
-        check_format(format.as_ref(), &origin, &text).err().unwrap_or_else(|| explain(&error, &origin, &text))
-    })?;
+    let mut manifest = parse_one_file(origin, text)?;
+    include::resolve(&mut manifest)?;
+    if let Some(path) = manifest.origin.path()
+        && path.ends_with(LOCAL_FILE_NAME)
+        && let Some(dir) = std::path::absolute(path)?.parent()
+        && let Some(shared) = ProjectFiles::find(dir)?.shared
+    {
+        locate::refuse_planted_file(&shared, dir)?;
+        manifest.shared_manifest = Some(Box::new(locate::read(&shared)?));
+    }
+    Ok(manifest)
+}
+
+pub(super) fn parse_one_file(origin: Origin, text: String) -> Result<Manifest> {
+    let document = match toml::from_str::<Document>(&text) {
+        Ok(document) => document,
+        Err(error) => {
+            // If the format is too new, that explains an unknown key better than the key does.
+            if let Ok(JustFormat { format }) = toml::from_str(&text) {
+                check_format(format.as_ref(), &origin, &text)?;
+            }
+            return Err(explain(&error, &origin, &text));
+        }
+    };
     check_format(document.format.as_ref(), &origin, &text)?;
-    let manifest = Manifest { origin, text, document, newlines: Default::default(), syntax: Default::default() };
-    validate(&manifest).map(|()| manifest)
+
+    let manifest = Manifest {
+        origin,
+        text,
+        document,
+        includes: Default::default(),
+        shared_manifest: None,
+        newlines: Default::default(),
+        syntax: Default::default(),
+    };
+    validate(&manifest)?;
+    Ok(manifest)
 }
 
 #[derive(Deserialize)]
@@ -44,8 +76,8 @@ fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
         let known: Vec<_> = quoted.collect();
         error.message = format!("unknown key `{key}`");
         error.hint = Some(match closest_match(key, known.iter().copied()) {
-            Some(likely) => format!("did you mean `{likely}`?"),
-            None => format!("the keys here are {}", known.join(", ")),
+            Some(likely) => format!("did you mean `{likely}`? If not, a newer hatpin may know this key"),
+            None => format!("a newer hatpin may know it; the keys here are {}", known.join(", ")),
         });
     } else if cause.message().starts_with("missing field") {
         let key = quoted.next().unwrap_or_default();

@@ -5,11 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Artifact, Manifest, Origin, RuntimeChoice, Tool, locate::read_text};
+use super::{Artifact, LOCAL_FILE_NAME, Manifest, Origin, RuntimeChoice, Tool, locate::read_text};
 use crate::{
     lock::Lock,
-    model::{Code, Error, Platform, Result, SourceKind, Target, ToolName, Version, comma_list},
+    model::{Code, CommandName, Error, Platform, Result, SourceKind, Target, ToolName, Version, comma_list},
 };
+
+pub(super) const LOCKS_DIR: &str = "locks";
 
 macro_rules! built_in {
     ($($tool:literal),+) => { &[$(($tool, include_str!(concat!("../../locks/", $tool, ".toml")))),+] };
@@ -18,19 +20,66 @@ macro_rules! built_in {
 const BUILT_IN: &[(&str, &str)] =
     built_in!("aider", "cheetahclaws", "claude-acp", "codex-acp", "dsh", "gemini", "hermes", "openhands", "pi", "qwen");
 
+/// One tool of a manifest.
 #[derive(Clone, Copy)]
 pub struct Pin<'m> {
+    /// The file that defines the tool. Its lock and its defaults come from there.
     pub manifest: &'m Manifest,
     pub name: &'m ToolName,
     pub tool: &'m Tool,
+    /// All the manifests that apply, the strongest first. They may pin the tool's runtime, or deny its version.
+    pub layers: &'m [Manifest],
 }
 
-/// Where the lock of `tool` is, for the manifest at `manifest`.
+/// The path of a tool's lock. It lies beside the real file, if the manifest is a link. A local pin's lock has a name of its
+/// own, so that it never replaces the shared one.
 pub fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
-    manifest.with_file_name("locks").join(format!("{tool}.toml"))
+    let is_link = manifest.symlink_metadata().is_ok_and(|metadata| metadata.is_symlink());
+    let real_path = if is_link { manifest.canonicalize().ok() } else { None };
+    let real_path = real_path.as_deref().unwrap_or(manifest);
+
+    let suffix = if real_path.ends_with(LOCAL_FILE_NAME) { ".local" } else { "" };
+    real_path.with_file_name(LOCKS_DIR).join(format!("{tool}{suffix}.toml"))
 }
 
 impl<'m> Pin<'m> {
+    /// Every command that the tool has on any target.
+    pub fn commands(self) -> BTreeSet<CommandName> {
+        let mut bin_tables: Vec<_> = self.artifacts(None).map(|artifact| artifact.bin.as_ref()).collect();
+        if bin_tables.is_empty() {
+            // A Python or Node tool has no artifacts, and only the tool's own table.
+            bin_tables.push(None);
+        }
+
+        let mut commands = BTreeSet::new();
+        for bin in bin_tables {
+            match bin.or(self.tool.bin.as_ref()) {
+                Some(bin) => commands.extend(bin.keys().cloned()),
+                None => commands.extend([CommandName::from(self.name)]),
+            }
+        }
+        for bin in self.parts().filter_map(|part| part.bin.as_ref()) {
+            commands.extend(bin.keys().cloned());
+        }
+        commands
+    }
+
+    /// The pins of this name, the strongest first, that could be this tool's runtime.
+    pub fn runtime_pins(self, name: &ToolName) -> Vec<Self> {
+        let mut pins = Vec::new();
+        for layer in self.layers.iter().chain([self.manifest]) {
+            for manifest in [layer].into_iter().chain(layer.shared_manifest.as_deref()) {
+                pins.extend(manifest.find_with_included(name));
+            }
+        }
+        pins
+    }
+
+    /// The refusal of a version of any tool, if one of the manifests that apply denies it.
+    pub fn denial(self, tool: &ToolName, version: &Version) -> Option<Error> {
+        self.layers.iter().chain([self.manifest]).find_map(|manifest| manifest.denial(tool, version))
+    }
+
     pub fn artifacts(self, kind: Option<SourceKind>) -> impl Iterator<Item = &'m Artifact> {
         let artifacts = self.tool.artifacts.iter().map(|artifact| artifact.get_ref());
         artifacts.filter(move |artifact| kind.is_none_or(|kind| kind == artifact.kind()))
@@ -114,34 +163,40 @@ impl<'m> Pin<'m> {
     }
 
     fn read_lock(self) -> Result<Lock> {
-        let (file, text) = match &self.manifest.origin {
-            Origin::Catalog => {
-                let text = BUILT_IN.iter().find(|(tool, _)| *tool == self.name.as_str()).map_or("", |(_, text)| text);
-                ("the built-in lock".to_owned(), text.to_owned())
-            }
-            Origin::File(manifest) => {
-                let path = lock_path(manifest, self.name);
-                let hint = format!("copy `locks` along with the manifest, or {}", self.how_to_lock());
-                (path.display().to_string(), read_text(&path, Code::BadLock, &hint)?)
-            }
+        let Origin::File(manifest) = &self.manifest.origin else {
+            let text = BUILT_IN.iter().find(|(tool, _)| *tool == self.name.as_str()).map_or("", |(_, text)| text);
+            return self.parse_lock("the built-in lock", text);
         };
-        let lock = Lock::parse(&file, &text)
+        let read = |path: &Path| {
+            let hint = format!("copy `locks` along with the manifest, or {}", self.how_to_lock());
+            self.parse_lock(&path.display().to_string(), &read_text(path, Code::BadLock, &hint)?)
+        };
+        // Earlier releases always wrote the lock under this name, even for a link or a local manifest.
+        let earlier_path = manifest.with_file_name(LOCKS_DIR).join(format!("{}.toml", self.name));
+        read(&lock_path(manifest, self.name)).or_else(|error| read(&earlier_path).map_err(|_| error))
+    }
+
+    fn parse_lock(self, file: &str, text: &str) -> Result<Lock> {
+        let lock = Lock::parse(file, text)
             .map_err(|error| Error { hint: error.hint.or(Some(self.how_to_lock())), ..error })?;
-        match (&lock.made_from.version, &self.tool.version) {
-            (locked, pinned) if locked != pinned => Err(self.bad_lock(format!("it is for {locked}, not {pinned}"))),
-            _ if Some(&lock.made_from) != self.tool.lock_inputs().as_ref() => {
-                Err(self.bad_lock("it was made for other packages, targets or runtimes".to_owned()))
-            }
-            _ => Ok(lock),
+        if lock.made_from.version != self.tool.version {
+            return Err(self.bad_lock(format!("it is for {}, not {}", lock.made_from.version, self.tool.version)));
         }
+        if Some(&lock.made_from) != self.tool.lock_inputs().as_ref() {
+            return Err(self.bad_lock("it was made for other packages, targets or runtimes".to_owned()));
+        }
+        Ok(lock)
     }
 
     pub fn bad_lock(self, why: String) -> Error {
-        let message = format!("locks/{}.toml does not match the manifest: {why}", self.name);
+        let path = lock_path(self.manifest.origin.path().unwrap_or(Path::new("")), self.name);
+        let message =
+            format!("locks/{} does not match the manifest: {why}", path.file_name().unwrap_or_default().display());
         Code::BadLock.because(message).hint(self.how_to_lock())
     }
 
     fn how_to_lock(self) -> String {
-        format!("run `hatpin update --refresh {}`", self.name)
+        let is_local = self.manifest.origin.path().is_some_and(|path| path.ends_with(LOCAL_FILE_NAME));
+        format!("run `hatpin update {}--refresh {}`", if is_local { "--local " } else { "" }, self.name)
     }
 }

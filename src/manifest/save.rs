@@ -11,7 +11,7 @@ use std::{
 
 use fs_err as fs;
 
-use super::pin::lock_path;
+use super::pin::{LOCKS_DIR, lock_path};
 use crate::{
     model::{Code, Result, ToolName},
     sys::{FileLock, files, os},
@@ -87,7 +87,7 @@ impl ManifestLock {
     }
 
     fn locks_dir(&self) -> PathBuf {
-        self.manifest.with_file_name("locks")
+        self.real.with_file_name(LOCKS_DIR)
     }
 
     fn lock_prefix(&self) -> String {

@@ -7,7 +7,7 @@ use std::{
 
 use toml::Spanned;
 
-use super::{Artifact, Document, Manifest, Pin, Tool};
+use super::{Artifact, Manifest, Tool};
 use crate::model::{CommandName, Os, Platform, Result, ToolName, comma_list};
 
 const NO_COMMAND: &str = "name one, or leave `bin` out; `format = 2` allows a tree with no command";
@@ -20,8 +20,10 @@ pub fn validate(manifest: &Manifest) -> Result<()> {
     }
     refuse_newer_keys(manifest)?;
     let mut owners = BTreeMap::new();
-    for (name, tool) in &manifest.document.tools {
-        for command in validate_tool(manifest, name, tool)? {
+    for (pin, tool) in manifest.pins().zip(manifest.document.tools.values()) {
+        let (name, commands) = (pin.name, pin.commands());
+        validate_tool(manifest, name, tool, &commands)?;
+        for command in commands {
             if let Some(other) = owners.insert(command.clone(), name) {
                 return Err(manifest
                     .fault(tool.span(), format!("`{other}` and `{name}` both have the command `{command}`"))
@@ -36,50 +38,57 @@ fn is_variable(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// Teammates and CI may run a hatpin that knows only format 1, and would call these keys unknown.
+/// Teammates and CI may run a hatpin that knows only format 1, and would call the newer keys unknown.
 fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
-    fn key<T>(name: &'static str, value: &Option<Spanned<T>>) -> Option<(&'static str, Range<usize>)> {
-        Some((name, value.as_ref()?.span()))
+    if manifest.format() > 1 {
+        return Ok(());
     }
-    fn of_pieces(Pin { tool, .. }: Pin) -> impl Iterator<Item = Option<(&'static str, Range<usize>)>> {
-        let Tool { acp, with, build, url, parts, artifacts, .. } = tool;
-        let on_artifacts = artifacts.iter().map(|artifact| key("acp", &artifact.get_ref().acp));
-        let parts = parts.first().map(|part| ("parts", part.span()));
-        [key("acp", acp), key("with", with), key("build", build), key("url", url), parts]
-            .into_iter()
-            .chain(on_artifacts)
-    }
-    let Document { targets, runtime, .. } = &manifest.document;
-    let on_tools = manifest
-        .pins()
-        .flat_map(|Pin { tool, .. }| [key("env", &tool.env), key("runtime", &tool.runtime), key("purl", &tool.purl)]);
-    let unspanned = manifest.document.tools.values().flat_map(|tool| {
-        let probes =
-            tool.get_ref().probes.iter().map(|probe| probe.get_ref().confined.map(|_| ("confined", probe.span())));
-        probes.chain([tool.get_ref().signer.as_ref().map(|_| ("signer", tool.span()))])
-    });
-    let on_artifacts = manifest
-        .pins()
-        .flat_map(|pin| pin.artifacts(None))
-        .flat_map(|it| [key("tree", &it.tree), key("pypi", &it.pypi)]);
-    match [key("targets", targets), key("runtime", runtime)]
-        .into_iter()
-        .chain(on_tools)
-        .chain(manifest.pins().flat_map(of_pieces))
-        .chain(on_artifacts)
-        .chain(unspanned)
-        .flatten()
-        .next()
-    {
-        Some((name, span)) if manifest.format() == 1 => Err(manifest
+    let refuse = |name: &str, span: Option<Range<usize>>| match span {
+        Some(span) => Err(manifest
             .fault(span, format!("`{name}` is a key of format 2, and this manifest has format 1"))
             .hint("`format = 2` at the top turns it on; older releases of hatpin then ask for an upgrade")),
-        _ => Ok(()),
+        None => Ok(()),
+    };
+
+    let document = &manifest.document;
+    refuse("targets", span_of(&document.targets))?;
+    refuse("runtime", span_of(&document.runtime))?;
+    refuse("include", span_of(&document.include))?;
+    refuse("deny", span_of(&document.deny))?;
+    for table in document.tools.values() {
+        let tool = table.get_ref();
+        refuse("env", span_of(&tool.env))?;
+        refuse("runtime", span_of(&tool.runtime))?;
+        refuse("purl", span_of(&tool.purl))?;
+        refuse("acp", span_of(&tool.acp))?;
+        refuse("with", span_of(&tool.with))?;
+        refuse("build", span_of(&tool.build))?;
+        refuse("url", span_of(&tool.url))?;
+        refuse("parts", tool.parts.first().map(Spanned::span))?;
+        for artifact in tool.artifacts.iter().map(Spanned::get_ref) {
+            refuse("acp", span_of(&artifact.acp))?;
+            refuse("tree", span_of(&artifact.tree))?;
+            refuse("pypi", span_of(&artifact.pypi))?;
+        }
+        // These keys have no span of their own, so the error points at their table.
+        for probe in &tool.probes {
+            refuse("confined", probe.get_ref().confined.map(|_| probe.span()))?;
+        }
+        refuse("signer", tool.signer.as_ref().map(|_| table.span()))?;
     }
+    Ok(())
 }
 
-/// Returns every command that the tool has on any target.
-fn validate_tool(manifest: &Manifest, name: &ToolName, spanned: &Spanned<Tool>) -> Result<BTreeSet<CommandName>> {
+fn span_of<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
+    value.as_ref().map(Spanned::span)
+}
+
+fn validate_tool(
+    manifest: &Manifest,
+    name: &ToolName,
+    spanned: &Spanned<Tool>,
+    commands: &BTreeSet<CommandName>,
+) -> Result<()> {
     let tool = spanned.get_ref();
     validate_packages(manifest, spanned)?;
     if tool.artifacts.is_empty() && tool.lock_inputs().is_none() {
@@ -94,23 +103,14 @@ fn validate_tool(manifest: &Manifest, name: &ToolName, spanned: &Spanned<Tool>) 
             .fault(env.span(), format!("`env` cannot set {name:?}"))
             .hint("a name is letters, digits and `_`, and a value holds no NUL"));
     }
-    let mut commands = BTreeSet::new();
-    if tool.lock_inputs().is_some() {
-        commands.extend(tool.bin.as_ref().map_or_else(|| vec![name.into()], |bin| bin.keys().cloned().collect()));
-    }
     for artifact in &tool.artifacts {
         validate_artifact(manifest, tool, artifact)?;
-        match artifact.get_ref().bin.as_ref().or(tool.bin.as_ref()) {
-            Some(bin) => commands.extend(bin.keys().cloned()),
-            None => commands.extend([name.into()]),
-        }
     }
     for part in &tool.parts {
         validate_artifact(manifest, tool, part)?;
         if let Some(acp) = &part.get_ref().acp {
             return Err(manifest.fault(acp.span(), "a part has no `acp`").hint("put it on the tool"));
         }
-        commands.extend(part.get_ref().bin.iter().flat_map(BTreeMap::keys).cloned());
     }
     if let Some(artifact) = tool.artifacts.iter().find(|artifact| artifact.get_ref().into.is_some()) {
         return Err(manifest.fault(artifact.span(), "`into` is for parts").hint("an artifact is the top of the tree"));
@@ -127,26 +127,26 @@ fn validate_tool(manifest: &Manifest, name: &ToolName, spanned: &Spanned<Tool>) 
         if let Some(bin) = probe.get_ref().bin.as_ref().filter(|bin| !commands.contains(bin)) {
             return Err(manifest
                 .fault(probe.span(), format!("this probe runs `{bin}`, which is not a command of `{name}`"))
-                .hint(format!("its commands are: {}", comma_list(&commands))));
+                .hint(format!("its commands are: {}", comma_list(commands))));
         }
     }
-    Ok(commands)
+    Ok(())
 }
 
 fn validate_packages(manifest: &Manifest, spanned: &Spanned<Tool>) -> Result<()> {
     let tool = spanned.get_ref();
-    let python = [tool.python.is_some(), !tool.requirements.is_empty()];
-    let node = [tool.node.is_some(), tool.package.is_some()];
-    let kinds = [python.contains(&true), node.contains(&true), !tool.artifacts.is_empty()];
+    let has_python_keys = tool.python.is_some() || !tool.requirements.is_empty();
+    let has_node_keys = tool.node.is_some() || tool.package.is_some();
+    let kinds = [has_python_keys, has_node_keys, !tool.artifacts.is_empty()];
     let is_vague = |target: &Platform| target.baseline || (target.os == Os::Linux && target.libc.is_none());
     let (problem, hint) = if kinds.into_iter().filter(|is_used| *is_used).count() > 1 {
         ("a tool has `artifacts`, or `requirements`, or a `package`", "keep the keys of one kind")
-    } else if python[0] != python[1] {
+    } else if has_python_keys && (tool.python.is_none() || tool.requirements.is_empty()) {
         (
             "a Python tool needs both `python` and `requirements`",
             "write python = \">=3.11\" and requirements = [\"NAME=={version}\"]",
         )
-    } else if node[0] != node[1] {
+    } else if has_node_keys && (tool.node.is_none() || tool.package.is_none()) {
         ("a Node tool needs both `node` and `package`", "write node = \">=20\" and package = \"NAME\"")
     } else if tool.requirements.first().is_some_and(|first| !first.is_own()) {
         ("the first requirement must be the tool itself", "write it as NAME=={version}")

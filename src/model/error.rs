@@ -21,6 +21,8 @@ pub enum Code {
     NotInArchive,
     UnpinnedBase,
     OverrideRefused,
+    Denied,
+    Untrusted,
     DigestMismatch,
     WrongSigner,
     UnsafeArchive,
@@ -52,7 +54,7 @@ impl Code {
             Drift | Outdated => 1,
             Usage | BadManifest | BadLock | BadSettings | Ambiguous | NoRelease | UnknownTool | NoArtifact
             | NotInArchive => 2,
-            UnpinnedBase | OverrideRefused => 3,
+            UnpinnedBase | OverrideRefused | Denied | Untrusted => 3,
             DigestMismatch | WrongSigner | UnsafeArchive | BadArchive | TooLarge => 4,
             Unreachable | NotCached | RateLimited => 5,
             ProbeFailed | WrongMachine => 6,

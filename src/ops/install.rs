@@ -1,28 +1,31 @@
-//! Makes the bin directory match the pins.
+//! `install`: makes the bin directory match the pins.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Context, Status, ToolReport, kept, state::InstallState};
+use super::{
+    Context, Status, ToolReport,
+    stage::{Probing, Stage, has_lost_its_runtime, require_runtime},
+    state::InstallState,
+    tidy,
+};
 use crate::{
-    acquire::{Acquirer, CacheMode},
     bindir::{BinDir, LockedSlot, OverwritePolicy, in_the_way},
-    build::{
-        self, BuildCheck, BuiltTree,
-        runtime::{self, RuntimeLocation},
-    },
-    manifest::{Manifest, Pin},
-    model::{Code, Download, Expected, Os, Platform, Reporter, Result, Target, comma_list, windows},
-    plan::{Alternative, Plan, PlannedTool},
+    build::BuiltTree,
+    manifest::PinSet,
+    model::{Code, Os, Platform, Reporter, Result, comma_list, windows},
+    plan::{Plan, PlannedTool},
     store::{CheckDepth, Generation},
-    sys::{self, files, interrupt, os},
+    sys::{self, interrupt},
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct InstallOptions {
     pub force: bool,
     pub dry_run: bool,
+    /// Also remove the tools that are not pinned, and all previous versions.
+    pub prune: bool,
 }
 
 /// What a dry run would download.
@@ -33,7 +36,7 @@ pub struct Intended {
 
 pub fn install(
     context: &Context,
-    manifest: &Manifest,
+    pins: &PinSet,
     planned: &[PlannedTool],
     bin: &BinDir,
     options: InstallOptions,
@@ -44,48 +47,52 @@ pub fn install(
         allow_other_machine(context, bin, machine, options.force)?;
     }
     if !options.dry_run {
-        sweep_the_others(bin, planned, context.reporter);
+        finish_earlier_removals(bin, planned, context.reporter);
     }
-    let overwrite =
-        OverwritePolicy { force: options.force, siblings: manifest.pins().map(|pin| pin.name.clone()).collect() };
-    let purpose = if options.dry_run { Purpose::DryRun } else { Purpose::Install };
-    let installer = Installer { context, bin, overwrite: &overwrite, purpose };
+
+    // A command may move between two pinned tools, or to a pinned tool from one that is about to be pruned.
+    let mut siblings: BTreeSet<_> = pins.pins().iter().map(|pin| pin.name.clone()).collect();
+    if options.prune {
+        siblings.extend(bin.installed()?);
+    }
+    let overwrite = OverwritePolicy { force: options.force, siblings };
+
+    let installer = Installer { context, bin, overwrite: &overwrite, dry_run: options.dry_run };
     let mut reports = context.each_slowest_first(planned, |planned, reporter| {
         let report = ToolReport::attempt(planned, |plan| {
             Ok(installer.install(plan, reporter)?.launched_from(Some(bin), planned.pin, plan))
         });
-        note_terms(planned.pin, &report, reporter);
+        report.note_license_terms(planned.pin, reporter);
         report
     });
-
-    if planned.is_empty() {
+    if planned.is_empty() && !options.prune {
         context.reporter.warn("nothing to install: name an optional tool, or pass --all");
     }
+
     if !is_for_host {
         // This machine's PATH says nothing about the other one's.
-        reports.iter_mut().for_each(|report| (report.shadowed, report.shadowed_by) = (false, Vec::new()));
+        for report in &mut reports {
+            report.shadowed = false;
+            report.shadowed_by.clear();
+        }
     } else if reports.iter().any(|report| report.status == Status::Installed) && !bin.is_on_path(context.env) {
-        let advice = cfg!(windows).then(|| {
-            format!(
-                "; to add it, run this in PowerShell and open a new terminal:\n  {}",
-                windows::path_command(bin.path())
-            )
-        });
-        context.reporter.step(format!("{} is not on PATH{}", bin.path().display(), advice.unwrap_or_default()));
+        context.reporter.note(not_on_path_message(bin));
     }
+
+    tidy::remove_unwanted(context, pins, bin, options, &mut reports)?;
     Ok(reports)
 }
 
-/// hatpin never prompts, so this is where the user learns that a tool has terms of its own.
-pub(super) fn note_terms<Detail>(pin: Pin, report: &ToolReport<Detail>, reporter: Reporter) {
-    let is_proprietary =
-        pin.tool.license.as_ref().is_some_and(|license| license.to_lowercase().contains("proprietary"));
-    if is_proprietary && report.status == Status::Installed {
-        let homepage = pin.tool.homepage.as_ref().map(|homepage| format!("; see {homepage}")).unwrap_or_default();
-        reporter.note(format!("it is proprietary, and its makers' terms apply{homepage}"));
+fn not_on_path_message(bin: &BinDir) -> String {
+    let mut message = format!("{} is not on PATH", bin.path().display());
+    if cfg!(windows) {
+        message += "; to add it, run this in PowerShell and open a new terminal:\n  ";
+        message += &windows::path_command(bin.path());
     }
+    message
 }
 
+/// Tools for another machine may be staged, but only in a directory that is named and holds nothing else.
 fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force: bool) -> Result<()> {
     if (machine.os == Os::Windows) != cfg!(windows) {
         return Err(Code::Usage
@@ -97,190 +104,145 @@ fn allow_other_machine(context: &Context, bin: &BinDir, machine: Platform, force
             .because(format!("tools for {machine} do not belong on this machine's PATH"))
             .hint("pass --bin-dir with a directory to stage them in"));
     }
-    let mut others = Vec::new();
+
+    let mut for_other_targets = Vec::new();
     for tool in bin.tools()? {
-        let current = bin.slot(&tool).current()?;
-        others.extend(current.filter(|current| current.receipt.target.rank(machine).is_none()).map(|_| tool));
+        if let Some(current) = bin.slot(&tool).current()?
+            && current.receipt.target.rank(machine).is_none()
+        {
+            for_other_targets.push(tool);
+        }
     }
-    if others.is_empty() || force {
+    if for_other_targets.is_empty() || force {
         return Ok(());
     }
+    let tools = comma_list(for_other_targets);
     Err(Code::Usage
-        .because(format!(
-            "{} holds tools for a target other than {machine}: {}",
-            bin.path().display(),
-            comma_list(others)
-        ))
+        .because(format!("{} holds tools for a target other than {machine}: {tools}", bin.path().display()))
         .hint("choose another --bin-dir, or pass --force"))
 }
 
-/// A version that was still running when its tool was uninstalled has no other run to remove it.
-fn sweep_the_others(bin: &BinDir, planned: &[PlannedTool], reporter: Reporter) {
-    let ours: BTreeSet<_> = planned.iter().map(|planned| planned.pin.name).collect();
-    let sweep = || -> Result<()> {
-        for tool in bin.tools()?.iter().filter(|tool| !ours.contains(tool)) {
-            if bin.slot(tool).is_unsettled()? && bin.slot(tool).is_writable() {
-                LockedSlot::try_take(bin.slot(tool), reporter.about(tool.as_str()))?;
+/// A version that was still running when its tool was uninstalled stays on disk. No run for that tool may ever follow, so
+/// every install removes such versions. Taking a slot's lock does the removal.
+fn finish_earlier_removals(bin: &BinDir, planned: &[PlannedTool], reporter: Reporter) {
+    let planned_tools: BTreeSet<_> = planned.iter().map(|planned| planned.pin.name).collect();
+    let remove = || -> Result<()> {
+        for tool in bin.tools()? {
+            let slot = bin.slot(&tool);
+            if !planned_tools.contains(&tool) && slot.is_unsettled()? && slot.is_writable() {
+                LockedSlot::try_take(slot, reporter.about(tool.as_str()))?;
             }
         }
         Ok(())
     };
-    if let Err(error) = sweep() {
+    if let Err(error) = remove() {
         reporter.detail(format!("not tidied up: {error}"));
     }
 }
 
+/// Installs one tool at a time into a bin directory.
 pub(super) struct Installer<'a> {
     pub context: &'a Context<'a>,
     pub bin: &'a BinDir,
     pub overwrite: &'a OverwritePolicy,
-    pub purpose: Purpose,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
-    Install,
-    DryRun,
-    /// Into the cache, where a tree of this user's that differs only in its variables is believed.
-    Run,
-    /// The same, for any target and with no probe.
-    Unpack,
+    pub dry_run: bool,
 }
 
 impl Installer<'_> {
     pub fn install(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
         interrupt::check()?;
-        let (Self { bin, overwrite, .. }, env) = (self, self.context.env);
+        let (bin, env) = (self.bin, self.context.env);
         let slot = bin.slot(&plan.tool);
+
+        // If there is nothing to do, no lock is taken, so this also works in a read-only directory.
         let state = InstallState::of(&slot, plan, CheckDepth::Quick, env)?;
-        if state.status() == Status::Current && !overwrite.force && !(slot.is_unsettled()? && slot.is_writable()) {
-            return Ok(state.report(plan, bin, env));
+        if state.status() == Status::Current && !self.overwrite.force {
+            let has_leftovers_to_remove = slot.is_unsettled()? && slot.is_writable();
+            if !has_leftovers_to_remove {
+                return Ok(state.report(plan, bin, env));
+            }
         }
-        // Found now, these save a download. The build and the switch look again.
-        plan.locked().map(|locked| runtime::choose(plan, locked, env)).transpose()?;
-        in_the_way(&slot, &plan.commands(), overwrite)?;
-        if self.purpose == Purpose::DryRun {
+
+        // The build and the switch check these again. Failing now saves a download.
+        require_runtime(self.context, plan)?;
+        in_the_way(&slot, &plan.commands(), self.overwrite)?;
+
+        if self.dry_run {
             let sources = plan.alternatives().iter().map(|choice| choice.download.source.to_string()).collect();
             let commands = plan.commands().iter().map(|command| bin.command(command).display().to_string()).collect();
             return Ok(ToolReport { commands, ..state.report(plan, bin, env) }.with(Intended { sources }));
         }
-        self.change(plan, reporter).map_err(|error| slot.name_the_owner(error))
+        self.install_under_lock(plan, reporter).map_err(|error| slot.name_the_owner(error))
     }
 
-    fn change(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
-        let (Self { bin, overwrite, .. }, env) = (self, self.context.env);
+    fn install_under_lock(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
+        let (bin, env, force) = (self.bin, self.context.env, self.overwrite.force);
         let slot = LockedSlot::take(bin.slot(&plan.tool), reporter)?;
-        // Another run may have done the work while we waited.
+
+        // Another run may have done the work while this one waited for the lock.
         let state = InstallState::of(&slot, plan, CheckDepth::Quick, env)?;
         let status = match state.status() {
-            Status::Current if !overwrite.force => Status::Current,
+            Status::Current if !force => Status::Current,
             Status::Drifted => Status::Repaired,
             _ => Status::Installed,
         };
-        let drift = [&state.command_drift[..], &state.file_drift].concat();
-        let has_sound_files = state.as_planned && state.file_drift.is_empty() && !overwrite.force;
-        let (installed, probed) = match state.current.filter(|_| has_sound_files) {
-            Some(current) => (slot.switch_to(current, overwrite)?, false),
-            None => self.replace(&slot, plan, reporter)?,
-        };
-        Ok(ToolReport {
-            probed,
-            drift,
-            ..ToolReport::of_receipt(&installed.receipt, status).installed_in(bin, &installed.receipt, env)
-        })
-    }
+        let drift = state.drift();
 
-    /// Stages, probes and switches in. Returns the new generation, and whether it was probed.
-    fn replace(&self, slot: &LockedSlot, plan: &Plan, reporter: Reporter) -> Result<(Generation, bool)> {
-        let staging = slot.stage()?;
-        let next = match slot.previous()? {
-            // After a rollback the pinned version is still on disk.
-            Some(kept) if kept.receipt.env == plan.env && self.can_serve(&kept, plan, CheckDepth::Hash)? => kept,
-            previous => {
-                let dir = staging.path().join("generation");
-                let mut kept = Vec::from_iter(slot.current()?.into_iter().chain(previous));
-                if self.purpose != Purpose::Install {
-                    for twin in kept::others(self.context, plan, self.bin)? {
-                        if files::if_present(files::foreign_owner(twin.path()))? == Some(None) {
-                            kept.extend(twin.slot(&plan.tool).current()?);
-                        }
-                    }
-                }
-                let acquirer = self.acquirer_for(plan, &kept, reporter)?;
-                let built = match self.copy(kept, plan, &dir, reporter)? {
-                    Some(copy) => copy,
-                    None => build::build(plan, &acquirer, &dir, reporter)?.0,
-                };
-                Generation::seal(plan, built)?
+        let mut probed = false;
+        let installed = match state.current {
+            // The files are right, so at most the links of the commands need repair.
+            Some(current) if state.as_planned && state.file_drift.is_empty() && !force => {
+                slot.switch_to(current, self.overwrite)?
+            }
+            _ => {
+                let staging = slot.stage()?;
+                let stage = Stage { context: self.context, plan, dir: staging.path(), reporter };
+                let next = self.next_generation(&slot, &stage)?;
+                probed = stage.check_and_sync(&next, Probing::Run)?;
+                slot.switch_to(next, self.overwrite)?
             }
         };
-        let fitness = fitness(self.context, plan, self.purpose != Purpose::Unpack, staging.path(), reporter)?;
-        // The sync mostly waits for the disk, so it goes beside the probe where it can.
-        let check = || fitness.check(plan, &next.built(), &plan.probes);
-        let (synced, probed) =
-            if os::CAN_SYNC_WHAT_RUNS { sys::both(|| next.sync(), check)? } else { (next.sync(), check()) };
-        let probed = probed?;
-        synced?;
-        if probed {
-            next.undo_probe()?;
-        }
-        interrupt::check()?;
-        Ok((slot.switch_to(next, self.overwrite)?, probed))
+        let report = ToolReport::of_receipt(&installed.receipt, status).installed_in(bin, &installed.receipt, env);
+        Ok(ToolReport { probed, drift, ..report })
     }
 
-    /// After an edit of `version` alone, a shared cache would serve the old bytes. Only the source can tell.
-    fn acquirer_for(&self, plan: &Plan, kept: &[Generation], reporter: Reporter) -> Result<Acquirer<'_>> {
-        let (usual, digests) = (self.context.acquirer, plan.digests());
-        let mut receipts = kept.iter().map(|kept| &kept.receipt);
-        let Some(old) = receipts.find(|old| old.version != plan.version && digests.contains(&old.sha256)) else {
-            return Ok(usual);
+    /// Gets the plan's files from the cheapest place that has them. `--force` always unpacks the download.
+    fn next_generation(&self, slot: &LockedSlot, stage: &Stage) -> Result<Generation> {
+        let installed: Vec<_> = slot.current()?.into_iter().chain(slot.previous()?).collect();
+        if !self.overwrite.force {
+            if let Some(previous) = self.previous_version_if_pinned(slot, stage.plan)? {
+                return Ok(previous);
+            }
+            if let Some(copy) = copy_with_new_variables(&installed, stage)? {
+                return Generation::seal(stage.plan, copy);
+            }
+            if let Some(copy) = stage.copy_vouched_entry()? {
+                return Generation::seal(stage.plan, copy);
+            }
+        }
+        Generation::seal(stage.plan, stage.build(&installed)?)
+    }
+
+    /// After a rollback, or when a pin moves back, the pinned version is still on disk.
+    fn previous_version_if_pinned(&self, slot: &LockedSlot, plan: &Plan) -> Result<Option<Generation>> {
+        let Some(previous) = slot.previous()? else {
+            return Ok(None);
         };
-        reporter
-            .warn(format!("{} has the digest of {}, so only its own source is believed", plan.version, old.version));
-        for Alternative { download, .. } in plan.alternatives() {
-            let as_override =
-                Download { expected: Expected::AnyOf(download.expected.digests().into()), ..download.clone() };
-            if usual.cache_mode.cache().map(|cache| cache.find(&as_override)).transpose()?.flatten().is_some() {
-                return Ok(Acquirer { shared: &[], ..usual });
-            }
-        }
-        Ok(Acquirer { shared: &[], cache_mode: CacheMode::Off("its source has not vouched for that digest"), ..usual })
-    }
-
-    /// The files may be here already: where only `env` has changed, or in the cache.
-    fn copy(&self, kept: Vec<Generation>, plan: &Plan, dir: &Path, reporter: Reporter) -> Result<Option<BuiltTree>> {
-        for kept in kept.iter().filter(|kept| kept.receipt.env != plan.env) {
-            if self.can_serve(kept, plan, CheckDepth::Quick)?
-                && let Some(copy) = kept.built().copy(dir, &plan.env)?
-            {
-                return Ok(Some(copy));
-            }
-        }
-        if self.overwrite.force { Ok(None) } else { kept::vouched_copy(self.context, plan, self.bin, dir, reporter) }
-    }
-
-    fn can_serve(&self, kept: &Generation, plan: &Plan, depth: CheckDepth) -> Result<bool> {
-        Ok(!self.overwrite.force
-            && kept.receipt.has_tree_for(plan)
-            && !matches!(
-                runtime::locate(plan, kept.receipt.runtime.as_ref(), self.context.env)?,
-                RuntimeLocation::Lost(_)
-            )
-            && kept.drift(depth)?.is_empty())
+        let is_usable = previous.receipt.fulfils(plan)
+            && !has_lost_its_runtime(self.context, plan, &previous)?
+            && previous.drift(CheckDepth::Hash)?.is_empty();
+        Ok(if is_usable { Some(previous) } else { None })
     }
 }
 
-/// The check of a tree for the machine that `--target` names or, if it is not to run, for its own.
-pub(super) fn fitness<'a>(
-    context: &'a Context,
-    plan: &Plan,
-    may_run: bool,
-    scratch: &'a Path,
-    reporter: Reporter<'a>,
-) -> Result<BuildCheck<'a>> {
-    let machine = match plan.target {
-        Target::Only(machine) if plan.locked().is_some() || !may_run => Some(machine),
-        _ => may_run.then(|| context.target_filter.machine()).transpose()?,
-    };
-    Ok(BuildCheck { env: context.env, probe_timeout: context.probe_timeout, machine, may_run, scratch, reporter })
+/// If only the pin's `env` has changed, an installed generation already has the right files.
+fn copy_with_new_variables(installed: &[Generation], stage: &Stage) -> Result<Option<BuiltTree>> {
+    for generation in installed {
+        if generation.receipt.env != stage.plan.env
+            && let Some(copy) = stage.copy(generation)?
+        {
+            return Ok(Some(copy));
+        }
+    }
+    Ok(None)
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     bindir::BinDir,
     manifest::Pin,
-    model::{Digest, Env, Error, Result, Runtime, Target, ToolName, Variables, Version},
+    model::{Digest, Env, Error, Reporter, Result, Runtime, Target, ToolName, Variables, Version},
     plan::{Plan, PlannedTool},
     store::{Drift, Receipt},
 };
@@ -136,23 +136,38 @@ impl<Detail> ToolReport<Detail> {
         Self { detail: Some(detail), ..self }
     }
 
-    /// Adds how its ACP server starts once it is installed in `bin`, or else on PATH.
-    pub fn launched_from(self, bin: Option<&BinDir>, pin: Pin, plan: &Plan) -> Self {
-        let command = plan.commands().into_iter().min_by_key(|command| command.as_str() != pin.name.as_str());
-        let acp =
-            pin.acp(plan.target).zip(command).filter(|_| self.error.is_none()).map(|(args, command)| LaunchCommand {
-                command: bin.map_or_else(|| command.to_string(), |bin| bin.command(&command).display().to_string()),
-                args: args.to_vec(),
-                env: plan.env.clone(),
-            });
-        Self { acp, ..self }
+    /// hatpin never prompts, so a note at the first download is how a user learns that a tool has terms of its own.
+    pub(super) fn note_license_terms(&self, pin: Pin, reporter: Reporter) {
+        let license = pin.tool.license.as_deref().unwrap_or_default();
+        if self.status == Status::Installed && license.to_lowercase().contains("proprietary") {
+            let homepage = pin.tool.homepage.as_ref().map(|homepage| format!("; see {homepage}")).unwrap_or_default();
+            reporter.note(format!("it is proprietary, and its makers' terms apply{homepage}"));
+        }
+    }
+
+    /// Adds the command line that starts the tool's ACP server, from `bin` or else from PATH.
+    pub fn launched_from(mut self, bin: Option<&BinDir>, pin: Pin, plan: &Plan) -> Self {
+        let commands = plan.commands();
+        let named_as_tool = commands.iter().find(|command| command.as_str() == pin.name.as_str());
+        if self.error.is_none()
+            && let Some(command) = named_as_tool.or(commands.first())
+            && let Some(args) = pin.acp(plan.target)
+        {
+            let command = match bin {
+                Some(bin) => bin.command(command).display().to_string(),
+                None => command.to_string(),
+            };
+            self.acp = Some(LaunchCommand { command, args: args.to_vec(), env: plan.env.clone() });
+        }
+        self
     }
 
     /// Adds the runtime, where the commands are, and which other copies a shell would run in their place.
     pub fn installed_in(self, bin: &BinDir, receipt: &Receipt, env: &Env) -> Self {
         let shown = |path: std::path::PathBuf| path.display().to_string();
         let commands = receipt.commands.keys().map(|command| shown(bin.command(command))).collect();
-        let shadowed_by: Vec<_> = receipt.commands.keys().filter_map(|it| bin.shadow_of(it, env)).map(shown).collect();
+        let shadowed_by: Vec<_> =
+            receipt.commands.keys().filter_map(|command| bin.shadow_of(command, env)).map(shown).collect();
         let path = Some(shown(bin.slot(&receipt.tool).current_tree()));
         Self {
             commands,

@@ -1,159 +1,238 @@
-//! A project's own versions, for `run` and `env`. Each pin has a small bin directory of its own in the cache.
+//! `run` and `env`: a project's own versions of its tools, without installing them.
 
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
 use super::{
-    Context, Status, ToolReport,
-    install::{Installer, Intended, Purpose, fitness, note_terms},
-    kept::tree_name,
+    Context, Status, ToolReport, cached,
+    lookup::FoundTool,
+    project_path::{ShimmedTools, project_path},
+    prune,
+    start::{Start, find_unpinned},
 };
 use crate::{
-    bindir::{BinDir, LockedSlot, OverwritePolicy},
-    cache::{Cache, TreeName},
-    manifest::{Manifest, Pin, Selection},
+    manifest::{self, Origin, Pin, PinSet, Selection},
     model::{Code, CommandName, Env, Error, Reporter, Result, Version, comma_list},
-    plan::{Plan, PlannedTool, override_names},
-    sys::{
-        self,
-        files::{self, PrivateDir},
-        program,
-    },
+    plan::{PlannedTool, override_names},
+    shims::is_shim_dir,
+    sys::{self, files},
+    tool_cache::{self, ToolCache},
 };
 
-/// Tools that are ready to be started.
-pub struct Ready {
-    pub reports: Vec<ToolReport<Intended>>,
-    /// With their directories first.
+/// The outcome of getting a command ready.
+pub struct PreparedCommand {
+    pub reports: Vec<ToolReport>,
+    /// `None` if one of the reports has an error.
+    pub start: Option<Start>,
+}
+
+/// The outcome of `env`.
+pub struct PreparedPath {
+    pub reports: Vec<ToolReport>,
     pub path: OsString,
-    /// While these are open, `cache prune` sees that the directories are in use.
-    _held: Vec<std::fs::File>,
 }
 
-/// Makes ready what `command` needs, and returns the program to start.
-pub fn prepare(context: &Context, manifest: &Manifest, command: &OsStr) -> Result<(Ready, PathBuf)> {
-    let text = command.to_string_lossy();
-    let (name, version) = text.split_once('@').map_or((&*text, None), |(name, version)| (name, Some(version)));
-    let owner = name.parse().ok().and_then(|name| Some((manifest.pins().find(|pin| has_command(*pin, &name))?, name)));
-    let Some((pin, name)) = owner else {
-        return any_other(context, manifest, command);
+/// A command as the user typed it, such as `goose` or `goose@1.52.0`, that a pin provides.
+pub(super) struct PinnedCommand<'m> {
+    pub pin: Pin<'m>,
+    pub command: CommandName,
+    /// The environment, with any `@VERSION` as the tool's override variable.
+    pub env: Env,
+}
+
+impl<'m> PinnedCommand<'m> {
+    /// Returns `None` if no pin has the command.
+    pub fn find(pins: &'m PinSet, typed: &OsStr, env: &Env) -> Result<Option<Self>> {
+        let typed = typed.to_str().unwrap_or_default();
+        let (name, version) = match typed.split_once('@') {
+            Some((name, version)) => (name, Some(version)),
+            None => (typed, None),
+        };
+        let Some((pin, command)) = name.parse().ok().and_then(|name| pins.provider_of(&name)) else {
+            return Ok(None);
+        };
+
+        let mut env = env.clone();
+        if let Some(version) = version {
+            let version: Version = version.parse().map_err(|reason| Code::OverrideRefused.because(reason))?;
+            let names = override_names(pin);
+            if version != pin.tool.version
+                && env.var(&names.sha256).is_none()
+                && pins.denial(pin.name, &version).is_none()
+            {
+                let (tool, sha256) = (pin.name, names.sha256);
+                return Err(Code::OverrideRefused
+                    .because(format!("`{typed}` overrides the pinned {}, but {sha256} is not set", pin.tool.version))
+                    .hint(format!("nothing is run unverified; `hatpin digest {tool}@{version}` prints the value")));
+            }
+            env.vars.insert(names.version.into(), version.as_str().into());
+        }
+        Ok(Some(Self { pin, command, env }))
+    }
+
+    pub fn plan(&self, context: &Context) -> Result<PlannedTool<'m>> {
+        require_this_machine(context)?;
+        Ok(context.plan_with_overrides(&[self.pin], &self.env)?.remove(0))
+    }
+
+    /// Gets only this command's tool. `name` is the name that the command was called by.
+    pub fn prepare(&self, context: &Context, pins: &PinSet, name: Option<&OsStr>) -> Result<PreparedCommand> {
+        let planned = [self.plan(context)?];
+        let (report, found) =
+            context.each(&planned, PlannedTool::name, |tool, reporter| get(context, tool, reporter)).remove(0);
+        let reports = vec![report];
+        prune::record_cache_use(context, pins, &reports);
+
+        let start = match found {
+            Some(found) => Some(Start::pinned(found, &self.command, name, context.env)?),
+            None => None,
+        };
+        Ok(PreparedCommand { reports, start })
+    }
+}
+
+/// Gets `typed` ready to run with the project's commands on its PATH.
+pub fn prepare_command(context: &Context, pins: &PinSet, typed: &OsStr) -> Result<PreparedCommand> {
+    context.warn_of_stray_overrides(pins);
+    let Some(pinned) = PinnedCommand::find(pins, typed, context.env)? else {
+        return prepare_unpinned_command(context, pins, typed);
     };
-    let mut env = context.env.clone();
-    if let Some(version) = version {
-        version.parse::<Version>().map_err(|why| Code::OverrideRefused.because(why))?;
-        env.vars.insert(override_names(pin).version.into(), version.into());
+    let mut prepared = pinned.prepare(context, pins, None)?;
+    if let Some(start) = &mut prepared.start {
+        let tools = ShimmedTools::defaults_with(pins, Some(pinned.pin));
+        start.command.env("PATH", project_path(context, pins, &tools, &pinned.env)?);
     }
-    context.warn_of_stray_overrides(manifest);
-    let ready = ready(context, &context.target_filter.plan(&[pin], &env)?)?;
-    // By its path, so that a command which this target lacks is not looked for elsewhere.
-    let program = BinDir::at(std::env::split_paths(&ready.path).next().unwrap_or_default()).command(&name);
-    Ok((ready, program))
+    Ok(prepared)
 }
 
-fn any_other(context: &Context, manifest: &Manifest, command: &OsStr) -> Result<(Ready, PathBuf)> {
-    let ready = ready(context, &context.plan(manifest, &manifest.select(&Selection::default())?)?)?;
-    // Left to itself, Windows would look beside hatpin first, and only for an `.exe`.
-    let name = command.to_str().filter(|name| cfg!(windows) && !name.contains(['/', '\\']));
-    let mut dirs = std::env::split_paths(&ready.path).filter(|dir| dir.is_absolute());
-    let found = name.and_then(|name| dirs.find_map(|dir| program::in_dir(&dir, name, context.env).into_iter().next()));
-    Ok((ready, found.unwrap_or_else(|| command.into())))
+/// A command such as `make` may use any of the project's tools, so all are made ready before it starts.
+fn prepare_unpinned_command(context: &Context, pins: &PinSet, typed: &OsStr) -> Result<PreparedCommand> {
+    if *pins.origin() == Origin::Catalog {
+        return Err(Error { code: Code::Usage, ..unknown_command(context, pins, typed) });
+    }
+    let program = locate_unpinned(context, pins, typed)?;
+    let mut start = Start::unpinned(&program, typed).refuse_loop(context.env)?;
+
+    let (reports, entries) = get_all(context, pins, &Selection::default())?;
+    if reports.iter().any(|report| report.error.is_some()) {
+        return Ok(PreparedCommand { reports, start: None });
+    }
+    if let Some(cache) = context.acquirer.cache_mode.cache()
+        && !entries.is_empty()
+    {
+        // A cache that this user cannot write to gets no lease. If an entry is pruned meanwhile, its shim gets it again.
+        start.lease = tool_cache::lease_entries(ToolCache::new(cache), &entries).ok().flatten();
+    }
+    start.command.env("PATH", project_path(context, pins, &ShimmedTools::defaults_with(pins, None), context.env)?);
+    Ok(PreparedCommand { reports, start: Some(start) })
 }
 
-fn has_command(Pin { name, tool, .. }: Pin, command: &CommandName) -> bool {
-    let has = |bin: Option<&BTreeMap<_, _>>| {
-        bin.or(tool.bin.as_ref())
-            .map_or(CommandName::from(name).answers_to(command), |bin| bin.keys().any(|it| it.answers_to(command)))
+/// The file that a command which no pin provides stands for.
+pub(super) fn locate_unpinned(context: &Context, pins: &PinSet, typed: &OsStr) -> Result<PathBuf> {
+    let path = Path::new(typed);
+    let Some(name) = typed.to_str().filter(|name| !name.contains(std::path::is_separator)) else {
+        return Ok(path.to_owned());
     };
-    match &tool.artifacts[..] {
-        [] => has(None),
-        artifacts => artifacts.iter().any(|artifact| has(artifact.get_ref().bin.as_ref())),
-    }
+    let dirs = context.env.path_dirs();
+    // A file that is not executable is started too, so that the error gives that reason.
+    let not_executable = || {
+        let mut candidates = dirs.iter().filter(|dir| dir.is_absolute() && !is_shim_dir(dir)).map(|dir| dir.join(name));
+        candidates.find(|file| files::is_file(file).unwrap_or(false))
+    };
+    find_unpinned(name, &dirs, context.env).or_else(not_executable).ok_or_else(|| unknown_command(context, pins, typed))
 }
 
-/// Gets, probes and repairs each tool as `install` does.
-pub fn ready(context: &Context, planned: &[PlannedTool]) -> Result<Ready> {
-    let cache = context.acquirer.cache_mode.require()?;
-    if !sys::host()?.is_same_kind(context.target_filter.machine()?) {
-        return Err(Code::Usage.because("only this machine's tools can be run").hint("leave --target out"));
+fn unknown_command(context: &Context, pins: &PinSet, typed: &OsStr) -> Error {
+    let typed = typed.to_string_lossy();
+    let name = typed.split('@').next().unwrap_or_default();
+    let is_catalog = *pins.origin() == Origin::Catalog;
+    let message = if context.use_catalog {
+        format!("cannot run `{typed}`: no tool of the built-in catalog has that command")
+    } else if is_catalog {
+        format!(
+            "cannot run `{typed}`: there is no pins.toml here or above, and the built-in catalog has no such command"
+        )
+    } else {
+        format!("cannot run `{typed}`: it is not pinned in {}, and it is not on PATH", pins.origin())
+    };
+
+    let catalog = manifest::catalog().map(PinSet::of).ok();
+    let in_catalog = catalog.as_ref().and_then(|catalog| catalog.provider_of(&name.parse().ok()?));
+    let hint = if let Some(pin) = name.parse().ok().and_then(|name| pins.find(&name)) {
+        format!("`{name}` is a tool, and its commands are: {}", comma_list(pin.commands()))
+    } else if let Some((pin, _)) = in_catalog {
+        format!("the built-in catalog has it: pin it with `hatpin add {}`", pin.name)
+    } else if context.use_catalog {
+        "`hatpin list --catalog` shows the tools; leave --catalog out to run any command in a project".to_owned()
+    } else {
+        let scope = if is_catalog { " --global" } else { "" };
+        format!("check the name, or pin it with `hatpin add{scope}` and pypi:NAME, npm:PACKAGE or github:OWNER/REPO")
+    };
+    Code::NoCommand.because(message).hint(hint)
+}
+
+/// Gets the selected tools ready, and returns a PATH that has their commands first.
+pub fn prepare_path(context: &Context, pins: &PinSet, selection: &Selection) -> Result<PreparedPath> {
+    context.warn_of_stray_overrides(pins);
+    let (mut reports, _) = get_all(context, pins, selection)?;
+
+    let tools = if selection.names.is_empty() && !selection.all {
+        ShimmedTools::defaults_with(pins, None)
+    } else {
+        ShimmedTools { has_defaults: false, named: reports.iter().map(|report| report.name.clone()).collect() }
+    };
+    let path = project_path(context, pins, &tools, context.env)?;
+
+    let shims = std::env::split_paths(&path).next().unwrap_or_default();
+    for report in &mut reports {
+        if report.error.is_none() && report.status != Status::Missing {
+            let commands = pins.pin(&report.name)?.commands();
+            report.commands = commands.iter().map(|name| shims.join(name.file_name()).display().to_string()).collect();
+        }
     }
-    let outcomes = context.each_slowest_first(planned, |planned, reporter| {
-        let mut place = None;
-        let report = ToolReport::attempt(planned, |plan| {
-            let dir = cache.tree(&tree_name(plan))?;
-            let (dir, _) = place.insert((dir.clone(), std::fs::File::open(dir).ok()));
-            keep(context, plan, dir, Purpose::Run, reporter)
-        });
-        note_terms(planned.pin, &report, reporter);
-        (report, place)
+    Ok(PreparedPath { reports, path })
+}
+
+/// Returns the reports, and the names of the cache entries. No lease is kept, since a project may have more tools than a
+/// process can have open files.
+fn get_all(context: &Context, pins: &PinSet, selection: &Selection) -> Result<(Vec<ToolReport>, BTreeSet<String>)> {
+    require_this_machine(context)?;
+    let planned = context.plan_with_overrides(&pins.select(selection)?, context.env)?;
+    let outcomes = context.each_slowest_first(&planned, |planned, reporter| {
+        let (mut report, found) = get(context, planned, reporter);
+        // One tool that this machine cannot have does not disable the others. Its shim explains when it is called.
+        if !selection.names.contains(planned.pin.name)
+            && let Some(error) = report.error.take_if(|error| matches!(error.code, Code::NoArtifact | Code::NoRuntime))
+        {
+            reporter.warn(format!("not available here: {error}"));
+            report.status = Status::Missing;
+        }
+        (report, found.and_then(|found| found.entry))
     });
-    let (reports, places): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
-    let (dirs, held): (Vec<_>, Vec<_>) = places.into_iter().flatten().unzip();
-    let path = std::env::join_paths(dirs.into_iter().chain(context.env.path_dirs())).map_err(|error| {
-        Code::Usage
-            .because(format!("{} cannot be on PATH: {error}", cache.dir().display()))
-            .hint("pass another --cache-dir")
-    })?;
-    Ok(Ready { reports, path, _held: held.into_iter().flatten().collect() })
+
+    let (reports, entries): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
+    prune::record_cache_use(context, pins, &reports);
+    Ok((reports, entries.into_iter().flatten().map(|entry| entry.name).collect()))
 }
 
-/// Sees that the place `dir` in the cache holds the plan's tree.
-pub(super) fn keep(
-    context: &Context,
-    plan: &Plan,
-    dir: &Path,
-    purpose: Purpose,
-    reporter: Reporter,
-) -> Result<ToolReport<Intended>> {
-    let bin = BinDir::at(dir.to_owned());
-    let installer = Installer { context, bin: &bin, overwrite: &OverwritePolicy::default(), purpose };
-    let install = || {
-        let unprobed = Cache::unprobed(dir);
-        if purpose == Purpose::Unpack && !bin.slot(&plan.tool).is_installed()? {
-            std::fs::File::create(&unprobed)?;
-        }
-        let mut report = installer.install(plan, reporter)?;
-        if purpose == Purpose::Run && files::is_present(&unprobed)? {
-            report.probed |= probe_in_place(context, plan, &bin, reporter)?;
-        }
-        Ok::<_, Error>(report)
-    };
-    let report = install();
-    drop(bin);
-    Cache::mark_used(dir, report.is_ok());
-    let report = report?;
-    if report.status == Status::Repaired {
-        reporter.note(format!("repaired {}", comma_list(&report.drift)));
-    }
-    // It is about to come first on PATH.
-    Ok(ToolReport { shadowed: false, shadowed_by: Vec::new(), ..report })
+fn get(context: &Context, planned: &PlannedTool, reporter: Reporter) -> (ToolReport, Option<FoundTool>) {
+    let mut found = None;
+    let report = ToolReport::attempt(planned, |plan| {
+        let ready = cached::ensure_ready(context, plan, reporter)?;
+        let report = ready.report();
+        found = Some(ready.found);
+        Ok(report)
+    });
+    report.note_license_terms(planned.pin, reporter);
+    (report, found)
 }
 
-/// What `fetch --unpack` left undone.
-fn probe_in_place(context: &Context, plan: &Plan, bin: &BinDir, reporter: Reporter) -> Result<bool> {
-    let slot = bin.slot(&plan.tool);
-    let held = slot.is_writable().then(|| LockedSlot::take(bin.slot(&plan.tool), reporter)).transpose()?;
-    // Another run may have done it while we waited.
-    let (Some(current), true) = (slot.current()?, files::is_present(&Cache::unprobed(bin.path()))?) else {
-        return Ok(false);
-    };
-    let scratch =
-        held.as_ref().map_or_else(|| PrivateDir::temporary(&context.env.temporary_dir()), LockedSlot::stage)?;
-    let probed = fitness(context, plan, true, scratch.path(), reporter)?.check(plan, &current.built(), &plan.probes)?;
-    // In a read-only cache, each run probes.
-    if held.is_some() {
-        current.undo_probe()?;
-        files::remove(&Cache::unprobed(bin.path()))?;
+fn require_this_machine(context: &Context) -> Result<()> {
+    if sys::host()?.is_same_kind(context.target_filter.machine()?) {
+        return Ok(());
     }
-    Ok(probed)
-}
-
-/// Takes the directories of any project out of PATH, so that none is left over from another.
-pub fn forget_projects(env: &mut Env) {
-    let others = env.path_dirs().into_iter().filter(|dir| !TreeName::is_at(dir));
-    if let Ok(path) = std::env::join_paths(others) {
-        env.vars.insert("PATH".into(), path);
-    }
+    Err(Code::Usage.because("only this machine's tools can be run").hint("leave --target out"))
 }

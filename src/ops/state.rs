@@ -1,4 +1,4 @@
-//! How what is installed compares with a plan.
+//! Compares one tool's slot in the bin directory with a plan.
 
 use super::{Status, ToolReport};
 use crate::{
@@ -18,34 +18,45 @@ pub struct InstallState {
 }
 
 impl InstallState {
+    /// Needs no lock. If another run switches versions meanwhile, the comparison starts again.
     pub fn of(slot: &Slot, plan: &Plan, depth: CheckDepth, env: &Env) -> Result<Self> {
         loop {
-            let name = slot.current_name()?;
-            let state = Self::once(slot, plan, depth, env);
-            // Another run may have switched, and swept away what was being looked at.
-            if state.as_ref().is_ok_and(|state| state.status() == Status::Current) || slot.current_name()? == name {
+            let name_before = slot.current_name()?;
+            let state = Self::compare(slot, plan, depth, env);
+            let is_current = state.as_ref().is_ok_and(|state| state.status() == Status::Current);
+            if is_current || slot.current_name()? == name_before {
                 return state;
             }
         }
     }
 
-    fn once(slot: &Slot, plan: &Plan, depth: CheckDepth, env: &Env) -> Result<Self> {
+    fn compare(slot: &Slot, plan: &Plan, depth: CheckDepth, env: &Env) -> Result<Self> {
         let Some(current) = slot.current()? else {
             let file_drift = slot.damage()?.into_iter().collect();
             return Ok(Self { current: None, as_planned: false, file_drift, command_drift: Vec::new() });
         };
-        let false_receipt =
-            current.receipt.contradicts(plan).then(|| Drift::at(current.dir.join(RECEIPT))).transpose()?;
-        let as_planned = current.receipt.fulfils(plan) || false_receipt.is_some();
-        // Files that are about to be replaced are not worth a look.
-        let mut file_drift = if as_planned || depth == CheckDepth::Hash { current.drift(depth)? } else { Vec::new() };
-        file_drift.extend(false_receipt);
-        // A tree is built for its runtime, so the repair is to build it for another.
+        // A receipt that names the plan's download but contradicts its `tree` is a damaged install, not another version.
+        let has_false_receipt = current.receipt.contradicts(plan);
+        let as_planned = current.receipt.fulfils(plan) || has_false_receipt;
+
+        let mut file_drift = Vec::new();
+        // Files that are about to be replaced are not worth checking, except for `verify`.
+        if as_planned || depth == CheckDepth::Hash {
+            file_drift = current.drift(depth)?;
+        }
+        if has_false_receipt {
+            file_drift.push(Drift::at(current.dir.join(RECEIPT))?);
+        }
+        // A tree is built for one runtime. If that is gone, the repair is to build the tree for another.
         if as_planned && let RuntimeLocation::Lost(name) = runtime::locate(plan, current.receipt.runtime.as_ref(), env)?
         {
             file_drift.push(Drift { path: name.into(), change: DriftKind::Missing });
         }
         Ok(Self { command_drift: slot.command_drift(&current)?, current: Some(current), as_planned, file_drift })
+    }
+
+    pub fn drift(&self) -> Vec<Drift> {
+        self.command_drift.iter().chain(&self.file_drift).cloned().collect()
     }
 
     pub fn status(&self) -> Status {
@@ -59,7 +70,7 @@ impl InstallState {
 
     pub fn report<Detail>(&self, plan: &Plan, bin: &BinDir, env: &Env) -> ToolReport<Detail> {
         let mut report = ToolReport::of_plan(plan, self.status());
-        report.drift = [&self.command_drift[..], &self.file_drift].concat();
+        report.drift = self.drift();
         let Some(Generation { receipt, .. }) = &self.current else {
             return report;
         };

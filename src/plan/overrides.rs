@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    manifest::{Manifest, Pin},
+    manifest::Pin,
     model::{Code, Digest, Env, Result, Version},
 };
 
@@ -27,18 +27,19 @@ pub fn override_names(pin: Pin) -> OverrideNames {
     OverrideNames { version: format!("{prefix}{tool}_VERSION"), sha256: format!("{prefix}{tool}_SHA256") }
 }
 
-/// The variables that look like overrides but name no tool. They are usually misspelled.
-pub fn stray_variables<'e>(manifest: &Manifest, env: &'e Env) -> Vec<&'e str> {
+/// The variables that look like overrides but name no tool. They are misspelled, or meant for another project.
+pub fn stray_variables<'e>(pins: &[Pin], env: &'e Env) -> Vec<&'e str> {
     let mut known = BTreeSet::new();
-    for pin in manifest.pins() {
+    let mut prefixes = BTreeSet::new();
+    for &pin in pins {
         let names = override_names(pin);
-        known.insert(names.version);
-        known.insert(names.sha256);
+        known.extend([names.version, names.sha256]);
+        prefixes.insert(pin.manifest.env_prefix());
     }
 
     let mut stray = Vec::new();
     for name in env.names() {
-        let has_prefix = name.starts_with(manifest.env_prefix());
+        let has_prefix = prefixes.iter().any(|prefix| name.starts_with(prefix));
         let has_suffix = name.ends_with("_VERSION") || name.ends_with("_SHA256");
         if has_prefix && has_suffix && env.var(name).is_some() && !known.contains(name) {
             stray.push(name);

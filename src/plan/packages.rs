@@ -94,27 +94,25 @@ fn select_packages(
     })
 }
 
-/// Plans the `python` or `node` pin. Returns `None` if there is none, or if the tool cannot run on it.
+/// Plans the strongest `python` or `node` pin that the tool can run on, if there is one.
 fn plan_runtime(pin: Pin, set: &PackageSet, machine: Platform, source_kind: Option<SourceKind>) -> Option<Plan> {
     let (name, _) = set.runtime();
-    let runtime = pin.manifest.find(&name.parse().ok()?)?;
-    // A runtime is a native build, so it cannot be a Python or Node tool itself.
-    if runtime.lock().is_some() {
-        return None;
+    for runtime in pin.runtime_pins(&name.parse().ok()?) {
+        let version = runtime.tool.version.as_str();
+        let fits = match set {
+            // Under format 1, a tool named `python` is an ordinary tool.
+            PackageSet::Wheels(wheels) => runtime.manifest.format() > 1 && wheels.series_for(version).is_some(),
+            PackageSet::Modules(modules) => modules.range.allows(version),
+        };
+        // A runtime is a native build, so it cannot be a Python or Node tool itself.
+        if fits
+            && runtime.lock().is_none()
+            && let Ok(target) = runtime.target_for(machine, source_kind)
+        {
+            return Plan::new(runtime, target, source_kind, None).ok();
+        }
     }
-
-    let version = runtime.tool.version.as_str();
-    let fits = match set {
-        // Under format 1, a tool named `python` is an ordinary tool.
-        PackageSet::Wheels(wheels) => pin.manifest.format() > 1 && wheels.series_for(version).is_some(),
-        PackageSet::Modules(modules) => modules.range.allows(version),
-    };
-    if !fits {
-        return None;
-    }
-
-    let target = runtime.target_for(machine, source_kind).ok()?;
-    Plan::new(runtime, target, source_kind, None).ok()
+    None
 }
 
 fn main_builds(pin: Pin, packages: &PackagePlan) -> Result<Vec<Alternative>> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, str::FromStr};
 
-use super::{Plan, override_for};
+use super::{Plan, PlanContent, override_for, override_names};
 use crate::{
     manifest::Pin,
     model::{Code, Env, Platform, Result, SourceKind, Target},
@@ -96,6 +96,32 @@ impl TargetFilter {
 }
 
 impl PlannedTool<'_> {
+    /// Replaces the plan with a refusal if a manifest denies its version, or that of the runtime that it must use.
+    pub fn refuse_if_denied(&mut self) {
+        let Ok(plan) = &mut self.plan else {
+            return;
+        };
+        let mut denial = self.pin.denial(&plan.tool, &plan.version);
+        if plan.overridden {
+            let variable = override_names(self.pin).version;
+            denial = denial.map(|error| error.hint(format!("unset {variable}, or override it with another version")));
+        }
+
+        if let PlanContent::Packages(packages) = &mut plan.content
+            && let Some(runtime) = &packages.runtime
+            && let Some(runtime_denial) = self.pin.denial(&runtime.tool, &runtime.version)
+        {
+            // The tool can still run on a runtime from PATH, unless it must use the pinned one.
+            packages.runtime = None;
+            if packages.needs_pinned_runtime {
+                denial = denial.or(Some(runtime_denial));
+            }
+        }
+        if let Some(error) = denial {
+            self.plan = Err(error);
+        }
+    }
+
     pub fn name(&self) -> String {
         self.pin.name.to_string()
     }

@@ -1,8 +1,9 @@
 //! File operations whose results do not depend on the umask, and which never mistake an error for absence.
 
 use std::{
-    io::{self, BufRead, BufReader, ErrorKind, Read, Seek},
+    io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write},
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use fs_err as fs;
@@ -53,6 +54,7 @@ pub fn create_dirs(path: &Path) -> io::Result<()> {
 pub fn create_shared_dirs(path: &Path) -> io::Result<()> {
     create_with_parents(path, |dir| {
         fs::create_dir(dir)?;
+        give_to_directory_owner(dir);
         widen_mode(dir, 0o755)
     })
 }
@@ -126,6 +128,31 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> io::Result<()
     remove(path)?;
     fs::write(path, content)?;
     os::set_mode(path, mode)
+}
+
+/// Writes a file in one step, so that a reader sees all of the old content or all of the new.
+pub fn create_atomically(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::with_prefix_in(".new-", path.with_file_name("."))?;
+    file.write_all(content)?;
+    os::set_mode(file.path(), mode)?;
+    give_to_directory_owner(file.path());
+    file.into_temp_path().persist(path)?;
+    Ok(())
+}
+
+/// When root creates something in a user's directory, gives it to that user, who could otherwise not change it.
+pub fn give_to_directory_owner(path: &Path) {
+    if os::user() == os::ROOT
+        && let Some(Ok(directory)) = path.parent().map(fs::metadata)
+        && os::owner(&directory) != os::ROOT
+    {
+        os::try_to_give_away(path, &directory);
+    }
+}
+
+/// Sets the time of an existing file to now.
+pub fn touch(path: &Path) -> io::Result<()> {
+    os::set_time(path, UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed())
 }
 
 /// Makes the empty file `to` a copy-on-write clone (a reflink) of `from`. Returns false if the filesystem cannot.

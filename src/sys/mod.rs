@@ -5,6 +5,7 @@ pub mod files;
 mod header;
 mod host;
 pub mod interrupt;
+mod lease;
 #[cfg(any(windows, test))]
 mod link_file;
 mod lock;
@@ -12,6 +13,7 @@ mod lock;
 #[cfg_attr(windows, path = "windows.rs")]
 pub mod os;
 mod parallel;
+mod path_set;
 pub mod pipe;
 pub mod process;
 pub mod program;
@@ -21,5 +23,7 @@ mod stat;
 pub use files::hash_file;
 pub use header::Header;
 pub use host::host;
+pub use lease::{Lease, NoLeases};
 pub use lock::FileLock;
 pub use parallel::{Core, both, map_on_cores, parallel_map};
+pub use path_set::PathSet;

@@ -138,6 +138,21 @@ pub fn may_execute(path: &Path) -> bool {
     rustix::fs::access(path, Access::EXEC_OK).is_ok()
 }
 
+/// Whether `path` lies on a filesystem that is mounted with `noexec`.
+pub fn is_mounted_noexec(path: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    if let Some(filesystem) = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok()) {
+        return filesystem.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC);
+    }
+    let _ = path;
+    false
+}
+
+/// Sets the name that the program sees as its first argument.
+pub fn set_program_name(command: &mut Command, name: &std::ffi::OsStr) {
+    command.arg0(name);
+}
+
 pub const ROOT: u32 = 0;
 
 /// The effective user id.

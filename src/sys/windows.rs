@@ -137,6 +137,13 @@ pub fn may_execute(_: &Path) -> bool {
     true
 }
 
+pub fn is_mounted_noexec(_: &Path) -> bool {
+    false
+}
+
+/// A program always sees its own path here.
+pub fn set_program_name(_: &mut Command, _: &std::ffi::OsStr) {}
+
 pub const ROOT: u32 = 0;
 
 pub fn user() -> u32 {

@@ -1,13 +1,15 @@
 use bytesize::ByteSize;
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{ToolArgs, fetch::named_with_target, read_manifest};
+use super::{ToolArgs, fetch::named_with_target, read_pins};
 use crate::{
-    cache::{Pruning, Removed},
     cli::output::Output,
     manifest::Age,
     model::Result,
-    ops::{self, Context, Status},
+    ops::{
+        self, Context, Status,
+        prune::{PruneRules, Removed},
+    },
 };
 
 /// The cache's place, a CI key, clean-up, and upload to a shared cache
@@ -29,9 +31,10 @@ pub enum CacheCommand {
     Push(ToolArgs),
 }
 
-/// Remove downloads and trees from the cache. Spares what is in use
+/// Remove downloads and unpacked tools from the cache, except those in use
 #[derive(Args)]
 #[command(group = ArgGroup::new("rule").required(true).multiple(true), after_help = "Examples:
+  hatpin cache prune --unused
   hatpin cache prune --older-than 30d --max-size 2GB
   hatpin cache prune --unpinned --dry-run")]
 pub struct PruneArgs {
@@ -44,6 +47,9 @@ pub struct PruneArgs {
     /// Remove what this manifest does not pin for any target
     #[arg(long, group = "rule")]
     unpinned: bool,
+    /// Remove what no known project pins. A project is known once it has used this cache
+    #[arg(long, group = "rule")]
+    unused: bool,
     /// Say what would go, and remove nothing
     #[arg(long)]
     dry_run: bool,
@@ -58,12 +64,12 @@ impl CacheCommand {
                 output.fields(&serde_json::json!({ "cache_dir": dir }));
             }
             Self::Key(tools) => {
-                let key = ops::cache::key(tools.plan(context, &read_manifest(context, output)?)?)?;
+                let key = ops::cache::key(tools.plan(context, &read_pins(context, output)?)?)?;
                 output.line(&key.key);
                 output.fields(&key);
             }
             Self::Push(tools) => {
-                let reports = ops::cache::push(context, &read_manifest(context, output)?.select(&tools.selection())?)?;
+                let reports = ops::cache::push(context, &read_pins(context, output)?.select(&tools.selection())?)?;
                 output.each_done(&reports, |tool| {
                     (if tool.status == Status::Fetched { "pushed" } else { "present" }, named_with_target(tool))
                 });
@@ -76,13 +82,14 @@ impl CacheCommand {
 
 impl PruneArgs {
     fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let pruning = Pruning {
+        let rules = PruneRules {
             older_than: self.older_than.map(|age| age.0),
             max_size: self.max_size.map(|size| size.0),
-            keep_only: self.unpinned.then(|| ops::cache::pinned(&read_manifest(context, output)?)).transpose()?,
+            unpinned_by: if self.unpinned { Some(read_pins(context, output)?) } else { None },
+            unused: self.unused,
             dry_run: self.dry_run,
         };
-        let pruned = ops::cache::prune(context.acquirer.cache_mode.require()?, &pruning, context.reporter)?;
+        let pruned = ops::prune::prune(context, &rules)?;
         output.report.dry_run = self.dry_run;
         output.fields(&pruned);
         let size = |bytes| ByteSize(bytes).display().si();

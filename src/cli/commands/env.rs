@@ -1,15 +1,15 @@
-use std::ffi::OsStr;
+use std::{ffi::OsStr, path::Path};
 
 use clap::ValueEnum;
 
-use super::ToolArgs;
+use super::{ToolArgs, read_personal_pins};
 use crate::{
     cli::output::Output,
-    model::{Result, windows::powershell_quoted},
+    model::{Env, Result, windows::powershell_quoted},
     ops::{self, Context},
 };
 
-/// Print what puts this project's pins first on PATH, getting what is missing
+/// Print a script that puts this project's tools first on PATH
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eval \"$(hatpin env)\"
@@ -18,13 +18,13 @@ use crate::{
 pub struct EnvArgs {
     #[command(flatten)]
     tools: ToolArgs,
-    /// The shell that will read it
-    #[arg(long, default_value = if cfg!(windows) { "powershell" } else { "sh" })]
-    shell: Shell,
+    /// The shell that will read it. By default sh, or on Windows outside Git Bash, PowerShell
+    #[arg(long)]
+    shell: Option<Shell>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Shell {
+pub enum Shell {
     #[value(aliases = ["bash", "zsh"])]
     Sh,
     Fish,
@@ -33,21 +33,48 @@ enum Shell {
 }
 
 impl EnvArgs {
+    /// `eval` ignores the exit status of the command that printed its text, so after a failure the text must fail by
+    /// itself. It also takes the previous project off PATH.
+    pub fn prepare_for_failure(&self, env: &Env, output: &mut Output) {
+        let shell = self.shell(env);
+        output.script(shell.assignment(env.var_os("PATH").unwrap_or_default()));
+        output.script_on_failure(shell.failure());
+    }
+
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let manifest = context.read_manifest()?;
-        output.report.manifest = Some(manifest.origin.to_string());
-        let ready = ops::run::ready(context, &self.tools.plan(context, &manifest)?)?;
-        output.tools(&ready.reports);
-        if ready.reports.iter().all(|report| report.error.is_none()) {
-            output.fields(&serde_json::json!({ "env": { "PATH": ready.path.to_string_lossy() } }));
-            output.script(self.shell.assignment(&ready.path));
+        let pins = read_personal_pins(context, output)?;
+        let prepared = ops::run::prepare_path(context, &pins, &self.tools.selection())?;
+        output.tools(&prepared.reports);
+        if prepared.reports.iter().all(|report| report.error.is_none()) {
+            output.fields(&serde_json::json!({ "env": { "PATH": prepared.path.to_string_lossy() } }));
         }
+        output.script(self.shell(context.env).assignment(&prepared.path));
         Ok(())
+    }
+
+    fn shell(&self, env: &Env) -> Shell {
+        self.shell.unwrap_or_else(|| Shell::named_or_default(None, env))
     }
 }
 
 impl Shell {
-    /// In bytes, since PATH need not be text.
+    pub fn named_or_default(name: Option<&str>, env: &Env) -> Self {
+        match name.and_then(|name| Self::from_str(name, false).ok()) {
+            Some(shell) => shell,
+            None if cfg!(windows) && !is_git_bash(env) => Self::Powershell,
+            None => Self::Sh,
+        }
+    }
+
+    /// A statement that fails.
+    pub fn failure(self) -> &'static str {
+        match self {
+            Self::Sh | Self::Fish => "false\n",
+            Self::Powershell => "throw 'hatpin env failed'\n",
+        }
+    }
+
+    /// The statement that sets PATH. It is in bytes, since PATH need not be text.
     fn assignment(self, path: &OsStr) -> Vec<u8> {
         let (start, escapes): (_, &[_]) = match self {
             Self::Sh => ("export PATH='", &[("'", r"'\''")]),
@@ -55,13 +82,52 @@ impl Shell {
             Self::Fish => ("set -gx PATH '", &[("\\", r"\\"), ("'", r"\'")]),
             Self::Powershell => return format!("$env:PATH = {}\n", powershell_quoted(&path.to_string_lossy())).into(),
         };
+        let mut bytes = path.as_encoded_bytes().to_vec();
+        if cfg!(windows) {
+            let dirs: Vec<_> = std::env::split_paths(path).map(|dir| git_bash_path(&dir)).collect();
+            bytes = dirs.join(":").into_bytes();
+        }
+
         let mut line = Vec::from(start);
-        for chunk in path.as_encoded_bytes().utf8_chunks() {
-            line.extend(
-                escapes.iter().fold(chunk.valid().to_owned(), |text, (from, to)| text.replace(from, to)).bytes(),
-            );
+        for chunk in bytes.utf8_chunks() {
+            let mut text = chunk.valid().to_owned();
+            for (from, to) in escapes {
+                text = text.replace(from, to);
+            }
+            line.extend(text.bytes());
             line.extend(chunk.invalid());
         }
-        [&line[..], b"'\n"].concat()
+        line.extend(b"'\n");
+        line
+    }
+}
+
+/// Whether a Windows program was started from Git Bash or another MSYS2 shell.
+pub(super) fn is_git_bash(env: &Env) -> bool {
+    cfg!(windows) && env.var("MSYSTEM").is_some()
+}
+
+/// Spells `C:\tools` as `/c/tools`. Git Bash would split PATH at the drive's colon.
+pub(super) fn git_bash_path(dir: &Path) -> String {
+    let text = dir.to_string_lossy().trim_start_matches(r"\\?\").replace('\\', "/");
+    match text.split_once(':') {
+        Some((drive, rest)) if drive.len() == 1 => format!("/{}{rest}", drive.to_lowercase()),
+        _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_directories_are_spelled_without_a_colon_for_git_bash() {
+        for (windows, git_bash) in [
+            (r"C:\Users\me\AppData", "/c/Users/me/AppData"),
+            (r"\\?\D:\Program Files", "/d/Program Files"),
+            (r"\\server\share\bin", "//server/share/bin"),
+        ] {
+            assert_eq!(git_bash_path(Path::new(windows)), git_bash);
+        }
     }
 }

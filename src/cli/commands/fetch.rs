@@ -1,4 +1,4 @@
-use super::{ToolArgs, read_manifest};
+use super::{ToolArgs, read_pins};
 use crate::{
     cli::output::{Output, named},
     model::Result,
@@ -20,8 +20,9 @@ pub struct FetchArgs {
 
 impl FetchArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let manifest = read_manifest(context, output)?;
-        let reports = ops::fetch::fetch(context, &self.tools.plan(context, &manifest)?, self.unpack)?;
+        let pins = read_pins(context, output)?;
+        let reports = ops::fetch::fetch(context, &self.tools.plan(context, &pins)?, self.unpack)?;
+        ops::prune::record_cache_use(context, &pins, &reports);
         output.each_done(&reports, |tool| {
             (if tool.status == Status::Fetched { "fetched" } else { "cached" }, named_with_target(tool))
         });
@@ -30,5 +31,8 @@ impl FetchArgs {
 }
 
 pub fn named_with_target<Detail>(tool: &ToolReport<Detail>) -> String {
-    tool.target.iter().fold(named(tool), |name, target| format!("{name} for {target}"))
+    match tool.target {
+        Some(target) => format!("{} for {target}", named(tool)),
+        None => named(tool),
+    }
 }

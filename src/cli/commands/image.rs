@@ -3,7 +3,7 @@ use std::ffi::OsString;
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::{ToolArgs, read_manifest};
+use super::{ToolArgs, read_pins};
 use crate::{
     cli::output::{Output, named},
     model::{Code, Result},
@@ -39,9 +39,9 @@ pub struct ImageArgs {
 impl ImageArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let options = self.options(context)?;
-        let manifest = read_manifest(context, output)?;
-        context.warn_of_stray_overrides(&manifest);
-        let outcome = ops::image::image(context, &manifest.select(&self.tools.selection())?, &options)?;
+        let pins = read_pins(context, output)?;
+        context.warn_of_stray_overrides(&pins);
+        let outcome = ops::image::image(context, &pins.select(&self.tools.selection())?, &options)?;
 
         output.report.bin_dir = Some(format!("/{}", outcome.bin_dir));
         output.each_done(&outcome.tools, describe);

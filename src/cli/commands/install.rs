@@ -1,4 +1,4 @@
-use super::{ToolArgs, read_manifest};
+use super::{ToolArgs, read_pins};
 use crate::{
     bindir,
     cli::output::{Output, named},
@@ -21,6 +21,9 @@ pub struct InstallArgs {
     /// Reinstall even what is current, and replace other files of the same name
     #[arg(long)]
     force: bool,
+    /// Also remove the tools that the manifest no longer has, and all previous versions
+    #[arg(long)]
+    prune: bool,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -28,12 +31,20 @@ pub struct InstallArgs {
 
 impl InstallArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let options = InstallOptions { force: self.force, dry_run: self.dry_run };
-        let manifest = read_manifest(context, output)?;
-        let planned = self.tools.plan(context, &manifest)?;
+        let options = InstallOptions { force: self.force, dry_run: self.dry_run, prune: self.prune };
+        let pins = read_pins(context, output)?;
+        if self.prune {
+            ops::tidy::require_manifest_for_pruning(&pins)?;
+        }
+        let planned = self.tools.plan(context, &pins)?;
         let bin = bindir::for_writing(context.bin_dir.as_deref(), context.env)?;
-        (output.report.bin_dir, output.report.dry_run) = (Some(bin.path().display().to_string()), self.dry_run);
-        let reports = ops::install::install(context, &manifest, &planned, &bin, options)?;
+        output.report.bin_dir = Some(bin.path().display().to_string());
+        output.report.dry_run = self.dry_run;
+
+        let reports = ops::install::install(context, &pins, &planned, &bin, options)?;
+        if !self.dry_run {
+            ops::prune::record_cache_use(context, &pins, &reports);
+        }
         output.each_done(&reports, |tool| self.describe(tool));
         Ok(())
     }
@@ -44,6 +55,8 @@ impl InstallArgs {
         let caveat = if tool.probed || tool.commands.is_empty() { "" } else { " (not probed)" };
         match (tool.status, &tool.installed_version) {
             (Status::Installed, _) => ("installed", place + caveat),
+            (Status::Removed, _) if self.dry_run => ("would remove", named(tool)),
+            (Status::Removed, _) => ("removed", named(tool)),
             (Status::Repaired, _) => ("repaired", place),
             (Status::Current, _) if !self.force => ("current", place),
             (Status::Current, _) => ("would reinstall", place),

@@ -1,12 +1,14 @@
-use super::{find_bin_dir, read_manifest};
+use std::path::Path;
+
+use super::{find_bin_dir, read_personal_pins};
 use crate::{
     cli::{commands::commas::Commas, output::Output},
     manifest::Selection,
     model::{Result, ToolName, comma_list},
-    ops::{self, Context, Status, ToolReport, list::About},
+    ops::{self, Context, Status, ToolReport, list::PinSummary},
 };
 
-/// Show each pin beside what is installed
+/// Show each pin, and whether it is installed or cached
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin list
@@ -20,33 +22,26 @@ pub struct ListArgs {
 
 impl ListArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let manifest = read_manifest(context, output)?;
-        // Without a bin directory nothing is installed, which is an answer and no error.
+        let pins = read_personal_pins(context, output)?;
+        // Without a bin directory nothing is installed, which is an answer and not an error.
         let bin = find_bin_dir(context, output).ok();
-        let pins = manifest.select(&Selection { names: self.names.concat(), all: self.names.is_empty() })?;
-        let reports = ops::list::list(context, &manifest, &pins, bin.as_ref())?;
+        let selected = pins.select(&Selection { names: self.names.concat(), all: self.names.is_empty() })?;
+        let reports = ops::list::list(context, &pins, &selected, bin.as_ref())?;
         output.tools(&reports);
-        let head = ["TOOL", "PINNED", "INSTALLED", "STATUS", "LICENSE", "DESCRIPTION"].map(str::to_owned).to_vec();
-        let described = reports.iter().filter_map(|report| Some((report, report.detail.as_ref()?)));
-        output.fitted_table(
-            &Vec::from_iter([head].into_iter().chain(described.clone().map(|(report, about)| cells(report, about)))),
-            4,
-        );
-        for (report, about) in described.filter(|_| !self.names.is_empty()) {
-            output.line(&format!("\n{}: {}", report.name, about.description.as_deref().unwrap_or("no description")));
-            let facts = [
-                ("license", about.license.clone()),
-                ("homepage", about.homepage.clone()),
-                ("target", report.target.map(|it| it.to_string())),
-            ];
-            let facts = facts.into_iter().filter_map(|(name, text)| Some((name, text?)));
-            let paths = report.commands.iter().map(|path| ("command", path.clone()));
-            let drift = report.drift.iter().map(|drift| ("drift", drift.to_string()));
-            facts.chain(paths).chain(drift).for_each(|(name, text)| output.line(&format!("  {name:8}  {text}")));
+
+        let rows: Vec<_> =
+            reports.iter().filter_map(|report| Some(Row { report, pin: report.detail.as_ref()? })).collect();
+        let has_other_manifests = selected.iter().any(|pin| pin.manifest.origin != *pins.origin());
+        print_table(&rows, has_other_manifests, &context.env.cwd, output);
+        if !self.names.is_empty() {
+            for row in &rows {
+                row.print_in_full(output);
+            }
         }
+
         if let Some(bin) = &bin {
             context.reporter.step(format!("looking in {}", bin.path().display()));
-            let others = ops::list::unpinned(&manifest, bin)?;
+            let others = ops::list::unpinned(&pins, bin)?;
             output.fields(&others);
             if self.names.is_empty() && !others.unpinned.is_empty() {
                 output.line(&format!("\nInstalled, but not in this manifest: {}", comma_list(&others.unpinned)));
@@ -56,30 +51,99 @@ impl ListArgs {
     }
 }
 
-fn cells(tool: &ToolReport<About>, about: &About) -> Vec<String> {
-    let is_there = matches!(tool.status, Status::Current | Status::Drifted);
-    let installed = tool.installed_version.as_ref().or(tool.version.as_ref().filter(|_| is_there));
-    let mut status = match tool.status {
-        Status::Current => "current",
-        Status::Drifted => "drifted",
-        Status::Outdated if tool.installed_version == tool.version => "other digest",
-        Status::Outdated => "other version",
-        Status::Missing if tool.target.is_none() => "no build for this machine",
-        Status::Missing if about.optional => "missing (optional)",
-        Status::Missing => "missing",
-        _ => "failed",
+struct Row<'a> {
+    report: &'a ToolReport<PinSummary>,
+    pin: &'a PinSummary,
+}
+
+/// The manifests get a column only if they are not all the project's own.
+fn print_table(rows: &[Row], shows_manifests: bool, cwd: &Path, output: &mut Output) {
+    let mut head = vec!["TOOL", "PINNED", "INSTALLED", "STATUS"];
+    if shows_manifests {
+        head.push("FROM");
     }
-    .to_owned();
-    if tool.overridden {
-        status += ", override";
-        if let Some(wanted) = tool.version.as_ref().filter(|wanted| !is_there && **wanted != about.pinned_version) {
-            status += &format!(" to {wanted}");
+    let uncut_columns = head.len();
+    head.extend(["LICENSE", "DESCRIPTION"]);
+
+    let mut table = vec![head.into_iter().map(str::to_owned).collect()];
+    for row @ Row { report, pin } in rows {
+        let mut cells = vec![report.name.to_string(), pin.pinned_version.to_string(), row.installed(), row.status()];
+        if shows_manifests {
+            let manifest = Path::new(&pin.manifest);
+            cells.push(manifest.strip_prefix(cwd).unwrap_or(manifest).display().to_string());
+        }
+        cells.extend([pin.license.clone().unwrap_or_default(), pin.description.clone().unwrap_or_default()]);
+        table.push(cells);
+    }
+    output.fitted_table(&table, uncut_columns);
+}
+
+impl Row<'_> {
+    fn is_installed_as_planned(&self) -> bool {
+        matches!(self.report.status, Status::Current | Status::Drifted)
+    }
+
+    fn installed(&self) -> String {
+        match (&self.report.installed_version, &self.report.version) {
+            (Some(other), _) => other.to_string(),
+            (None, Some(version)) if self.is_installed_as_planned() => version.to_string(),
+            _ => "-".to_owned(),
         }
     }
-    if tool.shadowed {
-        status += ", shadowed";
+
+    fn status(&self) -> String {
+        let Self { report, pin } = self;
+        let in_bin_dir = match report.status {
+            Status::Current => "current",
+            Status::Drifted => "drifted",
+            Status::Outdated if report.installed_version == report.version => "other digest",
+            Status::Outdated => "other version",
+            Status::Missing if !pin.available => "no build for this machine",
+            Status::Missing if pin.cached => "cached",
+            Status::Missing if pin.optional => "missing (optional)",
+            Status::Missing => "missing",
+            _ => "failed",
+        };
+        let mut words = vec![in_bin_dir.to_owned()];
+        if pin.cached && report.status != Status::Missing {
+            words.push("cached".to_owned());
+        }
+        if report.overridden {
+            words.push(match &report.version {
+                Some(wanted) if !self.is_installed_as_planned() && *wanted != pin.pinned_version => {
+                    format!("override to {wanted}")
+                }
+                _ => "override".to_owned(),
+            });
+        }
+        if report.shadowed {
+            words.push("shadowed".to_owned());
+        }
+        if pin.denied {
+            words.push("denied".to_owned());
+        }
+        words.join(", ")
     }
-    let installed = installed.map_or("-".to_owned(), ToString::to_string);
-    let [license, description] = [&about.license, &about.description].map(|text| text.clone().unwrap_or_default());
-    vec![tool.name.to_string(), about.pinned_version.to_string(), installed, status, license, description]
+
+    fn print_in_full(&self, output: &mut Output) {
+        let Self { report, pin } = self;
+        output.line(&format!("\n{}: {}", report.name, pin.description.as_deref().unwrap_or("no description")));
+        let mut print = |label: &str, text: &str| output.line(&format!("  {label:8}  {text}"));
+        print("manifest", &pin.manifest);
+        if let Some(license) = &pin.license {
+            print("license", license);
+        }
+        if let Some(homepage) = &pin.homepage {
+            print("homepage", homepage);
+        }
+        if let Some(target) = report.target {
+            print("target", &target.to_string());
+        }
+        for command in &report.commands {
+            print("command", command);
+        }
+        for drift in &report.drift {
+            print("drift", &drift.to_string());
+        }
+    }
 }

@@ -3,7 +3,7 @@
 mod cache;
 mod commas;
 mod completions;
-mod env;
+pub mod env;
 mod fetch;
 mod image;
 mod install;
@@ -12,19 +12,22 @@ mod maintain;
 mod rollback;
 mod run;
 mod sbom;
+mod shims;
+mod trust;
 mod uninstall;
 mod verify;
+mod which;
 
 use clap::{Args, Subcommand};
 
 use self::commas::{Commas, pinned_tools};
-use super::output::Output;
+use super::{new_manifest::AbsentManifest, options::CommonOptions, output::Output};
 use crate::{
     bindir::{self, BinDir},
     maintain::MaintainContext,
-    manifest::{Manifest, Selection},
-    model::{Code, Result, ToolName},
-    ops::Context,
+    manifest::{Manifest, PinSet, Selection},
+    model::{Code, Env, Result, ToolName},
+    ops::{self, Context},
     plan::PlannedTool,
 };
 
@@ -33,6 +36,9 @@ pub enum Command {
     Install(install::InstallArgs),
     Run(run::RunArgs),
     Env(env::EnvArgs),
+    Shims(shims::ShimsArgs),
+    Trust(trust::TrustArgs),
+    Which(which::WhichArgs),
     List(list::ListArgs),
     Verify(verify::VerifyArgs),
     Rollback(rollback::RollbackArgs),
@@ -55,7 +61,45 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether the command is about the PATH that `run` gives, which has no other project's commands on it.
+    pub fn uses_project_path(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Env(_) | Self::Which(_))
+    }
+
+    pub fn prints_json(&self, options: &CommonOptions) -> bool {
+        match self {
+            // Standard output belongs to the program.
+            Self::Run(_) => false,
+            // A shell evaluates what these print, so an exported HATPIN_JSON must not change it.
+            Self::Env(_) | Self::Shims(_) => options.is_json_flag,
+            _ => options.json,
+        }
+    }
+
+    /// Sets what is printed even if the command fails before it starts.
+    pub fn prepare_for_failure(&self, env: &Env, output: &mut Output) {
+        if let Self::Env(command) = self {
+            command.prepare_for_failure(env, output);
+        }
+    }
+
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        let absent_manifest = match self {
+            Self::Init(_) | Self::Add(_) => AbsentManifest::before_command(context),
+            _ => None,
+        };
+        let outcome = self.dispatch(context, output);
+        if let Some(manifest) = absent_manifest {
+            manifest.after_command(context);
+        }
+        // Any command is a chance to notice a command that someone has added. That is never worth a failure.
+        if !matches!(self, Self::Shims(_) | Self::Completions(_) | Self::Schema(_)) {
+            let _ = ops::shims::add_shims_for_new_commands(context);
+        }
+        outcome
+    }
+
+    fn dispatch(&self, context: &Context, output: &mut Output) -> Result<()> {
         match self {
             Self::Init(_) | Self::Add(_) | Self::Import(_) | Self::Remove(_) | Self::Update(_)
                 if context.use_catalog =>
@@ -65,6 +109,9 @@ impl Command {
             Self::Install(command) => command.run(context, output),
             Self::Run(command) => command.run(context, output),
             Self::Env(command) => command.run(context, output),
+            Self::Shims(command) => command.run(context, output),
+            Self::Trust(command) => command.run(context, output),
+            Self::Which(command) => command.run(context, output),
             Self::List(command) => command.run(context, output),
             Self::Verify(command) => command.run(context, output),
             Self::Rollback(command) => command.run(context, output),
@@ -102,17 +149,30 @@ impl ToolArgs {
         Selection { names: self.names.concat(), all: self.all }
     }
 
-    fn plan<'m>(&self, context: &Context, manifest: &'m Manifest) -> Result<Vec<PlannedTool<'m>>> {
-        context.plan(manifest, &manifest.select(&self.selection())?)
+    fn plan<'m>(&self, context: &Context, pins: &'m PinSet) -> Result<Vec<PlannedTool<'m>>> {
+        context.plan(pins, &pins.select(&self.selection())?)
     }
 }
 
-/// Reads the manifest, and says which it is.
+/// Reads one manifest, for the commands that check it.
 fn read_manifest(context: &Context, output: &mut Output) -> Result<Manifest> {
     let manifest = context.read_manifest()?;
     context.reporter.step(format!("using {}", manifest.origin));
     output.report.manifest = Some(manifest.origin.to_string());
     Ok(manifest)
+}
+
+/// Reads the pins that a build uses.
+fn read_pins(context: &Context, output: &mut Output) -> Result<PinSet> {
+    Ok(PinSet::of(read_manifest(context, output)?))
+}
+
+/// Reads the pins that `run` uses, which include the user's personal ones.
+fn read_personal_pins(context: &Context, output: &mut Output) -> Result<PinSet> {
+    let pins = context.read_personal_pins()?;
+    context.reporter.detail(format!("using {}", pins.origin()));
+    output.report.manifest = Some(pins.origin().to_string());
+    Ok(pins)
 }
 
 /// The bin directory that holds what is installed.

@@ -1,19 +1,19 @@
-use std::{ffi::OsString, io::ErrorKind, process::Command};
+use std::ffi::OsString;
 
+use super::read_personal_pins;
 use crate::{
     cli::output::Output,
-    model::{Code, Result},
+    model::Result,
     ops::{self, Context},
-    sys::{interrupt, os},
 };
 
-/// Run a command with this project's pins first on PATH, getting what is missing
+/// Run a command with this project's tools first on PATH
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  hatpin run goose acp     A pinned command needs only its own tool
-  hatpin run make test     Any other gets every tool that is not optional")]
+  hatpin run goose acp     Downloads only Goose. Other tools are fetched when first called
+  hatpin run make test     Gets every tool that is not optional, and then starts make")]
 pub struct RunArgs {
-    /// The command, and its arguments. A pinned one may have @VERSION, as an override
+    /// The command and its arguments. A pinned command may have @VERSION, as an override
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     line: Vec<OsString>,
 }
@@ -21,18 +21,14 @@ pub struct RunArgs {
 impl RunArgs {
     /// Returns only on failure.
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let manifest = context.read_manifest()?;
-        context.reporter.detail(format!("using {}", manifest.origin));
-        let (ready, program) = ops::run::prepare(context, &manifest, &self.line[0])?;
-        output.tools(&ready.reports);
-        if ready.reports.iter().any(|report| report.error.is_some()) {
+        let pins = read_personal_pins(context, output)?;
+        let prepared = ops::run::prepare_command(context, &pins, &self.line[0])?;
+        output.tools(&prepared.reports);
+        let Some(mut start) = prepared.start else {
             return Ok(());
-        }
-        interrupt::check()?;
-        let error = os::become_command(Command::new(program).args(&self.line[1..]).env("PATH", &ready.path));
-        let code = if error.kind() == ErrorKind::NotFound { Code::NoCommand } else { Code::CannotRun };
-        Err(code
-            .because(format!("cannot run `{}`: {error}", self.line[0].display()))
-            .hint(format!("check the name; `hatpin list` shows the tools of {}", manifest.origin)))
+        };
+        let _ = ops::shims::add_shims_for_new_commands(context);
+        start.command.args(&self.line[1..]);
+        start.exec()
     }
 }

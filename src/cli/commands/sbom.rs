@@ -1,4 +1,4 @@
-use super::{ToolArgs, read_manifest};
+use super::{ToolArgs, read_pins};
 use crate::{
     cli::output::{Output, json_text},
     model::Result,
@@ -16,7 +16,7 @@ pub struct SbomArgs {
 
 impl SbomArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
-        let sbom = ops::sbom::sbom(self.tools.plan(context, &read_manifest(context, output)?)?)?;
+        let sbom = ops::sbom::sbom(self.tools.plan(context, &read_pins(context, output)?)?)?;
         output.document(json_text(&sbom));
         Ok(())
     }

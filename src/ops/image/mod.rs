@@ -135,7 +135,7 @@ fn machines(filter: &TargetFilter) -> Result<Vec<Platform>> {
 /// Without a cache that can be written, the layers last only for this run.
 fn open_store(context: &Context) -> Result<BlobStore> {
     if let Some(cache) = context.acquirer.cache_mode.cache() {
-        match BlobStore::open(&cache.dir().join("images")) {
+        match BlobStore::open(&cache.images_dir()) {
             Ok(store) => return Ok(store),
             Err(error) => context.reporter.warn(format!("the layers are not cached: {error}")),
         }
@@ -173,7 +173,7 @@ fn plan_platform<'a>(
 }
 
 fn plan_for<'m>(context: &Context, pins: &[Pin<'m>], machine: Platform) -> Result<Vec<PlannedTool<'m>>> {
-    for_machine(context, machine).target_filter.plan(pins, context.env)
+    for_machine(context, machine).plan_with_overrides(pins, context.env)
 }
 
 /// The context of an `install --target MACHINE`.
@@ -199,7 +199,7 @@ fn build_layers(
             built = Some(layers);
             Ok(report)
         });
-        super::install::note_terms(planned.pin, &report, reporter);
+        report.note_license_terms(planned.pin, reporter);
         (report, built)
     });
 

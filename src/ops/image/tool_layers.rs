@@ -11,10 +11,7 @@ use crate::{
     build::runtime,
     model::{Code, Digest, Platform, Reporter, Result, Runtime},
     oci::{BaseFiles, BlobStore, Directory, Layer, LayerCompression, NamedLayer},
-    ops::{
-        Context, Status,
-        install::{Installer, Purpose},
-    },
+    ops::{Context, Status, install::Installer},
     plan::Plan,
     sys::{self, files::PrivateDir},
 };
@@ -100,8 +97,7 @@ impl<'a> LayerBuilder<'a> {
 
         let bin = BinDir::at(dir.clone());
         let overwrite = OverwritePolicy::default();
-        let installer =
-            Installer { context: &self.context, bin: &bin, overwrite: &overwrite, purpose: Purpose::Install };
+        let installer = Installer { context: &self.context, bin: &bin, overwrite: &overwrite, dry_run: false };
         let probed = installer.install(plan, reporter)?.probed;
         let installed = bin.slot(&plan.tool).current()?;
         let receipt = installed.ok_or_else(|| Code::Io.because("the install vanished before it was packed"))?.receipt;

@@ -3,5 +3,6 @@
 mod dir;
 mod key;
 mod prune;
+mod prune_unused;
 mod shared_registry;
 mod shared_static;

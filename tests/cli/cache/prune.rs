@@ -158,12 +158,12 @@ fn pruning_covers_the_trees_and_spares_those_in_use() {
     project
         .hatpin("cache prune --max-size 0 --dry-run")
         .ok()
-        .says("would remove trees/extra-")
-        .never_says("remove trees/alpha");
-    project.hatpin("cache prune --max-size 0").ok().says("removed trees/extra-").says("uses it");
+        .says("would remove tools/extra/")
+        .never_says("remove tools/alpha");
+    project.hatpin("cache prune --max-size 0").ok().says("removed tools/extra/").says("uses it");
     Run::of(child).exits(0);
     assert_eq!(lines.next().unwrap().unwrap(), "alpha 1.0.0");
     project.write_manifest("");
     project.hatpin("cache prune --unpinned").ok().says("kept 0 B");
-    assert!(project.names_in("cache/trees").is_empty());
+    assert!(project.names_in("cache/tools").is_empty());
 }

@@ -3,7 +3,7 @@
 use std::{
     fs,
     os::unix::fs::{MetadataExt, PermissionsExt},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use crate::support::*;
@@ -19,11 +19,6 @@ fn pinned(tool_keys: &str) -> Project {
     let tree = format!("tree = 'blake3:{}'", blake3::hash(text.as_bytes()));
     project.write_manifest(format!("format = 2\n{}", project.publish("demo", "1.0.0", &gzip(&link), tool_keys, &tree)));
     project
-}
-
-fn kept(project: &Project, path: &str) -> PathBuf {
-    let [place] = &project.names_in("cache/trees")[..] else { panic!("{:?}", project.names_in("cache/trees")) };
-    project.path(&format!("cache/trees/{place}/.hatpin/demo/current/{path}"))
 }
 
 fn probes(project: &Project) -> usize {
@@ -48,30 +43,43 @@ fn an_install_needs_only_the_tree_and_equals_a_cold_one() {
 }
 
 #[test]
-fn a_tree_that_was_altered_in_any_way_is_dropped_and_the_archive_is_used() {
-    let keeping_size_and_time = |path: &Path| {
-        let time = path.metadata().unwrap().modified().unwrap();
-        fs::write(path, "evil").unwrap();
-        fs::File::open(path).unwrap().set_modified(time).unwrap();
-    };
-    let alterations: [(_, fn(&Path)); 7] = [
-        ("tree/data", keeping_size_and_time),
+fn a_tree_that_was_altered_in_any_way_is_passed_over_and_the_archive_is_used() {
+    let alterations: [(_, fn(&Path)); 6] = [
+        ("tree/data", edit_keeping_size_and_time),
         ("tree/data", |path| fs::write(path, "good and more").unwrap()),
         ("tree/data", |path| fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap()),
         ("tree/data", |path| fs::remove_file(path).unwrap()),
         ("tree/alias", |path| fs::remove_file(path).unwrap()),
-        ("tree/planted", |path| fs::write(path, "").unwrap()),
         ("receipt.json", |path| fs::write(path, "{}").unwrap()),
     ];
     for (path, alter) in alterations {
         let project = pinned("");
         project.hatpin("fetch --unpack").ok();
-        alter(&kept(&project, path));
+        alter(&project.cached("demo", path));
         project.hatpin("install --offline").ok().says("was altered");
-        assert!(!kept(&project, "").exists(), "{path}");
         project.hatpin("install --no-cache --bin-dir ../cold").ok();
         assert_eq!(directory_state(&project.path("bin")), directory_state(&project.path("cold")), "{path}");
     }
+}
+
+#[test]
+fn a_file_that_was_added_to_the_entry_is_not_installed() {
+    let project = pinned("");
+    project.hatpin("fetch --unpack").ok();
+    fs::remove_dir_all(project.path("cache/sha256")).unwrap();
+    fs::write(project.cached("demo", "tree/planted"), "").unwrap();
+    project.hatpin("install --offline").ok();
+    assert!(project.installed("demo", "data").exists() && !project.installed("demo", "planted").exists());
+}
+
+#[test]
+fn an_install_from_the_entry_counts_as_its_use() {
+    let project = pinned("");
+    project.hatpin("fetch --unpack").ok();
+    project.call("sh").args(["-ec", "touch -t 200001010000 ../cache/tools/demo/*"]).ok();
+    project.hatpin("cache prune --older-than 30d --dry-run").ok().says("would remove tools/demo");
+    project.hatpin("install --offline").ok();
+    project.hatpin("cache prune --older-than 30d").ok().never_says("tools/demo");
 }
 
 #[test]
@@ -87,10 +95,10 @@ fn without_a_pinned_tree_only_the_archive_is_believed() {
 fn the_first_run_probes_what_fetch_did_not() {
     let project = pinned("");
     project.hatpin("fetch --unpack").ok();
-    let file = kept(&project, "tree/demo").metadata().unwrap().ino();
+    let file = project.cached("demo", "tree/demo").metadata().unwrap().ino();
     for _ in 0..2 {
         project.hatpin("run --offline demo").ok().says("demo\n");
-        assert_eq!((probes(&project), kept(&project, "tree/demo").metadata().unwrap().ino()), (1, file));
+        assert_eq!((probes(&project), project.cached("demo", "tree/demo").metadata().unwrap().ino()), (1, file));
     }
 
     let project = Project::new();
@@ -105,11 +113,11 @@ fn the_first_run_probes_what_fetch_did_not() {
 fn every_target_is_kept_and_pruned() {
     let project = project_with_two_tools();
     project.hatpin("fetch --unpack --target all").ok();
-    assert_eq!(project.names_in("cache/trees").len(), 6);
+    assert_eq!(project.cache_entries("alpha").len() + project.cache_entries("beta").len(), 6);
     project.hatpin("cache prune --unpinned").ok();
-    assert_eq!(project.names_in("cache/trees").len(), 6);
+    assert_eq!(project.cache_entries("alpha").len() + project.cache_entries("beta").len(), 6);
     project.hatpin("cache prune --max-size 0").ok();
-    assert_eq!(project.names_in("cache/trees"), [""; 0]);
+    assert_eq!(project.names_in("cache/tools"), [""; 0]);
 }
 
 #[test]
@@ -133,7 +141,7 @@ fn a_clone_is_verified_too_and_shares_no_edit() {
         "$0" install --bin-dir ../xfs/one
         installed=../xfs/one/.hatpin/demo/current/tree/data
         xfs_io -r -c 'fiemap -v' $installed | grep -q '0x2001$'
-        kept=$(echo ../xfs/cache/trees/*/.hatpin/demo/current/tree/data)
+        kept=$(echo ../xfs/cache/tools/demo/*/tree/data)
         printf evil 1<>$kept; touch -r $installed $kept
         "$0" install --bin-dir ../xfs/two
         cat $installed ../xfs/two/.hatpin/demo/current/tree/data"#;

@@ -16,6 +16,7 @@ mod overrides;
 mod parts;
 mod pinned_runtimes;
 mod probes;
+mod prune;
 mod python;
 mod real_agents;
 mod reproducible;

@@ -65,5 +65,36 @@ fn members_of_a_group_share_a_cache_but_not_each_others_trees() {
         project.pin_release(version);
         as_member(&project, user, r#"umask 002; "$0" fetch; "$0" run demo"#).ok().never_says("warning");
     }
-    assert_eq!((project.server.paths().len(), project.names_in("cache/trees").len()), (2, 3));
+    assert_eq!((project.server.paths().len(), project.cache_entries("demo").len()), (2, 3));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_user_goes_on_after_root_has_run_with_that_users_home() {
+    let project = Project::with_demo();
+    chown(project.path("home"), Some(4001), Some(4000)).unwrap();
+    let as_user = |line| as_member(&project, 4001, line).without("HATPIN_CACHE_DIR");
+
+    for version in ["1", "2"] {
+        project.pin_release(version);
+        project.hatpin("run sh -c demo").without("HATPIN_CACHE_DIR").ok();
+        assert_eq!(as_user(r#""$0" run sh -c demo"#).ok().never_says("warning").stdout, format!("demo {version}\n"));
+    }
+    as_user(r#""$0" cache prune --max-size 0"#).ok().says("kept 0 B");
+    as_user(r#""$0" run demo; "$0" trust; "$0" shims"#).ok().says("demo 2");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn pruning_removes_what_it_may_and_reports_the_rest() {
+    let project = Project::new();
+    give(&project, "cache", 4001);
+    project.call("chmod").args(["2775", "../cache"]).ok();
+    for (user, version) in [(4001, "1"), (4002, "2")] {
+        project.pin_release(version);
+        as_member(&project, user, r#"umask 002; "$0" run demo"#).ok();
+    }
+    let report = as_member(&project, 4002, r#""$0" cache prune --max-size 0 --json"#).ok().json();
+    assert_eq!(report["skipped"][0]["reason"], "because it belongs to another user");
+    assert!(project.cached("demo", "").to_str().unwrap().contains("/1-"));
 }

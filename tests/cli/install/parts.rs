@@ -146,5 +146,5 @@ fn projects_whose_parts_differ_do_not_share_a_tree() {
         project.write_manifest(manifest);
         project.hatpin("run demo").ok().says("helper 1");
     }
-    assert_eq!(project.names_in("cache/trees").len(), 2);
+    assert_eq!(project.cache_entries("demo").len(), 2);
 }

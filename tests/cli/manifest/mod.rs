@@ -1,7 +1,10 @@
 //! Finding, reading and editing manifests and locks.
 
+mod deny;
 mod edits;
 mod formats;
+mod include;
 mod locks;
 mod lookup;
 mod parsing;
+mod personal;

@@ -31,7 +31,7 @@ fn an_error_shows_the_file_the_line_and_the_text() {
     let lines: Vec<_> = run.stderr.lines().collect();
     assert_eq!(lines[..2], ["error: unknown key `sha265`", " --> pins.toml:8:1"]);
     assert!(lines[3].starts_with("8 | sha265 = ") && lines[4].ends_with("| ^^^^^^"), "{}", run.stderr);
-    assert_eq!(lines[5], "help: did you mean `sha256`?");
+    assert_eq!(lines[5], "help: did you mean `sha256`? If not, a newer hatpin may know this key");
 }
 
 #[test]

@@ -38,8 +38,8 @@ fn a_failure_runs_nothing_and_leaves_stdout_alone() {
     let project = Project::new();
     project.pin("1.0.0", b"#!/bin/sh\nexit 1\n", "");
     assert_eq!(project.hatpin("run --json echo ran").fails(6, "the probe").stdout, "");
-    assert_eq!(project.hatpin("env").fails(6, "the probe").stdout, "");
-    assert!(project.names_in("cache/trees").is_empty());
+    assert_eq!(project.hatpin("env").fails(6, "the probe").stdout.lines().last(), Some("false"));
+    assert!(project.names_in("cache/tools").is_empty());
 }
 
 #[test]
@@ -65,9 +65,9 @@ fn projects_share_one_tree_whose_drift_is_repaired() {
     project.write("other/pins.toml", format!("# Another project.\n{}", project.manifest()));
     assert_eq!(shell_in(&project, "sh", "other", "hatpin run demo").ok().stderr, "");
     project.hatpin("install").ok();
-    assert_eq!((project.server.paths().len(), project.names_in("cache/trees").len()), (1, 1));
+    assert_eq!((project.server.paths().len(), project.cache_entries("demo").len()), (1, 1));
 
-    let tree = format!("cache/trees/{}", project.names_in("cache/trees")[0]);
-    fs::write(project.path(&tree).join("demo"), script("demo", "tampered")).unwrap();
+    project.hatpin("uninstall demo").ok();
+    fs::write(project.cached("demo", "tree/demo"), script("demo", "tampered")).unwrap();
     assert_eq!(project.hatpin("run demo").ok().says("repaired").stdout, "demo 1.0.0\n");
 }

@@ -374,3 +374,26 @@ fn interrupted() {
         });
     });
 }
+
+#[test]
+fn denied() {
+    snapshot_text_and_json("errors/denied", |transcript| {
+        let project = demo_project();
+        set_format_2(&project, "deny = [\"demo@1.0.0\"]");
+        transcript.run(&project, "install");
+    });
+}
+
+#[test]
+fn untrusted() {
+    let project = demo_project();
+    for line in ["trust", "shims", "trust --revoke"] {
+        project.hatpin(line).ok();
+    }
+    let shim = project.hatpin("shims").ok().stdout.trim().to_owned() + "/demo";
+    for (name, progress) in [("errors/untrusted", "text"), ("errors/untrusted-json", "json")] {
+        let mut transcript = Transcript::default();
+        transcript.record(&project, project.call(&shim).env("HATPIN_PROGRESS", progress));
+        transcript.assert_snapshot(name);
+    }
+}

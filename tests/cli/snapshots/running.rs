@@ -23,3 +23,23 @@ fn env() {
         transcript.run(&project, "env --shell powershell");
     });
 }
+
+#[test]
+fn which() {
+    snapshot_text_and_json("running/which", |transcript| {
+        let project = demo_project();
+        transcript.run(&project, "which demo");
+        project.hatpin("install").ok();
+        transcript.run(&project, "which demo");
+    });
+}
+
+#[test]
+fn shims_and_trust() {
+    snapshot_text_and_json("running/shims-and-trust", |transcript| {
+        let project = demo_project();
+        for line in ["shims", "trust", "trust --revoke"] {
+            transcript.run(&project, line);
+        }
+    });
+}

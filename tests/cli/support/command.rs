@@ -2,7 +2,9 @@
 
 use std::{
     ffi::OsStr,
-    process::{Child, Command, Output},
+    io::{BufRead, BufReader},
+    path::Path,
+    process::{Child, Command, Output, Stdio},
 };
 
 use serde_json::Value;
@@ -31,9 +33,27 @@ impl Call {
         self
     }
 
+    pub fn in_dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.0.current_dir(dir);
+        self
+    }
+
     pub fn spawn(mut self) -> Child {
         use_default_bin_dir_if_safe(&mut self.0);
         self.0.spawn().unwrap()
+    }
+
+    /// Starts a program that prints a line and then waits for its input to end, and returns once it has printed that.
+    #[track_caller]
+    pub fn spawn_until_first_line(mut self) -> Child {
+        self.0.stdin(Stdio::piped());
+        let mut child = self.spawn();
+        let mut line = String::new();
+        BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        if line.is_empty() {
+            panic!("it printed nothing:\n{}", Run::of(child).all());
+        }
+        child
     }
 
     pub fn run(self) -> Run {

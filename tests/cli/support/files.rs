@@ -49,3 +49,12 @@ pub const NOBODY: u32 = 65_534;
 pub fn write_as_nobody(project: &Project, relative: &str, content: &str) {
     std::os::unix::fs::chown(project.write(relative, content), Some(NOBODY), None).unwrap();
 }
+
+/// Edits a file in a way that only hashing can see.
+pub fn edit_keeping_size_and_time(path: &Path) {
+    let time = path.metadata().unwrap().modified().unwrap();
+    let mut bytes = fs::read(path).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(path, bytes).unwrap();
+    fs::File::open(path).unwrap().set_modified(time).unwrap();
+}

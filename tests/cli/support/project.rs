@@ -111,6 +111,20 @@ impl Project {
         names
     }
 
+    /// The directories of a tool's entries in the tool cache.
+    pub fn cache_entries(&self, tool: &str) -> Vec<PathBuf> {
+        let dir = format!("cache/tools/{tool}");
+        let paths = self.names_in(&dir).into_iter().map(|name| self.path(&dir).join(name));
+        paths.filter(|path| path.is_dir()).collect()
+    }
+
+    /// A path in the only entry that the tool cache has for a tool.
+    #[track_caller]
+    pub fn cached(&self, tool: &str, path: &str) -> PathBuf {
+        let [entry] = &self.cache_entries(tool)[..] else { panic!("{:?}", self.cache_entries(tool)) };
+        entry.join(path)
+    }
+
     /// Writes a shell script, and returns its directory.
     pub fn program(&self, relative: &str, body: &str) -> PathBuf {
         let path = self.write(relative, format!("#!/bin/sh\n{body}\n"));

@@ -12,6 +12,8 @@ const FILTERS: &[(&str, &str)] = &[
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "[TIME]"),
     (r#""age_seconds": \d+"#, r#""age_seconds": [SECONDS]"#),
     (r"\.staging-\d+", ".staging-[PID]"),
+    (r"projects/[0-9a-f]{16}/shims", "projects/[KEY]/shims"),
+    ("Library/Application Support", ".local/share"),
     // How far probes can be confined depends on the kernel.
     (r"the probes ran (confined to their files, .*|confined|unconfined)", "the probes ran [CONFINEMENT]"),
     (r#""confined": "\w+""#, r#""confined": [CONFINEMENT]"#),

@@ -1,0 +1,43 @@
+//! The `deny` key: versions that must not be installed or run.
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use super::Manifest;
+use crate::model::{Code, Error, ToolName, Version};
+
+/// One entry of `deny`, written as `TOOL@VERSION`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct DeniedVersion {
+    tool: ToolName,
+    version: Version,
+}
+
+impl TryFrom<String> for DeniedVersion {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let Some((tool, version)) = text.trim().rsplit_once('@') else {
+            return Err("an entry of `deny` is a tool and an exact version, such as \"goose@1.50.0\"".to_owned());
+        };
+        Ok(Self { tool: ToolName::from_str(tool.trim())?, version: version.parse()? })
+    }
+}
+
+impl Manifest {
+    /// The refusal of this version, if this manifest or any that it refers to denies it. The error shows that line.
+    pub fn denial(&self, tool: &ToolName, version: &Version) -> Option<Error> {
+        for entry in self.document.deny.iter().flat_map(|entries| entries.get_ref()) {
+            if entry.get_ref().tool == *tool && entry.get_ref().version == *version {
+                let error = self
+                    .fault(entry.span(), format!("{tool} {version} is denied"))
+                    .hint(format!("pin another version with `hatpin update {tool}@VERSION`"));
+                return Some(Error { code: Code::Denied, ..error });
+            }
+        }
+        let mut others = self.includes.files.iter().chain(self.shared_manifest.as_deref());
+        others.find_map(|other| other.denial(tool, version))
+    }
+}
