@@ -1,65 +1,75 @@
-//! Gets the many files of one tool side by side, and reports them as one step.
+//! Gets the many files of one tool in parallel, and reports them as one step.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::{Acquired, Acquirer};
+use super::acquirer::{Acquired, Acquirer};
 use crate::{
     model::{Code, Download, Error, Event, Reporter, Result},
     sys::{self, pipe::PipeReader},
 };
 
-/// Each of `files` is given as its alternatives. `consume` gets the index of the file, and that of the alternative.
+/// Gets every one of `files`, each of which is a list of alternatives. `consume` is called with the index of the file,
+/// the index of the alternative, and its bytes.
 pub fn acquire_all<T: Send>(
     acquirer: &Acquirer,
     files: &[Vec<&Download>],
     reporter: Reporter,
     consume: impl Fn(usize, usize, PipeReader) -> Result<T> + Sync,
 ) -> Result<Vec<Acquired<T>>> {
-    if let [only] = files {
-        return Ok(vec![acquirer.acquire(only, reporter, &mut |index, bytes| consume(0, index, bytes))?]);
+    let acquire_file = |file_index: usize, reporter: Reporter| {
+        acquirer.acquire(&files[file_index], reporter, &mut |index, bytes| consume(file_index, index, bytes))
+    };
+    match files.len() {
+        0 => return Ok(Vec::new()),
+        1 => return Ok(vec![acquire_file(0, reporter)?]),
+        count => reporter.step(format!("getting {count} files")),
     }
-    if files.is_empty() {
-        return Ok(Vec::new());
-    }
-    reporter.step(format!("getting {} files", files.len()));
-    let listener = quietly(reporter);
-    let (bytes, has_failed) = (AtomicU64::new(0), AtomicBool::new(false));
-    let numbered: Vec<_> = files.iter().enumerate().collect();
-    let outcomes = sys::parallel_map(&numbered, acquirer.jobs, |(number, alternatives)| {
-        // A dead index would otherwise be waited for once for each file.
+
+    let listener = quiet_listener(reporter);
+    let bytes_done = AtomicU64::new(0);
+    let has_failed = AtomicBool::new(false);
+    let file_indexes: Vec<_> = (0..files.len()).collect();
+    let outcomes = sys::parallel_map(&file_indexes, acquirer.jobs, |file_index| {
+        // Otherwise a server that is down would be waited for once for each file.
         if has_failed.load(Relaxed) {
             return None;
         }
-        let outcome = acquirer
-            .acquire(alternatives, Reporter::new(&listener), &mut |index, bytes| consume(*number, index, bytes));
+        let outcome = acquire_file(*file_index, Reporter::new(&listener));
         match &outcome {
             Ok(file) => {
-                reporter.send(Event::Bytes { done: bytes.fetch_add(file.size, Relaxed) + file.size, total: None })
+                let done = bytes_done.fetch_add(file.size, Relaxed) + file.size;
+                reporter.send(Event::Bytes { done, total: None });
             }
-            Err(error) => drop(has_failed.fetch_or(error.code != Code::NotCached, Relaxed)),
+            // Offline, the other files are still looked for, so that the error can list all that are missing.
+            Err(error) if error.code == Code::NotCached => {}
+            Err(_) => has_failed.store(true, Relaxed),
         }
         Some(outcome)
     });
 
-    let (mut acquired, mut absent) = (Vec::new(), Vec::new());
+    let mut acquired = Vec::new();
+    let mut not_cached = Vec::new();
     for outcome in outcomes.into_iter().flatten() {
         match outcome {
             Ok(file) => acquired.push(file),
-            Err(error) if error.code == Code::NotCached => absent.push(error),
+            Err(error) if error.code == Code::NotCached => not_cached.push(error),
             Err(error) => return Err(error),
         }
     }
-    absent.into_iter().reduce(with_missing_file).map_or(Ok(acquired), Err)
+    match not_cached.into_iter().reduce(merge_not_cached) {
+        Some(error) => Err(error),
+        None => Ok(acquired),
+    }
 }
 
-/// The digest and size of each download, on its first use.
+/// Finds the digest and size of each download. None of them is pinned yet.
 pub fn hash_all(acquirer: &Acquirer, downloads: &[Download], reporter: Reporter) -> Result<Vec<Acquired<()>>> {
     let files: Vec<_> = downloads.iter().map(|download| vec![download]).collect();
     acquire_all(acquirer, &files, reporter, |_, _, _| Ok(()))
 }
 
-/// A listener that shows each file's own steps only with `--verbose`.
-fn quietly(reporter: Reporter) -> impl Fn(&str, Event) + Sync {
+/// A listener that shows the steps of a single file only with `--verbose`.
+fn quiet_listener(reporter: Reporter) -> impl Fn(&str, Event) + Sync {
     move |_, event| match event {
         Event::Step(text) => reporter.detail(text),
         Event::Bytes { .. } => {}
@@ -67,8 +77,10 @@ fn quietly(reporter: Reporter) -> impl Fn(&str, Event) + Sync {
     }
 }
 
-/// The errors share their first line, and name their files below it.
-fn with_missing_file(mut all: Error, next: Error) -> Error {
-    all.message += next.message.find('\n').map_or("", |start| &next.message[start..]);
-    all
+/// Such errors all have the same first line, and name their file below it.
+fn merge_not_cached(mut merged: Error, next: Error) -> Error {
+    if let Some((_, file)) = next.message.split_once('\n') {
+        merged.message += &format!("\n{file}");
+    }
+    merged
 }

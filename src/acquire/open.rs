@@ -1,13 +1,14 @@
-//! From a source to an open transfer.
+//! Finds the address of a source, and opens a transfer from it.
 
-use super::Acquirer;
+use super::acquirer::Acquirer;
 use crate::{
     http::{Failure, Integrity, Request, RetryPolicy, Transfer},
     model::{Reporter, Source},
 };
 
 impl<'a> Acquirer<'a> {
-    /// Asks for the plain address first, so that a public file costs one request and no API call.
+    /// Opens `source` at `offset`. The usual address is tried first, so that a public file costs one request and no
+    /// call to an API.
     pub fn open(
         &self,
         source: &Source,
@@ -18,24 +19,28 @@ impl<'a> Acquirer<'a> {
     ) -> Result<Transfer<'a>, Failure> {
         let open =
             |request| Transfer::open(self.http, Request { retry_policy, integrity, ..request }, offset, reporter);
-        let plain = match source {
+
+        let usual = match source {
             Source::Url(url) => self.http.request(url)?,
             Source::Npm { package, version } => self.npm.usual_tarball(package, version)?,
+            // A Python index has no usual addresses. Only its listing tells where a file is.
             Source::Wheel(wheel) => return open(self.index.locate(&wheel.project(), wheel.as_str(), reporter)?),
             Source::Sdist { project, file, .. } => return open(self.index.locate(project, file, reporter)?),
         };
-        let asked = plain.url.clone();
-        let not_found = match open(plain) {
-            Err(failure) if matches!((failure.status(), source), (Some(404), _) | (Some(401), Source::Url(_))) => {
-                failure
-            }
-            opened => return opened,
+        let usual_url = usual.url.clone();
+        let failure = match open(usual) {
+            Ok(transfer) => return Ok(transfer),
+            Err(failure) => failure,
         };
-        let detour = match source {
-            Source::Url(url) => self.http.private_asset(url, reporter)?,
-            Source::Npm { package, version } => Some(self.npm.listed_tarball(package, version, reporter)?),
-            Source::Wheel(_) | Source::Sdist { .. } => None,
+
+        let alternative = match (source, failure.status()) {
+            (Source::Url(url), Some(401 | 404)) => self.http.private_asset(url, reporter)?,
+            (Source::Npm { package, version }, Some(404)) => Some(self.npm.listed_tarball(package, version, reporter)?),
+            _ => None,
         };
-        detour.filter(|request| request.url != asked).map_or(Err(not_found), open)
+        match alternative {
+            Some(request) if request.url != usual_url => open(request),
+            _ => Err(failure),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Whether bytes are the expected ones, and what a miss means for the other sources.
+//! Decides whether bytes are the expected ones, and what a failure at one source means for the others.
 
 use std::{fmt::Display, io};
 
@@ -13,8 +13,11 @@ use crate::{
     plan::Plan,
 };
 
+/// Why one source did not give the file.
 pub enum SourceFailure {
+    /// The next source may be tried.
     Unreachable(Failure),
+    /// The download does not have the expected digest.
     WrongBytes(Error),
     /// No other source would do better.
     Fatal(Error),
@@ -22,63 +25,74 @@ pub enum SourceFailure {
 
 pub const HTML_HINT: &str = "a proxy or a login page may be in the way, or the URL may be a page about the file";
 
-pub fn matches(expected: &Expected, seen: &StreamSummary) -> bool {
-    !seen.overflowed && expected.digests().contains(&seen.sha256)
+pub fn matches(expected: &Expected, summary: &StreamSummary) -> bool {
+    !summary.overflowed && expected.digests().contains(&summary.sha256)
 }
 
-pub fn mismatch(source: &Source, expected: &Expected, seen: &StreamSummary) -> Error {
-    let wanted: Vec<_> = expected.digests().iter().map(ToString::to_string).collect();
-    let page = if seen.is_html { "got an HTML page; " } else { "" };
+/// The error for a download that `matches` has refused.
+pub fn mismatch(source: &Source, expected: &Expected, summary: &StreamSummary) -> Error {
+    let wanted = expected.digests().iter().map(Digest::to_string).collect::<Vec<_>>().join(" or ");
     let actual = match expected.size() {
-        Some(size) if seen.overflowed => format!("is longer than the pinned {size} bytes"),
-        _ => format!("has {}", seen.sha256),
+        Some(size) if summary.overflowed => format!("is longer than the pinned {size} bytes"),
+        _ => format!("has {}", summary.sha256),
     };
-    let error = Code::DigestMismatch
-        .because(format!("{source}: {page}expected SHA-256 {}, but the download {actual}", wanted.join(" or ")));
-    if seen.is_html { error.hint(HTML_HINT) } else { error }
+    let difference = format!("expected SHA-256 {wanted}, but the download {actual}");
+    if summary.is_html {
+        return Code::DigestMismatch.because(format!("{source}: got an HTML page; {difference}")).hint(HTML_HINT);
+    }
+    Code::DigestMismatch.because(format!("{source}: {difference}"))
 }
 
-/// Each claim must hold.
-pub fn confirm(source: &Source, published_digests: &[PublishedDigest], seen: &StreamSummary) -> Result<()> {
-    let Some((published_digest, ours)) = published_digests
-        .iter()
-        .zip(&seen.for_claims)
-        .find(|(published_digest, ours)| !published_digest.digests.contains(ours))
-    else {
-        return Ok(());
+/// Requires a download to match every digest that was published for it.
+pub fn confirm_published(
+    source: &Source,
+    published_digests: &[PublishedDigest],
+    summary: &StreamSummary,
+) -> Result<()> {
+    for (published, actual) in published_digests.iter().zip(&summary.hashes) {
+        if !published.digests.contains(actual) {
+            return Err(differs_from_published(source, published, &hex::encode(actual)));
+        }
+    }
+    Ok(())
+}
+
+fn differs_from_published(source: &Source, published: &PublishedDigest, actual: &str) -> Error {
+    let expected = comma_list(published.digests.iter().map(hex::encode));
+    let not_as_reviewed = |reviewed_in: &str| {
+        Code::DigestMismatch
+            .because(format!("{source} has {actual}, but {reviewed_in} says {expected}"))
+            .hint("the file is not the one that was reviewed, so do not trust it")
     };
-    let (ours, theirs) = (hex::encode(ours), comma_list(published_digest.digests.iter().map(hex::encode)));
-    Err(match published_digest.origin {
-        DigestOrigin::Pin => changed(source, theirs, ours),
-        DigestOrigin::MiseLock | DigestOrigin::Given => Code::DigestMismatch
-            .because(format!(
-                "{source} has {ours}, but {} says {theirs}",
-                if published_digest.origin == DigestOrigin::Given { "--sha256" } else { "mise's lock" }
-            ))
-            .hint("the file is not the one that was reviewed, so do not trust it"),
+    match published.origin {
+        DigestOrigin::Pin => changed(source, &expected, actual),
+        DigestOrigin::Given => not_as_reviewed("--sha256"),
+        DigestOrigin::MiseLock => not_as_reviewed("mise's lock"),
         origin => Code::DigestMismatch
-            .because(format!("{source} has {ours}, but its published {} is {theirs}", origin.name()))
+            .because(format!("{source} has {actual}, but its published {} is {expected}", origin.name()))
             .hint("the download is not what its publisher describes: check any mirror or proxy, or tell them"),
-    })
+    }
 }
 
-/// A file that is read twice on its way into a lock must be the same both times.
+/// Requires that `lock` holds the digest `read`. A file that is read twice on its way into a lock must be the same
+/// both times.
 pub fn require_locked(source: &Source, read: Digest, lock: &Lock) -> Result<()> {
-    match lock.files().values().any(|locked| *locked == read) {
-        true => Ok(()),
-        false => Err(Code::DigestMismatch
-            .because(format!("{source} changed while it was being locked"))
-            .hint("do not trust it")),
+    if lock.files().values().any(|locked| *locked == read) {
+        return Ok(());
     }
+    Err(Code::DigestMismatch.because(format!("{source} changed while it was being locked")).hint("do not trust it"))
 }
 
-/// A published file must never change. Where the user has waived that, it is a warning.
-pub fn accept_change(source: &Source, pinned: Digest, now: Digest, is_waived: bool, reporter: Reporter) -> Result<()> {
-    match (pinned == now, is_waived) {
-        (true, _) => {}
-        (false, true) => reporter.warn(changed(source, pinned, now).message),
-        (false, false) => return Err(changed(source, pinned, now)),
+/// Fails if a published file has changed since it was pinned. If the user has allowed that, it only warns.
+pub fn accept_change(source: &Source, pinned: Digest, now: Digest, is_allowed: bool, reporter: Reporter) -> Result<()> {
+    if pinned == now {
+        return Ok(());
     }
+    let error = changed(source, pinned, now);
+    if !is_allowed {
+        return Err(error);
+    }
+    reporter.warn(error.message);
     Ok(())
 }
 
@@ -86,7 +100,7 @@ fn changed(source: &Source, pinned: impl Display, now: impl Display) -> Error {
     Code::DigestMismatch.because(format!("{source} is pinned as {pinned}, but now has {now}"))
 }
 
-/// Alternatives for one target vouch for each other. Each is given with the hashes of its commands.
+/// Requires the alternatives for each target to hold the same programs. Each build comes with the hashes of its commands.
 pub fn require_same_programs<P: PartialEq>(builds: &[(Target, &Source, P)]) -> Result<()> {
     for (target, source, programs) in builds {
         if let Some((_, other, _)) = builds.iter().find(|(theirs, _, others)| theirs == target && others != programs) {
@@ -100,19 +114,16 @@ pub fn require_same_programs<P: PartialEq>(builds: &[(Target, &Source, P)]) -> R
     Ok(())
 }
 
-/// The download has matched its digest by now, so the cause is in the manifest or in the unpacking.
-pub fn require_tree(
-    Plan { tool, version, .. }: &Plan,
-    source: &Source,
-    pinned: TreeDigest,
-    files: &Tree,
-) -> Result<()> {
-    match TreeDigest::of(files) {
-        found if found == pinned => Ok(()),
-        found => Err(Code::DigestMismatch
-            .because(format!("{source} unpacks to {found}, but its `tree` is {pinned}"))
-            .hint(format!("if `sha256`, `root`, `bin` or `format` was edited, run `hatpin update {tool}@{version}`"))),
+/// Requires the unpacked `files` to match the pinned `tree`. The download has matched its own digest by now, so the
+/// cause of a difference is in the manifest or in the unpacking.
+pub fn require_tree(plan: &Plan, source: &Source, pinned: TreeDigest, files: &Tree) -> Result<()> {
+    if pinned.describes(files) {
+        return Ok(());
     }
+    let Plan { tool, version, .. } = plan;
+    Err(Code::DigestMismatch
+        .because(format!("{source} unpacks to {}, but its `tree` is {pinned}", TreeDigest::of(files)))
+        .hint(format!("if `sha256`, `root`, `bin` or `format` was edited, run `hatpin update {tool}@{version}`")))
 }
 
 pub fn too_large() -> Error {
@@ -143,8 +154,8 @@ impl From<io::Error> for SourceFailure {
 }
 
 impl From<SourceFailure> for Error {
-    fn from(miss: SourceFailure) -> Self {
-        match miss {
+    fn from(failure: SourceFailure) -> Self {
+        match failure {
             SourceFailure::Unreachable(failure) => failure.error,
             SourceFailure::WrongBytes(error) | SourceFailure::Fatal(error) => error,
         }

@@ -2,18 +2,20 @@
 
 use std::path::Path;
 
+use super::links::resolve;
 use crate::{
     model::{Code, Commands, InnerPath, Result, ToolName, Tree, TreeEntry, comma_list},
     sys::os,
 };
 
-/// The default command: the one regular file named as the tool.
-pub fn named_as(tool: &ToolName, tree: &Tree) -> Result<Commands> {
-    let named = |name: &str| regular_files(tree).filter(|path| path.file_name() == name).collect::<Vec<_>>();
-    let mut found = named(tool.as_str());
+/// The command of a tool that has no `bin`: the one regular file with the name of the tool.
+pub fn find_default(tool: &ToolName, tree: &Tree) -> Result<Commands> {
+    let files_named = |name: &str| regular_files(tree).filter(|path| path.file_name() == name).collect::<Vec<_>>();
+    let mut found = files_named(tool.as_str());
     if found.is_empty() {
-        found = named(&format!("{tool}.exe"));
+        found = files_named(&format!("{tool}.exe"));
     }
+
     let problem = match found[..] {
         [path] => return Ok(Commands::from([(tool.into(), path.clone())])),
         [] => format!("no file in the archive is named `{tool}`; candidates: {}", candidates(tree)),
@@ -22,36 +24,19 @@ pub fn named_as(tool: &ToolName, tree: &Tree) -> Result<Commands> {
     Err(Code::NotInArchive.because(problem).hint(format!("choose one with bin = {{ {tool} = \"PATH\" }}")))
 }
 
-/// Where `path` leads by way of the tree's links, which on Windows the system does not follow.
-pub fn resolve(tree: &Tree, path: &InnerPath) -> Option<InnerPath> {
-    let (mut real, mut rest) = (InnerPath::default(), Vec::from_iter(path.as_str().rsplit('/')));
-    let mut links = 0;
-    while let Some(name) = rest.pop() {
-        real = if name == ".." { real.parent() } else { real.join(&name.parse().ok()?) };
-        if let Some(TreeEntry::Link(target)) = tree.get(&real) {
-            rest.extend(target.rsplit('/'));
-            (real, links) = (real.parent(), Some(links + 1).filter(|links| *links < 40)?);
-        }
-    }
-    Some(real)
-}
-
+/// Makes the file of each command executable, both on disk in `dir` and in `tree`.
 pub fn make_executable(commands: &Commands, dir: &Path, tree: &mut Tree) -> Result<()> {
     for (command, path) in commands {
-        // A command may be a link, and then the file behind it needs the mode.
-        match resolve(tree, path).and_then(|real| Some((dir.join(&real), tree.get_mut(&real)?))) {
-            Some((real, TreeEntry::File { executable, .. })) => {
-                *executable = true;
-                os::set_mode(&real, TreeEntry::mode(true))?;
-            }
-            _ => {
-                return Err(Code::NotInArchive
-                    .because(format!(
-                        "the archive has no file `{path}` for `{command}`; candidates: {}",
-                        candidates(tree)
-                    ))
-                    .hint("correct `bin`, whose paths start at `root`"));
-            }
+        // A command may be a link, and then it is the file behind it that needs the mode.
+        if let Some(file) = resolve(tree, path)
+            && let Some(TreeEntry::File { executable, .. }) = tree.get_mut(&file)
+        {
+            *executable = true;
+            os::set_mode(&dir.join(file), TreeEntry::mode(true))?;
+        } else {
+            return Err(Code::NotInArchive
+                .because(format!("the archive has no file `{path}` for `{command}`; candidates: {}", candidates(tree)))
+                .hint("correct `bin`, whose paths start at `root`"));
         }
     }
     Ok(())
@@ -61,12 +46,9 @@ fn regular_files(tree: &Tree) -> impl Iterator<Item = &InnerPath> {
     tree.iter().filter(|(_, entry)| matches!(entry, TreeEntry::File { .. })).map(|(path, _)| path)
 }
 
-/// The executables, or every file if the archive marks none.
+/// Lists the executable files for a message, or every file if the archive marks none as executable.
 fn candidates(tree: &Tree) -> String {
     let is_executable = |path: &&InnerPath| matches!(tree[*path], TreeEntry::File { executable: true, .. });
-    if regular_files(tree).any(|path| is_executable(&path)) {
-        comma_list(regular_files(tree).filter(is_executable))
-    } else {
-        comma_list(regular_files(tree))
-    }
+    let executables: Vec<_> = regular_files(tree).filter(is_executable).collect();
+    if executables.is_empty() { comma_list(regular_files(tree)) } else { comma_list(executables) }
 }

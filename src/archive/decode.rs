@@ -1,8 +1,10 @@
+//! Decompresses a stream, from one pipe into the next.
+
 use std::io::{self, BufRead, Read};
 
 use liblzma::stream::{CONCATENATED, Stream};
 
-use super::{too_large, unreadable};
+use super::errors::{too_many_bytes, unreadable};
 use crate::{
     model::{Compression, Result, limits},
     sys::{
@@ -11,29 +13,33 @@ use crate::{
     },
 };
 
-/// Decompresses all of `input` into `output`, or until no one reads it any more.
+/// Decompresses all of `input` into `output`, but stops early if the reader of `output` has gone.
 pub fn decode(compression: Compression, mut input: PipeReader, mut output: PipeWriter) -> Result<()> {
     let mut total = 0;
-    // Parallel compressors write many streams in a row, and bsdtar pads the last with zeros.
+    // Parallel compressors write many streams in a row.
     loop {
-        pump(&mut open_stream(compression, &mut input).map_err(unreadable)?, &mut output, &mut total)?;
+        let mut stream = open_stream(compression, &mut input).map_err(unreadable)?;
+        copy_stream(&mut stream, &mut output, &mut total)?;
+        drop(stream);
+        // bsdtar pads the last stream with zeros.
         if !output.is_open() || matches!(input.fill_buf()?, [] | [0, ..]) {
             return Ok(());
         }
     }
 }
 
-/// Moves one stream's bytes into `output`, and counts them in `total`.
-fn pump(stream: &mut dyn Read, output: &mut PipeWriter, total: &mut u64) -> Result<()> {
+/// Copies the content of one stream into `output`, and adds its size to `total`.
+fn copy_stream(stream: &mut dyn Read, output: &mut PipeWriter, total: &mut u64) -> Result<()> {
     while output.is_open() {
         interrupt::check()?;
-        match output.fill_from(stream).map_err(unreadable)?.len() {
-            0 => break,
-            count => *total += count as u64,
+        let count = output.fill_from(stream).map_err(unreadable)?.len();
+        if count == 0 {
+            break;
         }
-        // The slack is for tar's headers, which the limit on files does not count.
+        *total += count as u64;
+        // The extra GiB is for tar's headers, which do not count towards the limit.
         if *total > limits::UNPACKED_BYTES + limits::GIB {
-            return Err(too_large(format!("{} GiB unpacked", limits::UNPACKED_BYTES / limits::GIB)));
+            return Err(too_many_bytes());
         }
     }
     Ok(())

@@ -4,34 +4,40 @@
 use std::{
     collections::VecDeque,
     io::{self, BufRead, Read},
+    ops::Range,
 };
 
 use tar::{GnuExtSparseHeader, GnuSparseHeader, Header};
 
 use super::{
-    tar::{number, padding},
-    too_large, unreadable,
+    errors::{too_large, unreadable},
+    tar_block::{padding, parse_decimal},
 };
 use crate::model::{Result, limits};
 
+/// What the headers of a member say about its holes.
 #[derive(Default)]
-pub struct Records {
+pub struct SparseInfo {
+    /// The member's real name. The one in its header is a placeholder.
     pub name: Option<Vec<u8>>,
-    /// Present only for a sparse member.
+    /// The size with the holes filled in. It is present only for a sparse member.
     pub real_size: Option<u64>,
-    /// The offset and then the length of each stretch of data.
+    /// The offset and then the length of each segment of data, in turn.
     map: VecDeque<u64>,
-    map_leads_data: bool,
+    /// In form 1.0 the map is not in the headers, but at the start of the content.
+    map_is_in_content: bool,
 }
 
-impl Records {
+impl SparseInfo {
     pub fn read_pax(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         match key.strip_prefix(b"GNU.sparse.") {
             Some(b"name") => self.name = Some(value.to_vec()),
-            Some(b"size" | b"realsize") => self.real_size = Some(number(value)?),
-            Some(b"major") => self.map_leads_data = number(value)? == 1,
+            Some(b"size" | b"realsize") => self.real_size = Some(parse_decimal(value)?),
+            Some(b"major") => self.map_is_in_content = parse_decimal(value)? == 1,
             Some(b"offset" | b"numbytes" | b"map") => {
-                value.split(|byte| *byte == b',').try_for_each(|digits| self.push(number(digits)?))?;
+                for digits in value.split(|byte| *byte == b',') {
+                    self.push(parse_decimal(digits)?)?;
+                }
             }
             _ => {}
         }
@@ -52,24 +58,24 @@ impl Records {
         Ok(())
     }
 
-    fn push_gnu(&mut self, stretches: &[GnuSparseHeader]) -> Result<()> {
-        for stretch in stretches.iter().filter(|stretch| !stretch.is_empty()) {
-            self.push(stretch.offset().map_err(unreadable)?)?;
-            self.push(stretch.length().map_err(unreadable)?)?;
+    fn push_gnu(&mut self, segments: &[GnuSparseHeader]) -> Result<()> {
+        for segment in segments.iter().filter(|segment| !segment.is_empty()) {
+            self.push(segment.offset().map_err(unreadable)?)?;
+            self.push(segment.length().map_err(unreadable)?)?;
         }
         Ok(())
     }
 
-    /// Form 1.0 puts a count and the map before the data, a number a line, padded to a block.
-    fn read_leading_map(&mut self, data: &mut dyn BufRead) -> Result<()> {
+    /// Reads the number of segments and then the map. Each number is on its own line, and the whole is padded to a block.
+    fn read_map_from_content(&mut self, data: &mut dyn BufRead) -> Result<()> {
         let mut consumed = 0;
-        let mut next = || {
+        let mut next_number = || {
             let mut line = Vec::new();
             consumed += Read::take(&mut *data, 32).read_until(b'\n', &mut line)? as u64;
-            number(line.trim_ascii_end())
+            parse_decimal(line.trim_ascii_end())
         };
-        for _ in 0..next()?.saturating_mul(2) {
-            self.push(next()?)?;
+        for _ in 0..next_number()?.saturating_mul(2) {
+            self.push(next_number()?)?;
         }
         io::copy(&mut data.take(padding(consumed)), &mut io::sink())?;
         Ok(())
@@ -84,39 +90,42 @@ impl Records {
     }
 }
 
-/// A sparse member's content with its holes filled in. Zeros follow the last stretch without end.
-pub struct Expanded<'a> {
+/// Reads a sparse member with its holes filled in. After the last segment it gives zeros for ever, so the caller must
+/// stop at the real size.
+pub struct SparseReader<'a> {
     data: &'a mut dyn BufRead,
     map: VecDeque<u64>,
     position: u64,
-    stretch: std::ops::Range<u64>,
+    /// The segment of data that `position` is in, or else the next one.
+    segment: Range<u64>,
 }
 
-impl<'a> Expanded<'a> {
-    pub fn new(mut records: Records, data: &'a mut dyn BufRead) -> Result<Self> {
-        if records.map_leads_data {
-            records.read_leading_map(data)?;
+impl<'a> SparseReader<'a> {
+    pub fn new(mut info: SparseInfo, data: &'a mut dyn BufRead) -> Result<Self> {
+        if info.map_is_in_content {
+            info.read_map_from_content(data)?;
         }
-        Ok(Self { data, map: records.map, position: 0, stretch: 0..0 })
+        Ok(Self { data, map: info.map, position: 0, segment: 0..0 })
     }
 }
 
-impl Read for Expanded<'_> {
+impl Read for SparseReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.position >= self.stretch.end {
-            self.stretch = match (self.map.pop_front(), self.map.pop_front()) {
+        while self.position >= self.segment.end {
+            self.segment = match (self.map.pop_front(), self.map.pop_front()) {
                 (Some(offset), Some(length)) if offset >= self.position => offset..offset.saturating_add(length),
+                // The rest of the file is one hole.
                 (None, _) => u64::MAX..u64::MAX,
                 _ => return Err(io::Error::other("a sparse map is malformed")),
             };
         }
-        let room = |end: u64| (end - self.position).min(buffer.len() as u64) as usize;
-        let count = if self.position < self.stretch.start {
-            let count = room(self.stretch.start);
+        let bytes_until = |end: u64| (end - self.position).min(buffer.len() as u64) as usize;
+        let count = if self.position < self.segment.start {
+            let count = bytes_until(self.segment.start);
             buffer[..count].fill(0);
             count
         } else {
-            let count = room(self.stretch.end);
+            let count = bytes_until(self.segment.end);
             self.data.read(&mut buffer[..count])?
         };
         self.position += count as u64;

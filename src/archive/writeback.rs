@@ -1,5 +1,5 @@
-//! Sends a large file to the disk while it is still being written, so that the sync before the
-//! switch finds little left to do.
+//! Sends a large file to the disk while it is still being written, so that the sync before the switch has little left
+//! to do.
 
 use std::{
     io,
@@ -10,38 +10,59 @@ use std::{
 
 use fs_err as fs;
 
-const STRIDE: u64 = 16 << 20;
+use crate::sys::os;
+
+const BYTES_BETWEEN_SYNCS: u64 = 16 << 20;
 
 #[derive(Default)]
 pub struct Writeback {
-    asked_at: u64,
-    /// Started at the first stride, so small files cost no thread.
-    worker: Option<(SyncSender<()>, JoinHandle<io::Result<()>>)>,
+    /// The size of the file when a sync was last requested.
+    size_at_last_request: u64,
+    /// Started at the first request, so that a small file costs no thread.
+    worker: Option<Worker>,
+}
+
+/// A thread that syncs the file once for each request.
+struct Worker {
+    requests: SyncSender<()>,
+    thread: JoinHandle<io::Result<()>>,
 }
 
 impl Writeback {
-    pub fn advance(&mut self, file: &fs::File, written: u64) -> io::Result<()> {
-        if written - self.asked_at < STRIDE {
+    /// Notes that `file` has grown to `size`, and requests a sync if one is due.
+    pub fn advance(&mut self, file: &fs::File, size: u64) -> io::Result<()> {
+        if size - self.size_at_last_request < BYTES_BETWEEN_SYNCS {
             return Ok(());
         }
-        self.asked_at = written;
+        self.size_at_last_request = size;
+
         if self.worker.is_none() {
-            let (file, (ask, asked)) = (file.try_clone()?, sync_channel(1));
-            let worker = thread::Builder::new().spawn(move || asked.iter().try_for_each(|()| file.sync_data()));
-            // Without a thread, the sync before the switch does it all.
-            self.worker = worker.ok().map(|worker| (ask, worker));
+            self.worker = Worker::start(file.try_clone()?);
         }
-        // If one is waiting already, it covers these bytes too.
-        let _ = self.worker.as_ref().map(|(ask, _)| ask.try_send(()));
+        if let Some(worker) = &self.worker {
+            // If a request is already waiting, it covers these bytes too.
+            let _ = worker.requests.try_send(());
+        }
         Ok(())
     }
 
-    /// A failed sync is reported only once, so the later one would not notice it.
+    /// Waits for the worker and returns its error. The kernel reports a failed write only once, so a later sync would
+    /// not notice it.
     pub fn finish(self) -> io::Result<()> {
-        let Some((ask, worker)) = self.worker else {
+        let Some(Worker { requests, thread }) = self.worker else {
             return Ok(());
         };
-        drop(ask);
-        worker.join().unwrap_or_else(|panic| resume_unwind(panic))
+        drop(requests);
+        thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+impl Worker {
+    /// Returns `None` if no thread can be started. The sync before the switch then does all the work.
+    fn start(file: fs::File) -> Option<Self> {
+        let (requests, received) = sync_channel(1);
+        let serve = move || received.iter().try_for_each(|()| os::write_back(&file));
+        let thread = thread::Builder::new().spawn(serve).ok()?;
+        Some(Self { requests, thread })
     }
 }

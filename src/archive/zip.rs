@@ -1,3 +1,5 @@
+//! Reads a zip file.
+
 use std::{
     io::{BufRead, BufReader, Read, Seek},
     path::Path,
@@ -6,15 +8,15 @@ use std::{
 use zip::ZipArchive;
 
 use super::{
-    too_large,
-    tree_writer::{Member, TreeWriter},
-    unreadable, unsafe_archive,
+    errors::{too_many_entries, unreadable, unsafe_archive},
+    tree_writer::{BUFFER_BYTES, Member, TreeWriter},
 };
 use crate::{
     model::{Result, limits},
     sys::files,
 };
 
+// The file types in a Unix mode.
 const KIND_BITS: u32 = 0o170_000;
 const DIRECTORY: u32 = 0o040_000;
 const REGULAR: u32 = 0o100_000;
@@ -27,21 +29,25 @@ pub fn unpack(path: &Path, writer: &mut TreeWriter) -> Result<()> {
 fn unpack_from(file: impl Read + Seek, writer: &mut TreeWriter) -> Result<()> {
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
     if archive.len() > limits::ENTRIES {
-        return Err(too_large(format!("{} entries", limits::ENTRIES)));
+        return Err(too_many_entries());
     }
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(unreadable)?;
         // Some Windows zippers write backslashes.
         let name = entry.name().map_err(unreadable)?.replace('\\', "/");
-        if matches!(name.as_bytes(), [_, b':', b'/', ..]) {
+        let starts_with_drive = matches!(name.as_bytes(), [_, b':', b'/', ..]);
+        if starts_with_drive {
             return Err(unsafe_archive(format!("the path {name:?} does not stay inside the archive")));
         }
         // Finder keeps resource forks there.
         if name.starts_with("__MACOSX/") {
             continue;
         }
-        let (mode, size) = (entry.unix_mode().unwrap_or(0), entry.size());
-        let mut body = BufReader::with_capacity(size.clamp(1, 1 << 18) as usize, entry);
+
+        // A zip from Windows has no modes.
+        let mode = entry.unix_mode().unwrap_or(0);
+        let size = entry.size();
+        let mut body = BufReader::with_capacity(size.clamp(1, BUFFER_BYTES as u64) as usize, entry);
         let target;
         let member = match mode & KIND_BITS {
             kind if kind == DIRECTORY || name.ends_with('/') => Member::Dir,
@@ -54,7 +60,7 @@ fn unpack_from(file: impl Read + Seek, writer: &mut TreeWriter) -> Result<()> {
             _ => Member::Special,
         };
         writer.add(name.as_bytes(), member)?;
-        // The CRC is checked by the read that finds the end.
+        // The CRC is checked only by a read that reaches the end of the entry.
         body.fill_buf().map_err(unreadable)?;
     }
     Ok(())

@@ -84,7 +84,7 @@ pub(super) fn claim(
         // A hard link leaves the old command working until ours replaces it.
         fs::hard_link(&path, &saved).or_else(|_| fs::rename(&path, &saved))?;
         os::sync(&slot.dir.join(DISPLACED))?;
-        reporter.step(format!("keeping {} as {}", path.display(), saved.display()));
+        reporter.note(format!("keeping {} as {}", path.display(), saved.display()));
     }
     Ok(commands)
 }
@@ -157,6 +157,6 @@ fn put_back(slot: &Slot, command: &CommandName, reporter: Reporter) -> Result<()
         place.as_mut_os_string().push(".before-hatpin");
     }
     fs::rename(saved, &place)?;
-    reporter.step(format!("put back {}", place.display()));
+    reporter.note(format!("put back {}", place.display()));
     Ok(())
 }

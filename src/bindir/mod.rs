@@ -10,18 +10,20 @@
 //!         receipt.json
 //!         previous          -> ../1.49.0-ID, kept here so that it switches with `current`
 //!     displaced/            what --force moved out of the way
+//! BIN/.hatpin/.runtimes/    one copy of each pinned Python and Node
 //! BIN/.hatpin/goose.lock    only while a change is under way
 //! ```
 
 mod commands;
 mod locate;
+mod runtimes;
 mod slot;
 mod switch;
 
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::atomic::AtomicBool,
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 pub use commands::{OverwritePolicy, in_the_way};
@@ -89,6 +91,10 @@ impl BinDir {
         let first =
             dirs.find_map(|dir| program::in_dir(&env.cwd.join(dir), command.as_str(), env).into_iter().next())?;
         if is_same(&first, &self.command(command)) { None } else { Some(first) }
+    }
+
+    fn mark_changed(&self) {
+        self.was_changed.store(true, Ordering::Relaxed);
     }
 
     fn store(&self) -> PathBuf {

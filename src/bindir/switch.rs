@@ -1,7 +1,7 @@
 //! Changes to a slot. One rename decides each: a failure before it is undone, and what follows it is
 //! only tidying, which any later run can finish.
 
-use std::{env::consts::EXE_SUFFIX, io, ops::Deref, path::Path, sync::atomic::Ordering, time::Duration};
+use std::{env::consts::EXE_SUFFIX, io, ops::Deref, path::Path, time::Duration};
 
 use fs_err as fs;
 
@@ -37,7 +37,7 @@ enum Moment {
 impl<'a> LockedSlot<'a> {
     /// Waits for other runs, and sweeps up after them.
     pub fn take(slot: Slot<'a>, reporter: Reporter<'a>) -> Result<Self> {
-        let lock = FileLock::acquire(&slot.lock_path(), || reporter.step("waiting for another hatpin"))?;
+        let lock = FileLock::acquire(&slot.lock_path(), || reporter.note("waiting for another hatpin"))?;
         Ok(Self { slot, lock, reporter }.swept())
     }
 
@@ -79,6 +79,7 @@ impl<'a> LockedSlot<'a> {
             _ => self.previous_name()?,
         };
         if next.dir.parent() != Some(&self.dir) {
+            let _runtimes_lock = self.bin.share_runtime(next)?;
             // A twin that has drifted or is in use keeps its name: overlayfs cannot rename it anyway.
             next.dir = files::create_unique(self.dir.join(next.name()), |dir| os::rename(&next.dir, dir))?;
         }
@@ -126,7 +127,8 @@ impl<'a> LockedSlot<'a> {
     fn tidy(&self, moment: Moment) {
         let names = self.known_commands().map_err(Error::from);
         let released = names.and_then(|names| commands::release(self, names, self.reporter));
-        if let Err(error) = released.and_then(|()| self.sweep(moment)) {
+        let swept = released.and_then(|()| self.sweep(moment));
+        if let Err(error) = swept.and_then(|()| self.bin.remove_unused_runtimes(self.reporter)) {
             self.reporter.warn(format!("not tidied up: {error}"));
         }
         let _ = fs::remove_dir(self.dir.join(DISPLACED));
@@ -205,7 +207,7 @@ impl Drop for LockedSlot<'_> {
             let _ = self.stamp();
         }
         let _ = fs::remove_file(self.lock_path());
-        self.bin.was_changed.store(true, Ordering::Relaxed);
+        self.bin.mark_changed();
     }
 }
 

@@ -1,4 +1,5 @@
-//! Decides whether a tree is fit to use: by its headers always, and by its probes where it can run.
+//! Decides whether a tree is fit to use. Its executables' headers are always checked, and its probes run if this
+//! machine can run it.
 
 use std::{
     path::Path,
@@ -20,15 +21,21 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct BuildCheck<'a> {
     pub env: &'a Env,
-    /// Replaces each probe's own bound.
+    /// Replaces each probe's own time limit.
     pub probe_timeout: Option<Duration>,
-    /// What the headers must suit. `None` for a build that is meant for any machine.
+    /// The machine that the headers must suit. `None` for a build that is meant for any machine.
     pub machine: Option<Platform>,
-    /// False for a build that this machine would not install.
+    /// False for a build that this machine would not install, and so does not probe.
     pub may_run: bool,
     /// A private directory.
     pub scratch: &'a Path,
     pub reporter: Reporter<'a>,
+}
+
+/// One probe on one command.
+struct ProbeRun<'a> {
+    probe: &'a Probe,
+    command: &'a CommandName,
 }
 
 impl BuildCheck<'_> {
@@ -37,7 +44,8 @@ impl BuildCheck<'_> {
         self.check_away_from(None, plan, built, probes)
     }
 
-    /// With a `project`, the probes are confined, and `built` must lie in the scratch directory.
+    /// Like `check`. With a `project`, the probes run in a sandbox that keeps them out of it, and `built` must lie in
+    /// the scratch directory.
     pub fn check_away_from(
         &self,
         project: Option<&Path>,
@@ -45,57 +53,66 @@ impl BuildCheck<'_> {
         built: &BuiltTree,
         probes: &[Probe],
     ) -> Result<bool> {
-        let (host, mut not_a_program) = (sys::host()?.emulating(plan.target), None);
-        let mut runs_here = self.may_run
-            && match plan.locked() {
-                Some(_) => runtime::is_for_host(plan)?,
-                None => has_cpu_for(host, plan.target, self.machine.unwrap_or(host)),
-            };
+        let host = sys::host()?.emulating(plan.target);
+        let machine = self.machine.unwrap_or(host);
+        let suits_host = match plan.locked() {
+            // An image's base may have the runtime that this machine lacks.
+            Some(packages) if packages.base_supplies_runtime => {
+                matches!(runtime::locate(plan, built.runtime.as_ref(), self.env)?, RuntimeLocation::At(_))
+            }
+            Some(_) => runtime::is_for_host(plan)?,
+            None => has_cpu_for(host, plan.target, machine),
+        };
+
+        let mut can_run_here = self.may_run && suits_host;
+        let mut not_a_program = None;
         for (command, path) in &built.commands {
             let header = Header::read(&built.file(path))?;
-            self.machine.map_or(Ok(()), |machine| header.require(command, machine.emulating(plan.target)))?;
-            runs_here &= header.suits(host);
-            // A batch file has no header.
-            if matches!(header, Header::Other) && self.machine.unwrap_or(host).os != Os::Windows {
+            if let Some(machine) = self.machine {
+                header.require(command, machine.emulating(plan.target))?;
+            }
+            can_run_here &= header.suits(host);
+            // On Windows, a batch file has no header.
+            if matches!(header, Header::Other) && machine.os != Os::Windows {
                 not_a_program = Some(command);
             }
         }
+
+        if probes.is_empty() {
+            return Ok(false);
+        }
+        if can_run_here {
+            return self.run_probes(project, plan, built, probes);
+        }
         match not_a_program {
-            _ if probes.is_empty() => Ok(false),
-            _ if runs_here => self.run(project, plan, built, probes),
-            None => Ok(false),
             Some(command) => Err(Code::WrongMachine
                 .because(format!("`{command}` is neither an executable nor a script"))
                 .hint("check that this is the right file, and `bin` and `format` if they are set")),
+            None => Ok(false),
         }
     }
 
-    fn run(&self, project: Option<&Path>, plan: &Plan, built: &BuiltTree, probes: &[Probe]) -> Result<bool> {
-        let mut env = self.env.clone();
-        // A version manager's shim may need the home directory that a probe is denied.
+    fn run_probes(&self, project: Option<&Path>, plan: &Plan, built: &BuiltTree, probes: &[Probe]) -> Result<bool> {
         let runtime = match runtime::locate(plan, built.runtime.as_ref(), self.env)? {
             RuntimeLocation::At(program) => Some(program),
-            _ => None,
+            RuntimeLocation::Irrelevant | RuntimeLocation::Lost(_) => None,
         };
-        if let Some(program) = &runtime
-            && let Ok(path) =
-                std::env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env.path_dirs()))
-        {
-            env.vars.insert("PATH".into(), path);
-        }
-        let sandbox =
-            project.map(|project| sandbox_policy(&env, project, self.scratch, runtime.as_deref())).transpose()?;
-        let (timeout, sandbox) = (self.probe_timeout, sandbox.as_ref());
-        let prober = Prober { env: &env, timeout, scratch: self.scratch, version: &plan.version, sandbox };
-        let (namesake, mut runs) = (CommandName::from(&plan.tool), Vec::new());
-        for probe in probes {
-            // A probe's own command, else the one named as the tool, else all. A target may lack a probe's command.
-            let only = probe.bin.as_ref().or(built.commands.contains_key(&namesake).then_some(&namesake));
-            let commands = built.commands.keys().filter(|command| only.is_none_or(|only| only == *command));
-            runs.extend(commands.map(|command| (probe, command)));
-        }
+        let env = with_runtime_first(self.env, runtime.as_deref());
+        let sandbox = match project {
+            Some(project) => Some(sandbox_policy(&env, project, self.scratch, runtime.as_deref())?),
+            None => None,
+        };
+        let prober = Prober {
+            env: &env,
+            timeout: self.probe_timeout,
+            scratch: self.scratch,
+            version: &plan.version,
+            sandbox: sandbox.as_ref(),
+        };
+
+        let runs = probe_runs(plan, built, probes);
         let has_failed = AtomicBool::new(false);
-        let outcomes = sys::map_on_cores(&runs, |(probe, command)| {
+        let outcomes = sys::map_on_cores(&runs, |ProbeRun { probe, command }| {
             let _core = sys::Core::wait();
             interrupt::check()?;
             if has_failed.load(Relaxed) {
@@ -104,14 +121,46 @@ impl BuildCheck<'_> {
             self.reporter.step(format!("probing `{}`", probe.describe(command)));
             prober.run(probe, command, &built.program(command)).inspect_err(|_| has_failed.store(true, Relaxed))
         });
-        outcomes.into_iter().collect::<Result<()>>().map(|()| !runs.is_empty())
+        outcomes.into_iter().collect::<Result<()>>()?;
+        Ok(!runs.is_empty())
     }
 }
 
+/// Puts the runtime's own directory first on PATH. A version manager's shim would need the user's home directory,
+/// which a probe does not get.
+fn with_runtime_first(env: &Env, runtime: Option<&Path>) -> Env {
+    let mut env = env.clone();
+    if let Some(dir) = runtime.and_then(Path::parent) {
+        let mut dirs = env.path_dirs();
+        dirs.insert(0, dir.to_owned());
+        if let Ok(path) = std::env::join_paths(dirs) {
+            env.vars.insert("PATH".into(), path);
+        }
+    }
+    env
+}
+
+/// A probe runs the command that it names, or else the one that has the tool's name, or else every command.
+fn probe_runs<'a>(plan: &Plan, built: &'a BuiltTree, probes: &'a [Probe]) -> Vec<ProbeRun<'a>> {
+    let main_command = built.commands.keys().find(|command| command.as_str() == plan.tool.as_str());
+    let mut runs = Vec::new();
+    for probe in probes {
+        let only = probe.bin.as_ref().or(main_command);
+        // This target may lack the command that a probe names. The probe is then skipped.
+        for command in built.commands.keys() {
+            if only.is_none_or(|only| only == command) {
+                runs.push(ProbeRun { probe, command });
+            }
+        }
+    }
+    runs
+}
+
+/// Whether `host` can run a `build` that was chosen for `machine`.
 fn has_cpu_for(host: Platform, build: Target, machine: Platform) -> bool {
     let Target::Only(build) = build else {
         return true;
     };
     let is_for_a_newer_cpu = host.baseline && !machine.baseline && !build.baseline;
-    (build.os, build.arch) == (host.os, host.arch) && !is_for_a_newer_cpu
+    build.os == host.os && build.arch == host.arch && !is_for_a_newer_cpu
 }

@@ -13,6 +13,7 @@ use fs_err as fs;
 use super::{
     BIN, TREE,
     launchers::{HOLD, LINKS, RESOLVE},
+    wheels::PYTHON,
     windows,
 };
 use crate::{
@@ -99,6 +100,19 @@ impl Launch<'_> {
             expanded_words.push(expanded);
         }
         Ok(Some(expanded_words))
+    }
+}
+
+/// The program that `tree/bin/python` starts, in the directory of a tool that has a pinned Python.
+pub(super) fn pinned_python(dir: &Path, env: &Env) -> Result<PathBuf> {
+    let script = dir.join(TREE).join(BIN).join(PYTHON);
+    if cfg!(windows) {
+        return Ok(windows::command(&script, env)?.get_program().into());
+    }
+    let words = split_command_line(&fs::read_to_string(&script)?).unwrap_or_default();
+    match words.first().and_then(|program| program.strip_prefix(&format!("{SCRIPT_DIR}/"))) {
+        Some(relative) => Ok(script.with_file_name(relative)),
+        None => Ok(script),
     }
 }
 

@@ -2,9 +2,11 @@
 //!
 //! ```text
 //! DIR/tree/       the tool's files
+//! DIR/runtime/    the pinned Python or Node, if the tool runs on one
 //! DIR/bin/NAME    a link into the tree, or a launcher that sets the tool's variables
 //! ```
 
+pub mod bytecode;
 mod check;
 pub mod launch;
 pub mod launchers;
@@ -22,103 +24,128 @@ pub use check::BuildCheck;
 
 use crate::{
     acquire::{Acquirer, require_tree},
-    archive,
+    archive::{self, Unpacked},
     model::{CommandName, Commands, Digest, InnerPath, Layout, Reporter, Result, Runtime, Tree, Variables},
     plan::{Alternative, Plan, PlanContent},
     sys::files,
 };
 
 pub const TREE: &str = "tree";
+pub const RUNTIME: &str = "runtime";
 pub const BIN: &str = "bin";
 
 pub struct BuiltTree {
     pub dir: PathBuf,
-    /// Of the download that held the tool itself.
+    /// The digest of the download that held the tool itself.
     pub sha256: Digest,
     pub layout: Layout,
     pub runtime: Option<Runtime>,
     pub commands: Commands,
+    /// The content of `DIR/tree`.
     pub files: Tree,
-    /// What lies beside the tree.
+    /// The content of `DIR/runtime`, if there is one.
+    pub runtime_files: Option<Tree>,
+    /// Whether every Python source file that can be compiled has its bytecode among the files.
+    pub has_bytecode: bool,
+    /// The links and scripts beside the tree.
     pub launchers: Tree,
 }
 
-/// `dir` is created, in a private directory that also takes what is only needed on the way.
+/// Builds in the new directory `dir`, whose parent must be private, since temporary files go there.
 /// Also returns the size of the tool's own download.
 pub fn build(plan: &Plan, acquirer: &Acquirer, dir: &Path, reporter: Reporter) -> Result<(BuiltTree, u64)> {
     files::create_dir(dir)?;
-    let (mut built, size) = match &plan.content {
-        PlanContent::Archive(choices) => unpack(plan, choices, acquirer, dir, reporter)?,
-        PlanContent::Packages(locked) => locked::lay_out(plan, locked, acquirer, dir, reporter)?,
+    let (mut built, download_size) = match &plan.content {
+        PlanContent::Archive(alternatives) => unpack(plan, alternatives, acquirer, dir, reporter)?,
+        PlanContent::Packages(packages) => locked::lay_out(plan, packages, acquirer, dir, reporter)?,
     };
-    parts::lay_in(plan, &mut built, acquirer, reporter)?;
+    parts::add(plan, &mut built, acquirer, reporter)?;
+    if let Some(request) = &plan.bytecode {
+        bytecode::add(plan, request, &mut built, acquirer, reporter)?;
+    }
     built.launchers = launchers::write(dir, &built.commands, &plan.env)?;
-    Ok((built, size))
+    Ok((built, download_size))
 }
 
+/// Unpacks the first of the alternatives that can be had. Also returns the size of its download.
 fn unpack(
     plan: &Plan,
-    choices: &[Alternative],
+    alternatives: &[Alternative],
     acquirer: &Acquirer,
     dir: &Path,
     reporter: Reporter,
 ) -> Result<(BuiltTree, u64)> {
-    let alternatives: Vec<_> = choices.iter().map(|choice| &choice.download).collect();
+    let downloads: Vec<_> = alternatives.iter().map(|alternative| &alternative.download).collect();
     let tree = dir.join(TREE);
-    let acquired = acquirer.acquire(&alternatives, reporter, &mut |index, bytes| {
+    let acquired = acquirer.acquire(&downloads, reporter, &mut |index, bytes| {
+        // An earlier attempt may have unpacked bytes that were then rejected.
         files::remove(&tree)?;
-        archive::unpack(bytes, &tree, &choices[index].layout, &plan.tool)
+        archive::unpack(bytes, &tree, &alternatives[index].layout, &plan.tool)
     })?;
-    let Alternative { download, layout, tree: pinned } = &choices[acquired.index];
+    let Alternative { download, layout, tree: pinned_tree } = &alternatives[acquired.index];
     if !download.expected.digests().is_empty() {
         reporter.step(format!("verified SHA-256 {}", acquired.sha256));
     }
+
     let mut unpacked = acquired.value.finish(layout, &plan.tool)?;
     if plan.tool.as_str() == wheels::PYTHON {
-        wheels::remove_bytecode(&tree, &mut unpacked.tree)?;
+        bytecode::remove_shipped(&tree, &mut unpacked.tree)?;
     }
-    pinned.map_or(Ok(()), |pinned| require_tree(plan, &download.source, pinned, &unpacked.tree))?;
+    if let Some(pinned_tree) = pinned_tree {
+        require_tree(plan, &download.source, *pinned_tree, &unpacked.tree)?;
+    }
     Ok((BuiltTree::new(dir, acquired.sha256, layout, unpacked), acquired.size))
 }
 
 impl BuiltTree {
-    fn new(
-        dir: &Path,
-        sha256: Digest,
-        layout: &Layout,
-        archive::Unpacked { tree, commands }: archive::Unpacked,
-    ) -> Self {
-        let (dir, layout) = (dir.to_owned(), layout.clone());
-        Self { dir, sha256, layout, runtime: None, commands, files: tree, launchers: Tree::new() }
+    fn new(dir: &Path, sha256: Digest, layout: &Layout, unpacked: Unpacked) -> Self {
+        Self {
+            dir: dir.to_owned(),
+            sha256,
+            layout: layout.clone(),
+            runtime: None,
+            commands: unpacked.commands,
+            files: unpacked.tree,
+            runtime_files: None,
+            has_bytecode: false,
+            launchers: Tree::new(),
+        }
     }
 
     pub fn tree(&self) -> PathBuf {
         self.dir.join(TREE)
     }
 
-    /// The file behind any links.
+    /// The file at `path` in the tree, after following any links.
     pub fn file(&self, path: &InnerPath) -> PathBuf {
         self.tree().join(archive::resolve(&self.files, path).as_ref().unwrap_or(path))
     }
 
+    /// The path through which a command starts.
     pub fn program(&self, command: &CommandName) -> PathBuf {
         self.dir.join(BIN).join(command.as_str())
     }
 
-    /// For a tool that is being added, whose commands are found only in its tree.
-    pub fn set_commands(&mut self, commands: Commands) -> Result<()> {
+    /// Sets the commands of a tool that is being added, which are known only once its tree has been searched.
+    pub fn set_commands(&mut self, commands: Commands, env: &Variables) -> Result<()> {
         archive::make_executable(&commands, &self.tree(), &mut self.files)?;
-        self.launchers = launchers::write(&self.dir, &commands, &Variables::new())?;
+        self.launchers = launchers::write(&self.dir, &commands, env)?;
         self.commands = commands;
         Ok(())
     }
 
-    /// A copy in the new directory `dir`, with these variables. `None` if a file is not as it was built.
+    /// Makes a copy in the new directory `dir`, with these variables. Returns `None` if a file has been altered.
     pub fn copy(self, dir: &Path, env: &Variables) -> Result<Option<Self>> {
         files::create_dir(dir)?;
-        if archive::copy(&self.tree(), &self.files, &dir.join(TREE))? != self.files {
-            return Ok(files::remove(dir).map(|()| None)?);
+        for (name, files) in [(TREE, Some(&self.files)), (RUNTIME, self.runtime_files.as_ref())] {
+            if let Some(files) = files
+                && archive::copy(&self.dir.join(name), files, &dir.join(name))? != *files
+            {
+                files::remove(dir)?;
+                return Ok(None);
+            }
         }
-        Ok(Some(Self { dir: dir.to_owned(), launchers: launchers::write(dir, &self.commands, env)?, ..self }))
+        let launchers = launchers::write(dir, &self.commands, env)?;
+        Ok(Some(Self { dir: dir.to_owned(), launchers, ..self }))
     }
 }

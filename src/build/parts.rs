@@ -1,4 +1,4 @@
-//! Lays a tool's parts into its tree.
+//! Adds a tool's parts to its tree. A part is a further download, such as a helper program or a native binding.
 
 use std::path::Path;
 
@@ -14,64 +14,86 @@ use crate::{
     sys::files,
 };
 
-pub(super) fn lay_in(plan: &Plan, built: &mut BuiltTree, acquirer: &Acquirer, reporter: Reporter) -> Result<()> {
-    let (dir, tree) = (built.dir.with_extension("part"), built.tree());
-    for Part { choice: Alternative { download, layout, tree: pinned }, into } in &plan.parts {
-        let pending = acquirer.acquire(&[download], reporter, &mut |_, bytes| {
-            files::remove(&dir)?;
-            archive::unpack(bytes, &dir, layout, &plan.tool)
-        })?;
-        let is_one_file = pending.value.is_one_file();
-        let Unpacked { tree: entries, commands } = pending.value.finish(layout, &plan.tool)?;
-        pinned.map_or(Ok(()), |pinned| require_tree(plan, &download.source, pinned, &entries))?;
-        let lone_name = (is_one_file && commands.is_empty()).then(|| name_of(&download.source)).flatten();
-        let clash = |what: String| clash(&download.source, &what);
+pub(super) fn add(plan: &Plan, built: &mut BuiltTree, acquirer: &Acquirer, reporter: Reporter) -> Result<()> {
+    if plan.parts.is_empty() {
+        return Ok(());
+    }
+    let scratch = built.dir.with_extension("part");
+    for part in &plan.parts {
+        add_part(plan, part, &scratch, built, acquirer, reporter)?;
+        files::remove(&scratch)?;
+    }
+    // Each archive's links stayed inside that archive, but one may lead out by way of another archive's links.
+    archive::require_links_inside(&built.tree(), &built.files)
+}
 
-        for (from, entry) in entries {
-            let to = into.join(lone_name.as_ref().unwrap_or(&from));
-            let dir_of_it = if entry == TreeEntry::Dir { to.clone() } else { to.parent() };
-            if let Some(taken) = make_dirs(&tree, &dir_of_it, &mut built.files)? {
-                return Err(clash(format!("`{taken}`, as a file or a link")));
-            }
-            if entry != TreeEntry::Dir {
-                if files::is_present(&tree.join(&to))? {
-                    return Err(clash(format!("`{to}`")));
-                }
-                fs::rename(dir.join(from), tree.join(&to))?;
-                built.files.insert(to, entry);
-            }
+/// Unpacks the part into `scratch`, and then moves its files into the tree.
+fn add_part(
+    plan: &Plan,
+    part: &Part,
+    scratch: &Path,
+    built: &mut BuiltTree,
+    acquirer: &Acquirer,
+    reporter: Reporter,
+) -> Result<()> {
+    let Alternative { download, layout, tree: pinned_tree } = &part.choice;
+    let source = &download.source;
+    let acquired = acquirer.acquire(&[download], reporter, &mut |_, bytes| {
+        files::remove(scratch)?;
+        archive::unpack(bytes, scratch, layout, &plan.tool)
+    })?;
+    let is_one_file = acquired.value.is_one_file();
+    let Unpacked { tree: entries, commands } = acquired.value.finish(layout, &plan.tool)?;
+    if let Some(pinned_tree) = pinned_tree {
+        require_tree(plan, source, *pinned_tree, &entries)?;
+    }
+
+    // A single file that is not a command keeps the name under which it is published.
+    let new_name = if is_one_file && commands.is_empty() { published_name(source) } else { None };
+    let tree = built.tree();
+    for (path, entry) in entries {
+        let destination = part.into.join(new_name.as_ref().unwrap_or(&path));
+        if entry == TreeEntry::Dir {
+            create_dirs(&tree, &destination, &mut built.files, source)?;
+            continue;
         }
-        for (command, path) in commands {
-            if built.commands.insert(command.clone(), into.join(&path)).is_some() {
-                return Err(clash(format!("the command `{command}`")));
-            }
+        create_dirs(&tree, &destination.parent(), &mut built.files, source)?;
+        if files::is_present(&tree.join(&destination))? {
+            return Err(clash(source, &format!("`{destination}`")));
         }
-        files::remove(&dir)?;
+        fs::rename(scratch.join(path), tree.join(&destination))?;
+        built.files.insert(destination, entry);
+    }
+
+    for (command, path) in commands {
+        if built.commands.insert(command.clone(), part.into.join(&path)).is_some() {
+            return Err(clash(source, &format!("the command `{command}`")));
+        }
     }
     Ok(())
 }
 
-/// A part that is one file, and no command, keeps the name that it is published under.
-fn name_of(source: &Source) -> Option<InnerPath> {
+/// The file name in the source's address, without the extension of its compression.
+fn published_name(source: &Source) -> Option<InnerPath> {
     let name = file_name(&source.to_string());
-    let plain = [".gz", ".bz2", ".xz", ".zst"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-    plain.parse().ok().filter(|path: &InnerPath| !path.is_top())
+    let extensions = [".gz", ".bz2", ".xz", ".zst"];
+    let name = extensions.iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(&name);
+    name.parse().ok().filter(|path: &InnerPath| !path.is_top())
 }
 
-/// Returns the path that is in the way, if one is. No link is followed, so a part stays inside the tree.
-fn make_dirs(tree: &Path, dir: &InnerPath, known: &mut Tree) -> Result<Option<InnerPath>> {
+/// Creates `dir` and its parents in the tree, and adds them to `known`. No link is followed, so the part's files stay
+/// inside the tree.
+fn create_dirs(tree: &Path, dir: &InnerPath, known: &mut Tree, source: &Source) -> Result<()> {
     if dir.is_top() || known.get(dir) == Some(&TreeEntry::Dir) {
-        return Ok(None);
+        return Ok(());
     }
-    if let Some(taken) = make_dirs(tree, &dir.parent(), known)? {
-        return Ok(Some(taken));
-    }
+    create_dirs(tree, &dir.parent(), known, source)?;
     if files::is_present(&tree.join(dir))? {
-        return Ok(Some(dir.clone()));
+        return Err(clash(source, &format!("`{dir}`, as a file or a link")));
     }
     files::create_dir(&tree.join(dir))?;
     known.insert(dir.clone(), TreeEntry::Dir);
-    Ok(None)
+    Ok(())
 }
 
 fn clash(source: &Source, what: &str) -> Error {

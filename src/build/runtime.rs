@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     lock::{NodeRange, PythonRange},
-    model::{Code, Env, Error, PythonSeries, Result, Runtime, comma_list},
+    model::{Code, Env, Error, InnerPath, PythonSeries, Result, Runtime, comma_list},
     plan::{PackagePlan, PackageSet, Plan},
     shims,
     sys::{self, program},
@@ -26,57 +26,67 @@ pub enum ChosenRuntime<'p> {
 
 /// Where the runtime that a tree was built for is now.
 pub enum RuntimeLocation {
-    /// It needs none, holds its own, or is for another machine.
+    /// The tree needs no runtime, has a pinned one, or is for another machine.
     Irrelevant,
     At(PathBuf),
     /// The name of the program that is missing from PATH.
     Lost(String),
 }
 
-/// The newest series to suggest: a range with no end holds some that do not exist yet.
-const COMMON: PythonSeries = PythonSeries(13);
+/// The newest series that a hint suggests. A range without an upper bound includes some that do not exist yet.
+const NEWEST_TO_SUGGEST: PythonSeries = PythonSeries(13);
 
-pub fn choose<'p>(plan: &Plan, locked: &'p PackagePlan, env: &Env) -> Result<ChosenRuntime<'p>> {
-    let is_here = is_for_host(plan)?;
-    let mut others = BTreeSet::new();
-    if is_here && !locked.needs_pinned_runtime {
-        // The default Python if it fits, and else the newest that does.
-        let names = match &locked.set {
-            PackageSet::Wheels(wheels) => {
-                let versioned = wheels.builds.keys().rev().map(|series| format!("python{series}"));
-                ["python3", PYTHON].map(str::to_owned).into_iter().chain(versioned).collect()
-            }
-            PackageSet::Modules(_) => vec!["node".to_owned()],
-        };
+/// Prefers a runtime on PATH to the pinned one, unless the plan insists on that.
+pub fn choose<'p>(plan: &Plan, packages: &'p PackagePlan, env: &Env) -> Result<ChosenRuntime<'p>> {
+    let is_for_host = is_for_host(plan)?;
+    let mut seen = BTreeSet::new();
+    if (is_for_host || packages.base_supplies_runtime) && !packages.needs_pinned_runtime {
         let fits = |found: &FoundRuntime| {
             let version = &found.version;
             if let Some(cpu) = found.cpu
-                && !can_load(found, &locked.set)
+                && is_for_host
+                && !can_load(found, &packages.set)
             {
-                others.insert(format!("{version} for {cpu}"));
+                seen.insert(format!("{version} for {cpu}"));
                 return false;
             }
-            others.insert(version.clone());
-            match &locked.set {
+            seen.insert(version.clone());
+            match &packages.set {
                 PackageSet::Wheels(wheels) => wheels.series_for(version).is_some(),
                 PackageSet::Modules(modules) => modules.range.allows(version),
             }
         };
-        if let Some(found) = first_on_path(&names, env, fits)? {
+        if let Some(found) = first_on_path(&program_names(&packages.set), env, fits)? {
             return Ok(ChosenRuntime::OnPath(found));
         }
     }
-    match (&locked.runtime, &locked.set) {
-        (Some(pinned), _) => Ok(ChosenRuntime::Pinned(pinned)),
-        (None, PackageSet::Modules(_)) if !is_here => Ok(ChosenRuntime::Unseen),
-        (None, PackageSet::Wheels(_)) if !is_here => Err(Code::NoRuntime
+
+    if let Some(pinned) = &packages.runtime {
+        return Ok(ChosenRuntime::Pinned(pinned));
+    }
+    match &packages.set {
+        PackageSet::Modules(_) if !is_for_host || packages.base_supplies_runtime => Ok(ChosenRuntime::Unseen),
+        PackageSet::Wheels(_) if !is_for_host => Err(Code::NoRuntime
             .because(format!("a Python tool is installed for one Python, and that of {} is not here", plan.target))
-            .hint("pin one with `hatpin add python`; or run `hatpin fetch` for that target here, and `hatpin install --offline` there")),
-        (None, set) => Err(none_fits(plan, set, &comma_list(others))),
+            .hint(
+                "pin one with `hatpin add python`; or run `hatpin fetch` for that target here, \
+                 and `hatpin install --offline` there",
+            )),
+        set => Err(none_fits(plan, set, &comma_list(seen))),
     }
 }
 
-/// A Python to build a source archive with, before there is a lock.
+/// The names to look for on PATH, best first: the default Python, and then the others from the newest down.
+fn program_names(set: &PackageSet) -> Vec<String> {
+    let PackageSet::Wheels(wheels) = set else {
+        return vec!["node".to_owned()];
+    };
+    let mut names = vec!["python3".to_owned(), PYTHON.to_owned()];
+    names.extend(wheels.builds.keys().rev().map(|series| format!("python{series}")));
+    names
+}
+
+/// Finds a Python in `range` to build a source archive with, for a tool that has no lock yet.
 pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, PythonSeries)> {
     for series in range.series() {
         let names = [format!("python{series}"), "python3".to_owned(), PYTHON.to_owned()];
@@ -92,8 +102,9 @@ pub fn python_in(range: &PythonRange, env: &Env) -> Result<(PathBuf, PythonSerie
 fn none_fits(plan: &Plan, set: &PackageSet, others: &str) -> Error {
     match set {
         PackageSet::Wheels(wheels) => {
-            let example = wheels.builds.keys().rfind(|series| **series <= COMMON).or(wheels.builds.keys().next());
-            let (range, pythons, example) = (&wheels.range, wheels.pythons(), example.unwrap_or(&COMMON));
+            let newest = wheels.builds.keys().rfind(|series| **series <= NEWEST_TO_SUGGEST);
+            let example = newest.or(wheels.builds.keys().next()).unwrap_or(&NEWEST_TO_SUGGEST);
+            let (range, pythons) = (&wheels.range, wheels.pythons());
             Code::NoRuntime
                 .because(format!(
                     "it needs Python {range}, and its lock has wheels for {pythons}; the Pythons on PATH: {others}"
@@ -193,16 +204,18 @@ impl ChosenRuntime<'_> {
         let name = if matches!(set, PackageSet::Wheels(_)) { "Python" } else { "Node" };
         match self {
             Self::OnPath(found) => format!("{name} {} at {}", found.version, found.path.display()),
-            Self::Pinned(plan) => format!("a private copy of the pinned {name} {}", plan.version),
+            Self::Pinned(plan) => format!("the pinned {name} {}", plan.version),
             Self::Unseen => format!("the {name} {} that the other machine must have", set.runtime().1),
         }
     }
 }
 
-/// The command of a runtime's own pin that starts it.
-pub(super) fn command_of<'b>(runtime: &'b BuiltTree, name: &str) -> Result<&'b crate::model::InnerPath> {
-    let is_it = |command: &str| command.strip_prefix(name).is_some_and(|rest| ["", "3"].contains(&rest));
-    runtime.commands.iter().find(|(command, _)| is_it(command.as_str())).map(|(_, path)| path).ok_or_else(|| {
-        Code::NoRuntime.because(format!("the `{name}` pin has no command `{name}`")).hint("add it to that pin's `bin`")
-    })
+/// The path of the command `name` or `name3` in the tree of a runtime's own pin.
+pub(super) fn command_of<'b>(runtime: &'b BuiltTree, name: &str) -> Result<&'b InnerPath> {
+    for (command, path) in &runtime.commands {
+        if matches!(command.as_str().strip_prefix(name), Some("" | "3")) {
+            return Ok(path);
+        }
+    }
+    Err(Code::NoRuntime.because(format!("the `{name}` pin has no command `{name}`")).hint("add it to that pin's `bin`"))
 }

@@ -1,6 +1,8 @@
-//! Launchers for Windows, which has no shell that passes arguments on exactly. A command there is a copy of hatpin
-//! that ends as a link. It follows that to a program, or to a launcher: a file whose first line is a comment
-//! in Python, and says in JSON what to start.
+//! Launchers for Windows, which has no shell that passes arguments on exactly.
+//!
+//! An installed command is a copy of hatpin with a link appended to it. When it starts, it follows that link to a
+//! program or to a launcher. A launcher is a file whose first line says in JSON what to start. Python reads that line
+//! as a comment, so a Python script can be its own launcher.
 
 use std::{
     io::{self, BufRead, BufReader, Read},
@@ -13,28 +15,28 @@ use serde::{Deserialize, Serialize};
 
 use super::runtime;
 use crate::{
-    model::{Code, Env, Result, Runtime, Variables},
-    sys::os,
+    model::{Code, Env, Result, Runtime, TreeEntry, Variables},
+    sys::{files, os},
 };
 
 const MARK: &str = "#!hatpin ";
 
-/// Commands that older releases copied must be able to read it, so fields are only ever added.
+/// An installed command may be a copy of an older hatpin, which must be able to read this. So fields are only added.
 #[derive(Serialize, Deserialize)]
 pub struct Launcher {
-    /// Set unless the caller has set them.
+    /// The variables to set, unless the caller has set them.
     pub env: Variables,
     pub program: Program,
-    /// Before the caller's.
+    /// These come before the caller's arguments.
     pub arguments: Vec<Argument>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Program {
-    /// A path from the launcher's directory.
+    /// A path that is relative to the launcher's directory.
     Beside(String),
-    /// The first on PATH that fits.
+    /// The first Python or Node on PATH that fits.
     Runtime(Runtime),
 }
 
@@ -42,6 +44,7 @@ pub enum Program {
 #[serde(rename_all = "lowercase")]
 pub enum Argument {
     Text(String),
+    /// A path that is relative to the launcher's directory.
     Beside(String),
 }
 
@@ -50,36 +53,50 @@ impl Launcher {
         Self { env: Variables::new(), program, arguments: arguments.into_iter().collect() }
     }
 
-    /// Without its line end.
+    /// The launcher's first line, without the line ending.
     pub fn line(&self) -> String {
         format!("{MARK}{}", serde_json::json!(self))
     }
 
+    /// Writes a file that holds nothing but the launcher.
+    pub fn write(&self, path: &Path) -> io::Result<()> {
+        files::write(path, self.line(), TreeEntry::mode(true))
+    }
+
+    /// Returns `None` if the file is not a launcher.
     fn read(path: &Path) -> io::Result<Option<Self>> {
-        let (mut file, mut line) = (BufReader::new(fs::File::open(path)?), Vec::new());
+        let mut file = BufReader::new(fs::File::open(path)?);
+        let mut line = Vec::new();
         (&mut file).take(MARK.len() as u64).read_to_end(&mut line)?;
         if line != MARK.as_bytes() {
             return Ok(None);
         }
         file.read_until(b'\n', &mut line)?;
-        // What follows the JSON is the script's own comment.
+        // A comment of the script's own may follow the JSON, so the line is not read to its end.
         Ok(Some(Self::deserialize(&mut serde_json::Deserializer::from_slice(&line[MARK.len()..]))?))
     }
 }
 
-/// What the link or launcher at `path` starts. Each link is read once, so all of it is of one version.
+/// Follows the links and launchers from `path` to a program. Each link is read once, so an upgrade meanwhile cannot mix
+/// the files of two versions.
 pub fn command(path: &Path, env: &Env) -> Result<Command> {
     let dir = path.parent().unwrap_or(path);
     let mut path = follow(dir, path.strip_prefix(dir).unwrap_or(path))?;
-    let (mut arguments, mut variables) = (Vec::new(), Variables::new());
+    let mut arguments = Vec::new();
+    let mut variables = Variables::new();
+
     while let Some(launcher) = Launcher::read(&path)? {
         let dir = path.parent().unwrap_or(&path).to_owned();
-        let argument = |argument| match argument {
-            Argument::Text(text) => Ok(text.into()),
-            Argument::Beside(path) => follow(&dir, Path::new(&path)),
-        };
-        arguments.splice(..0, launcher.arguments.into_iter().map(argument).collect::<io::Result<Vec<_>>>()?);
+        let mut leading_arguments = Vec::new();
+        for argument in launcher.arguments {
+            leading_arguments.push(match argument {
+                Argument::Text(text) => text.into(),
+                Argument::Beside(path) => follow(&dir, Path::new(&path))?,
+            });
+        }
+        arguments.splice(..0, leading_arguments);
         variables.extend(launcher.env);
+
         path = match launcher.program {
             Program::Beside(program) => follow(&dir, Path::new(&program))?,
             Program::Runtime(wanted) => runtime::on_path(&wanted, None, env)?.map_err(|name| {
@@ -89,23 +106,28 @@ pub fn command(path: &Path, env: &Env) -> Result<Command> {
             })?,
         };
     }
-    variables.retain(|name, _| !env.names().any(|set| set.eq_ignore_ascii_case(name)));
+
+    variables.retain(|name, _| !env.names().any(|callers| callers.eq_ignore_ascii_case(name)));
     let mut command = Command::new(path);
     command.args(arguments).envs(variables);
     Ok(command)
 }
 
+/// Joins `relative` to `dir`, and follows the links on the way. They are plain files, which Windows would not follow.
 fn follow(dir: &Path, relative: &Path) -> io::Result<PathBuf> {
-    relative.components().try_fold(dir.to_owned(), |mut path, part| {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            Component::Normal(name) if let Some(target) = os::read_link(&path.join(name))? => {
-                return follow(&path, &target);
+    let mut path = dir.to_owned();
+    for component in relative.components() {
+        match component {
+            Component::ParentDir => {
+                path.pop();
             }
-            _ => path.push(part),
+            Component::Normal(name) if let Some(target) = os::read_link(&path.join(name))? => {
+                path = follow(&path, &target)?;
+            }
+            _ => path.push(component),
         }
-        Ok(path)
-    })
+    }
+    Ok(path)
 }
 
 #[cfg(test)]
@@ -136,7 +158,7 @@ mod tests {
         let found =
             command(&at("demo.exe"), &Env { vars: [("SET".into(), "".into())].into(), ..Env::default() }).unwrap();
         assert_eq!(Path::new(found.get_program()), at("v1/real.exe"));
-        assert_eq!(Vec::from_iter(found.get_args().map(Path::new)), [Path::new("-S"), &at("v1/script")]);
-        assert_eq!(Vec::from_iter(found.get_envs()), [("NEW".as_ref(), Some("1".as_ref()))]);
+        assert_eq!(found.get_args().map(Path::new).collect::<Vec<_>>(), [Path::new("-S"), &at("v1/script")]);
+        assert_eq!(found.get_envs().collect::<Vec<_>>(), [("NEW".as_ref(), Some("1".as_ref()))]);
     }
 }

@@ -27,7 +27,7 @@ impl Cache {
         let key = Digest::of(source.identity()).short();
         let path = self.dir.join(PARTIALS).join(&key);
         files::create_shared_dirs(&self.dir.join(PARTIALS))?;
-        let mut lock = FileLock::acquire(&path, || reporter.step("waiting for another download of the same file"))?;
+        let mut lock = FileLock::acquire(&path, || reporter.note("waiting for another download of the same file"))?;
         files::give_to_directory_owner(&path);
         if lock.exclusive {
             return Ok(Partial { cache: self, path, lock, stored: false });

@@ -36,8 +36,8 @@ struct Cli {
 
 const EXAMPLES: &str = "Examples:
   hatpin install goose    Install Goose, from pins.toml or the built-in catalog
-  hatpin run goose        Run this project's own version of it
-  hatpin verify           Check that nothing has changed since";
+  hatpin add claude       Pin Claude Code in this project
+  hatpin run claude       Run this project's version of it";
 
 /// Runs hatpin with these arguments, the first of which is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {

@@ -9,6 +9,7 @@ use crate::{
     acquire::SharedCache,
     cache::Cache,
     http::Mirror,
+    manifest::RuntimeChoice,
     manifest::{FILE_NAME, LOCAL_FILE_NAME, ProjectFiles},
     model::{Code, Env, Result, SourceKind},
     plan::TargetFilter,
@@ -18,13 +19,13 @@ use crate::{
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct CommonOptions {
-    /// The manifest. By default the nearest pins.toml, else the built-in catalog
+    /// The manifest. By default the nearest pins.toml, or the catalog
     #[arg(long, global = true, env = "HATPIN_MANIFEST", value_name = "FILE")]
     pub manifest: Option<PathBuf>,
-    /// Take the built-in catalog, whatever manifest is near
+    /// Use the built-in catalog, even inside a project
     #[arg(long, global = true, env = "HATPIN_CATALOG", value_parser = BoolishValueParser::new())]
     pub catalog: bool,
-    /// Use this project's pins.local.toml, which holds your own pins and is not committed
+    /// Use this project's pins.local.toml, which is not committed
     #[arg(long, global = true)]
     local: bool,
     /// Use your global manifest, which applies in every directory
@@ -52,9 +53,10 @@ pub struct CommonOptions {
     /// Allow one kind of source only
     #[arg(long, global = true, env = "HATPIN_SOURCE", value_name = "KIND")]
     source: Option<SourceKind>,
+    /// Which Python and Node the tools run on. It replaces the manifest's `runtime`
+    #[arg(long, global = true, env = "HATPIN_RUNTIME", value_name = "WHICH")]
+    runtime: Option<RuntimeChoice>,
     /// Another machine, such as linux-aarch64-musl or linux/arm64
-    ///
-    /// A Rust triple will do too. Commands that install nothing also take several, or `all` [env: HATPIN_TARGET]
     #[arg(long, global = true, value_delimiter = ',')]
     target: Vec<String>,
     /// The bound on each probe. By default the manifest's, else 20
@@ -78,7 +80,7 @@ pub struct CommonOptions {
     /// Print only warnings, errors and what was asked for
     #[arg(long, short, global = true, env = "HATPIN_QUIET", value_parser = BoolishValueParser::new())]
     pub quiet: bool,
-    /// Also print each request
+    /// Also print each step and each request
     #[arg(long, short, global = true, env = "HATPIN_VERBOSE", value_parser = BoolishValueParser::new())]
     verbose: bool,
 }
@@ -93,7 +95,11 @@ impl CommonOptions {
     }
 
     pub fn target_filter(&self, env: &Env) -> Result<TargetFilter> {
-        Ok(TargetFilter { targets: repeated("--target", &self.target, "HATPIN_TARGET", env)?, source: self.source })
+        Ok(TargetFilter {
+            targets: repeated("--target", &self.target, "HATPIN_TARGET", env)?,
+            source: self.source,
+            runtime: self.runtime,
+        })
     }
 
     pub fn mirrors(&self, env: &Env) -> Result<Vec<Mirror>> {
@@ -157,6 +163,9 @@ impl CommonOptions {
         }
         if let Some(source) = self.source.and_then(|source| source.to_possible_value()) {
             add("--source", Some(source.get_name().into()));
+        }
+        if let Some(runtime) = self.runtime.and_then(|runtime| runtime.to_possible_value()) {
+            add("--runtime", Some(runtime.get_name().into()));
         }
         if let Some(timeout) = self.probe_timeout {
             add("--probe-timeout", Some(timeout.0.as_secs_f64().to_string().into()));

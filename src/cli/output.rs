@@ -225,6 +225,8 @@ fn render(subject: &str, error: &Error, details: &str) -> String {
                 );
             Renderer::styled().render(&[Level::ERROR.primary_title(message).element(snippet)]) + "\n"
         }
+        // Finding an update is what `outdated` is for, although it exits 1 for the sake of scripts.
+        None if error.code == Code::Outdated => format!("{message}\n"),
         None => format!("{ERROR}error{ERROR:#}: {message}\n"),
     };
     if let Some(hint) = &error.hint {

@@ -1,4 +1,4 @@
-//! Shows events on stderr: as a bar for each subject on a terminal, and as plain lines in a log.
+//! Shows events on stderr. Steps appear as a bar for each subject on a terminal, and as lines only with `--verbose`.
 
 use std::{
     collections::HashMap,
@@ -12,7 +12,7 @@ use super::{
     events::Events,
     output::{WARNING, printable},
 };
-use crate::model::Event;
+use crate::model::{Env, Event};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
@@ -46,11 +46,16 @@ const BYTES: &str = "{spinner:.cyan} {prefix:10.bold} {wide_bar:.cyan/dim} {deci
 const BYTES_WITHOUT_END: &str = "{spinner:.cyan} {prefix:10.bold} {decimal_bytes:>9} {decimal_bytes_per_sec:>11}";
 
 impl Progress {
-    pub fn new(verbosity: Verbosity, form: ProgressFormat) -> Self {
+    pub fn new(verbosity: Verbosity, form: ProgressFormat, env: &Env) -> Self {
+        let screen = MultiProgress::new();
+        // direnv prints its own lines while it waits for hatpin, and a bar above such a line cannot be erased.
+        if env.var("DIRENV_IN_ENVRC").is_some() {
+            screen.set_draw_target(ProgressDrawTarget::hidden());
+        }
         Self {
-            events: (form == ProgressFormat::Json).then(Events::default),
+            events: if form == ProgressFormat::Json { Some(Events::default()) } else { None },
             verbosity,
-            screen: MultiProgress::new(),
+            screen,
             bars: Mutex::default(),
         }
     }
@@ -67,8 +72,8 @@ impl Progress {
             Event::Warning(text) => self.line(&format!("{WARNING}warning{WARNING:#}: "), subject, &text),
             Event::Note(text) if self.verbosity > Verbosity::Quiet => self.line("", subject, &text),
             Event::Detail(text) if self.verbosity == Verbosity::Verbose => self.line("", subject, &text),
-            Event::Step(text) if self.verbosity > Verbosity::Quiet => {
-                if !has_bar || self.verbosity == Verbosity::Verbose {
+            Event::Step(text) => {
+                if self.verbosity == Verbosity::Verbose {
                     self.line("", subject, &text);
                 }
                 if has_bar {

@@ -31,7 +31,7 @@ pub(super) struct Session<'a> {
 
 impl Session<'_> {
     pub fn with_context(&self, command: impl FnOnce(Context) -> Result<()>) -> Result<()> {
-        let progress = Arc::new(Progress::new(self.options.verbosity(), self.options.progress));
+        let progress = Arc::new(Progress::new(self.options.verbosity(), self.options.progress, self.env));
         let watcher = Once::new();
         let start_watcher = || watcher.call_once(|| watch(progress.clone(), self.options.progress));
         if !self.becomes_a_program {

@@ -2,6 +2,7 @@
 
 use std::{
     ffi::{OsStr, OsString},
+    io::Write,
     process::ExitCode,
 };
 
@@ -56,11 +57,22 @@ pub(super) fn without_empty_variable(arg: Arg, env: &Env) -> Arg {
 
 /// Prints the help or the usage error that parsing ended in.
 pub(super) fn refuse(error: &clap::Error, args: &[OsString], env: &Env) -> ExitCode {
-    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        let is_short = !args.iter().any(|arg| arg == "--help" || arg == "help");
-        let command = help::trimmed(Cli::command().mut_args(|arg| arg.hide_env_values(true)), is_short);
-        let _ = command.try_get_matches_from(args).err().as_ref().unwrap_or(error).print();
-        return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
+    let is_short = !args.iter().any(|arg| arg == "--help" || arg == "help");
+    let help = || help::render(Cli::command().mut_args(|arg| arg.hide_env_values(true)), args, is_short);
+    match error.kind() {
+        ErrorKind::DisplayVersion => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        ErrorKind::DisplayHelp => {
+            let _ = write!(anstream::stdout(), "{}", help().ansi());
+            return ExitCode::SUCCESS;
+        }
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            let _ = write!(anstream::stderr(), "{}", help().ansi());
+            return ExitCode::from(Code::Usage.exit_status());
+        }
+        _ => {}
     }
 
     // Without clap's own colours, any escape code in the message is the user's, and is shown as text.

@@ -1,7 +1,8 @@
+//! Values for the `Authorization` header. Each function returns `None` for text that a header cannot hold.
+
 use base64::prelude::*;
 use reqwest::header::HeaderValue;
 
-/// `None` if the token holds what no header can.
 pub fn bearer(token: &str) -> Option<HeaderValue> {
     secret(format!("Bearer {}", token.trim()))
 }
@@ -10,7 +11,7 @@ pub fn basic(user: impl AsRef<[u8]>, password: impl AsRef<[u8]>) -> Option<Heade
     basic_encoded(&BASE64_STANDARD.encode([user.as_ref(), b":", password.as_ref()].concat()))
 }
 
-/// From `USER:PASSWORD` in base64, as npm and Docker store it.
+/// Takes `USER:PASSWORD` in base64, as npm and Docker store it.
 pub fn basic_encoded(login: &str) -> Option<HeaderValue> {
     secret(format!("Basic {}", login.trim()))
 }

@@ -1,3 +1,5 @@
+//! The ways in which a request fails, each with its message and its advice.
+
 use std::{error::Error as StdError, io, time::Duration};
 
 use reqwest::{StatusCode, blocking::Response, header::HeaderMap};
@@ -21,6 +23,7 @@ pub enum FailureKind {
     SlowConnection,
     /// The connection broke or fell silent.
     Cut,
+    /// The server answered with a status that is no success.
     Status(StatusCode, Box<HeaderMap>),
     /// An https source led to plain http.
     LeftTls,
@@ -34,7 +37,7 @@ impl Failure {
         Self { cause, error: Code::Unreachable.because(format!("{}: {why}", redacted(url))).hint(hint) }
     }
 
-    /// A failure that amounts to this status, although no server sent it.
+    /// A failure that callers should treat like this status, although no server sent it.
     pub fn like(status: StatusCode, error: Error) -> Self {
         Self { cause: FailureKind::Status(status, Box::default()), error }
     }
@@ -64,15 +67,20 @@ impl Failure {
 
     pub(super) fn of_send(url: &Url, error: &reqwest::Error, env: &Env, stall_timeout: Duration) -> Self {
         let why = root_cause(error);
-        match (error.is_connect(), error.is_timeout()) {
-            (true, _) if why.contains("certificate") => {
-                Self::new(FailureKind::Unusable, url, format!("{why} (trusting {})", roots::describe(env)))
-                    .hint(format!("for a private CA or a proxy that inspects TLS, {}", roots::how_to_add()))
+        if !error.is_connect() {
+            if error.is_timeout() {
+                return Self::silence(url, stall_timeout);
             }
-            (true, true) => Self::new(FailureKind::SlowConnection, url, "no connection in time"),
-            (true, false) => Self::new(FailureKind::NoConnection, url, format!("cannot connect: {why}")),
-            (false, true) => Self::silence(url, stall_timeout),
-            (false, false) => Self::new(FailureKind::Cut, url, why),
+            return Self::new(FailureKind::Cut, url, why);
+        }
+
+        if why.contains("certificate") {
+            Self::new(FailureKind::Unusable, url, format!("{why} (trusting {})", roots::describe(env)))
+                .hint(format!("for a private CA or a proxy that inspects TLS, {}", roots::how_to_add()))
+        } else if error.is_timeout() {
+            Self::new(FailureKind::SlowConnection, url, "no connection in time")
+        } else {
+            Self::new(FailureKind::NoConnection, url, format!("cannot connect: {why}"))
         }
     }
 
@@ -89,9 +97,14 @@ impl Failure {
     }
 }
 
-/// The innermost message. The outer ones are vague, and quote the URL with its query.
+/// The message of the innermost error. The outer ones are vague, and they quote the URL with its query, which may be
+/// secret.
 pub fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+    let mut innermost = error;
+    while let Some(source) = innermost.source() {
+        innermost = source;
+    }
+    innermost.to_string()
 }
 
 impl From<Error> for Failure {

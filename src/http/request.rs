@@ -1,8 +1,9 @@
+//! A request, with the rules for its retries and its credentials.
+
 use std::{
     fs::File,
     io::{Read, Seek, SeekFrom},
     ops::Range,
-    str::FromStr,
     sync::Arc,
     time::Duration,
 };
@@ -15,64 +16,42 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{ConnectionSettings, credentials};
-use crate::model::{Code, Result, redacted};
+use super::{ConnectionSettings, RetryPolicy, credentials};
+use crate::model::Result;
 
 #[derive(Clone)]
 pub struct Request {
     pub method: Method,
-    /// Holds no user or password.
+    /// The address. It never holds a user or a password.
     pub url: Url,
     pub accept: &'static str,
-    /// With its media type.
+    /// The media type and the content of the body.
     pub body: Option<(&'static str, RequestBody)>,
     pub retry_policy: RetryPolicy,
     pub integrity: Integrity,
-    /// An https page gave this plain http address.
+    /// Whether this is a plain http address that was found on an https page.
     pub leaves_tls: bool,
-    /// Sent to the origin of `url` only.
+    /// The `Authorization` header. It is sent only to the origin of `url`.
     pub credential: Option<HeaderValue>,
-    /// A host with no other credential gets its login in the netrc file.
+    /// Whether a host that gets no other credential gets its login from the netrc file.
     pub uses_netrc: bool,
+    /// The proxies and certificates to use.
     pub route: Arc<ConnectionSettings>,
 }
 
-/// What vouches for an answer.
+/// What makes an answer trustworthy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Integrity {
-    /// A digest that is known already, so the way that the bytes take does not matter.
+    /// Its digest is known already, so it does not matter how the bytes travel.
     Pinned,
-    /// Only the connection, so what begins with https may not go on with http.
+    /// Only the connection does, so a request that starts on https must not continue on plain http.
     FirstUse,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RetryPolicy {
-    Full,
-    /// Another source is waiting, so a host that does not connect at once is left.
-    QuickConnect,
-    /// For a shared cache, which gets one more try after a cut or an error of its own.
-    Shortcut,
-    /// For what can be done without, or is tried again by the caller.
-    OneTry,
-}
-
-impl RetryPolicy {
-    /// Covers the name lookup too.
-    pub(super) fn to_connect(self) -> Duration {
-        match self {
-            Self::Full => Duration::MAX,
-            Self::QuickConnect => Duration::from_millis(1500),
-            // Longer, so that a busy shared cache does not send a whole fleet upstream.
-            Self::Shortcut | Self::OneTry => Duration::from_secs(5),
-        }
-    }
 }
 
 #[derive(Clone)]
 pub enum RequestBody {
     Bytes(Vec<u8>),
-    /// With its size.
+    /// A file and its size.
     File(Arc<File>, u64),
     /// A part of a file, which is sent with its `Content-Range`.
     Chunk(Arc<File>, Range<u64>),
@@ -81,7 +60,7 @@ pub enum RequestBody {
 impl RequestBody {
     pub(super) fn attach(&self, request: RequestBuilder, stall_timeout: Duration) -> Result<RequestBuilder> {
         match self {
-            // Some front ends want the length of an empty body stated too.
+            // Some reverse proxies require a length even for an empty body.
             Self::Bytes(bytes) => Ok(request.header(CONTENT_LENGTH, bytes.len()).body(bytes.clone())),
             Self::File(file, size) => attach_file(request, file, 0..*size, stall_timeout),
             Self::Chunk(file, range) => {
@@ -103,21 +82,18 @@ fn attach_file(
     let mut file = file.try_clone()?;
     file.seek(SeekFrom::Start(range.start))?;
     let size = range.end - range.start;
-    // A server is silent for as long as an upload lasts.
+    // A server says nothing until the upload has ended, so the timeout must cover all of it.
     let allowed = stall_timeout.saturating_add(Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND));
     Ok(request.timeout(allowed).body(Body::sized(file.take(size), size)))
 }
 
 impl Request {
-    /// A request that no mirror applies to.
+    /// A GET request that no mirror applies to. A login in the URL becomes its credential.
     pub fn new(mut url: Url) -> Self {
-        let decoded = |text: &str| percent_decode_str(text).collect::<Vec<_>>();
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        let credential = has_login
-            .then(|| credentials::basic(decoded(url.username()), decoded(url.password().unwrap_or_default())))
-            .flatten();
+        let credential = login_in(&url);
         // These fail only for URLs that cannot hold a login.
-        let _ = (url.set_username(""), url.set_password(None));
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
         Self {
             method: Method::GET,
             url,
@@ -131,54 +107,13 @@ impl Request {
             route: Arc::default(),
         }
     }
+}
 
-    pub(super) fn credential_for(&self, hop: &Url) -> Option<HeaderValue> {
-        self.credential.clone().filter(|_| hop.origin() == self.url.origin())
+/// The user and password in `url` as a header, if it has any.
+fn login_in(url: &Url) -> Option<HeaderValue> {
+    if url.username().is_empty() && url.password().is_none() {
+        return None;
     }
-}
-
-/// A rewrite of URLs that start with a prefix.
-#[derive(Debug, Clone)]
-pub struct Mirror {
-    from: String,
-    to: String,
-}
-
-impl FromStr for Mirror {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let is_url = |text: &str| Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "https" | "http" | "file"));
-        match text.split_once('=') {
-            // A final slash on only one side would glue or double a separator.
-            Some((from, to)) if is_url(from) && is_url(to) => {
-                Ok(match (from.strip_suffix('/'), to.strip_suffix('/')) {
-                    (Some(_), None) => Self { from: from.to_owned(), to: format!("{to}/") },
-                    (None, Some(to)) => Self { from: from.to_owned(), to: to.to_owned() },
-                    _ => Self { from: from.to_owned(), to: to.to_owned() },
-                })
-            }
-            _ => {
-                Err("a mirror is FROM=TO, both URLs, as in https://github.com/=https://mirror.example/github/"
-                    .to_owned())
-            }
-        }
-    }
-}
-
-/// Applies the mirror with the longest matching prefix.
-pub fn mirrored(url: &Url, mirrors: &[Mirror]) -> Result<Url> {
-    let rests = mirrors.iter().filter_map(|mirror| {
-        let rest = url.as_str().strip_prefix(&mirror.from)?;
-        // A prefix that ends in the host must not match a longer host.
-        (mirror.from.len() >= url[..url::Position::BeforePath].len()).then_some((mirror, rest))
-    });
-    let Some((mirror, rest)) = rests.min_by_key(|(_, rest)| rest.len()) else {
-        return Ok(url.clone());
-    };
-    Url::parse(&format!("{}{rest}", mirror.to)).map_err(|error| {
-        Code::BadSettings
-            .because(format!("the mirror for {} gives no URL: {error}", redacted(url)))
-            .hint("correct --mirror")
-    })
+    let decoded = |text: &str| percent_decode_str(text).collect::<Vec<_>>();
+    credentials::basic(decoded(url.username()), decoded(url.password().unwrap_or_default()))
 }

@@ -1,17 +1,14 @@
-//! A download that reconnects by itself, so that the hasher and the decoder behind it never restart.
+//! A download that reconnects by itself, so that the hasher and the decoder behind it never have to restart.
 
-use std::{
-    fs::File,
-    io::{self, Read, Seek, SeekFrom},
-};
+use std::io::{self, Read, Seek, SeekFrom};
 
 use reqwest::{
     StatusCode,
+    blocking::Response,
     header::{CONTENT_RANGE, ETAG, HeaderMap, HeaderValue, IF_RANGE, RANGE},
 };
-use url::Url;
 
-use super::{Failure, FailureKind, Http, Request, RetryPolicy, header_text, retry::Retry};
+use super::{Failure, FailureKind, Http, Request, RetryPolicy, retry::Retry, session::open_file};
 use crate::{
     model::{Error, Reporter, Result},
     sys::interrupt,
@@ -22,18 +19,39 @@ pub struct Transfer<'a> {
     request: Request,
     reporter: Reporter<'a>,
     retry: Retry,
-    body: Box<dyn Read + Send>,
-    /// Where the next byte handed out lies in the file.
+    connection: Connection,
+    /// The position in the file of the next byte to hand out.
     offset: u64,
-    /// How many bytes at the start of `body` were handed out before.
-    repeated: u64,
-    /// `body` is a range, so its end need not be the file's.
-    is_range: bool,
-    progressed: bool,
+    /// The strong ETag of the last response, which shows whether the next one is of the same file.
     etag: Option<HeaderValue>,
+    /// The size of the whole file, if it is known.
     pub total: Option<u64>,
-    /// The bytes come from several answers, and nothing proves that those were of one file.
+    /// Whether the bytes come from several responses, with no proof that those were of the same file.
     pub spliced: bool,
+}
+
+/// The body of one response.
+struct Connection {
+    body: Box<dyn Read + Send>,
+    /// How many bytes at its start were handed out before. A server may send more than it was asked for.
+    bytes_to_skip: u64,
+    /// Whether it is a range, which may end before the file does.
+    is_range: bool,
+    /// Whether it has given any new bytes.
+    has_progressed: bool,
+}
+
+impl Connection {
+    fn new(body: impl Read + Send + 'static) -> Self {
+        Self { body: Box::new(body), bytes_to_skip: 0, is_range: false, has_progressed: false }
+    }
+}
+
+/// The part of a file that a response holds.
+struct Extent {
+    start: u64,
+    /// The size of the whole file, if the server tells it.
+    total: Option<u64>,
 }
 
 impl<'a> Transfer<'a> {
@@ -44,11 +62,8 @@ impl<'a> Transfer<'a> {
             retry: Retry::new(request.retry_policy),
             request,
             reporter,
-            body: Box::new(io::empty()),
+            connection: Connection::new(io::empty()),
             offset,
-            repeated: 0,
-            is_range: false,
-            progressed: false,
             etag: None,
             total: None,
             spliced: false,
@@ -69,32 +84,54 @@ impl<'a> Transfer<'a> {
     }
 
     fn connect_once(&mut self) -> Result<(), Failure> {
-        (self.repeated, self.is_range, self.progressed) = (0, false, false);
         if self.request.url.scheme() == "file" {
-            let mut file = open_file(&self.request.url)?;
-            self.total =
-                Some(file.metadata().map_err(Error::from)?).filter(|found| found.is_file()).map(|found| found.len());
-            if self.offset > 0 {
-                self.spliced = true;
-                file.seek(SeekFrom::Start(self.offset)).map_err(Error::from)?;
-            }
-            self.body = Box::new(file);
-            return Ok(());
+            return self.connect_to_file();
         }
-
-        let response = match self.http.send(&self.request, self.range_headers(), self.reporter) {
-            // We may hold the whole file already. The digest will tell.
+        match self.http.send(&self.request, self.range_headers(), self.reporter) {
+            Ok(response) => self.continue_with(response),
+            // "Range not satisfiable" most likely means that the whole file is here already.
             Err(failure) if failure.status() == Some(416) && self.offset > 0 => {
                 self.end_here();
-                return Ok(());
+                Ok(())
             }
-            sent => sent?,
-        };
-        let etag = response.headers().get(ETAG).filter(|etag| !etag.as_bytes().starts_with(b"W/")).cloned();
+            Err(failure) => Err(failure),
+        }
+    }
+
+    fn connect_to_file(&mut self) -> Result<(), Failure> {
+        let mut file = open_file(&self.request.url)?;
+        let metadata = file.metadata().map_err(Error::from)?;
+        // A pipe or a device has no size.
+        self.total = if metadata.is_file() { Some(metadata.len()) } else { None };
         if self.offset > 0 {
+            self.spliced = true;
+            file.seek(SeekFrom::Start(self.offset)).map_err(Error::from)?;
+        }
+        self.connection = Connection::new(file);
+        Ok(())
+    }
+
+    fn range_headers(&self) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        if self.offset > 0
+            && let Ok(range) = HeaderValue::try_from(format!("bytes={}-", self.offset))
+        {
+            headers.insert(RANGE, range);
+            if let Some(etag) = &self.etag {
+                headers.insert(IF_RANGE, etag.clone());
+            }
+        }
+        headers
+    }
+
+    /// Makes `response` the source of the next bytes, if it fits those that were handed out so far.
+    fn continue_with(&mut self, response: Response) -> Result<(), Failure> {
+        let etag = response.headers().get(ETAG).filter(|etag| !etag.as_bytes().starts_with(b"W/")).cloned();
+        let is_resuming = self.offset > 0;
+        if is_resuming {
             match (&self.etag, &etag) {
                 (Some(before), Some(now)) if before == now => {}
-                // Another file: the caller finds the digest wrong, and starts from zero.
+                // The file has been replaced meanwhile.
                 (Some(_), Some(_)) => {
                     self.end_here();
                     return Ok(());
@@ -102,64 +139,71 @@ impl<'a> Transfer<'a> {
                 _ => self.spliced = true,
             }
         }
-        self.is_range = response.status() == StatusCode::PARTIAL_CONTENT;
-        let (start, total) = match self.is_range {
-            true => content_range(response.headers()).unwrap_or((u64::MAX, None)),
-            false => (0, response.content_length()),
+
+        let is_range = response.status() == StatusCode::PARTIAL_CONTENT;
+        let extent = if is_range {
+            parse_content_range(response.headers())
+        } else {
+            Some(Extent { start: 0, total: response.content_length() })
         };
-        match self.offset.checked_sub(start) {
-            Some(repeated) => {
-                (self.repeated, self.total, self.etag, self.body) = (repeated, total, etag, Box::new(response))
+        match extent {
+            Some(Extent { start, total }) if start <= self.offset => {
+                self.connection =
+                    Connection { bytes_to_skip: self.offset - start, is_range, ..Connection::new(response) };
+                self.total = total;
+                self.etag = etag;
             }
-            None if self.offset > 0 => self.end_here(),
-            None => {
-                return Err(Failure::new(
-                    FailureKind::Unusable,
-                    &self.request.url,
-                    "it sent a part that was not asked for",
-                ));
+            _ if is_resuming => self.end_here(),
+            _ => {
+                let why = "it sent a part that was not asked for";
+                return Err(Failure::new(FailureKind::Unusable, &self.request.url, why));
             }
         }
         Ok(())
     }
 
-    fn range_headers(&self) -> HeaderMap {
-        let mut headers = HeaderMap::new();
-        if self.offset > 0 {
-            headers.extend(HeaderValue::try_from(format!("bytes={}-", self.offset)).map(|range| (RANGE, range)));
-            headers.extend(self.etag.clone().map(|etag| (IF_RANGE, etag)));
-        }
-        headers
+    /// Ends the transfer with what has been read so far. If that is not the whole file, the caller finds the digest
+    /// wrong, and starts again from zero.
+    fn end_here(&mut self) {
+        self.connection = Connection::new(io::empty());
+        self.total = Some(self.offset);
+        self.spliced = true;
     }
 
-    fn end_here(&mut self) {
-        (self.body, self.total, self.is_range, self.spliced) = (Box::new(io::empty()), Some(self.offset), false, true);
+    fn is_complete(&self) -> bool {
+        match self.total {
+            Some(total) => self.offset >= total,
+            None => !self.connection.is_range,
+        }
     }
 
     fn read_or_reconnect(&mut self, buffer: &mut [u8]) -> Result<usize, Failure> {
         loop {
             interrupt::check()?;
-            let room = match self.repeated {
+            let wanted = match self.connection.bytes_to_skip {
                 0 => buffer.len(),
-                repeated => repeated.min(buffer.len() as u64) as usize,
+                bytes_to_skip => bytes_to_skip.min(buffer.len() as u64) as usize,
             };
-            let failure = match self.body.read(&mut buffer[..room]) {
-                Ok(0) if self.total.map_or(!self.is_range, |total| self.offset >= total) => return Ok(0),
-                // A server may send a shorter range than it was asked for.
-                Ok(0) if self.is_range && self.progressed => None,
+
+            let failure = match self.connection.body.read(&mut buffer[..wanted]) {
+                Ok(0) if self.is_complete() => return Ok(0),
+                // A server may send a shorter range than it was asked for. That is no failure.
+                Ok(0) if self.connection.is_range && self.connection.has_progressed => None,
                 Ok(0) => Some(Failure::new(FailureKind::Cut, &self.request.url, "the transfer ended early")),
-                Ok(count) if self.repeated > 0 => {
-                    self.repeated -= count as u64;
+                Ok(count) if self.connection.bytes_to_skip > 0 => {
+                    self.connection.bytes_to_skip -= count as u64;
                     continue;
                 }
                 Ok(count) => {
                     self.offset += count as u64;
-                    self.progressed = true;
+                    self.connection.has_progressed = true;
                     return Ok(count);
                 }
                 Err(error) => Some(Failure::of_read(&self.request.url, &error, self.http.stall_timeout)),
             };
-            if self.progressed {
+
+            // Only failures with no progress between them count towards the limit on retries.
+            if self.connection.has_progressed {
                 self.retry = Retry::new(self.request.retry_policy);
             }
             if let Some(failure) = failure {
@@ -176,19 +220,9 @@ impl Read for Transfer<'_> {
     }
 }
 
-pub fn open_file(url: &Url) -> Result<File, Failure> {
-    let unusable =
-        |why: String| Failure::new(FailureKind::Unusable, url, why).hint("check the path: it is file:///ABSOLUTE/PATH");
-    let path = url.to_file_path().map_err(|()| unusable("not a path on this machine".to_owned()))?;
-    match File::open(path).and_then(|file| Ok((file.metadata()?.is_dir(), file))) {
-        Ok((false, file)) => Ok(file),
-        Ok((true, _)) => Err(unusable("it is a directory".to_owned())),
-        Err(error) => Err(unusable(error.to_string())),
-    }
-}
-
-/// The first offset and the total of `bytes FIRST-LAST/TOTAL`, where the total may be `*`.
-fn content_range(headers: &HeaderMap) -> Option<(u64, Option<u64>)> {
-    let (range, total) = header_text(headers, CONTENT_RANGE)?.strip_prefix("bytes ")?.split_once('/')?;
-    Some((range.split_once('-')?.0.parse().ok()?, total.parse().ok()))
+/// Parses `Content-Range: bytes FIRST-LAST/TOTAL`, where the total may be `*`.
+fn parse_content_range(headers: &HeaderMap) -> Option<Extent> {
+    let (range, total) = headers.get(CONTENT_RANGE)?.to_str().ok()?.strip_prefix("bytes ")?.split_once('/')?;
+    let (first, _last) = range.split_once('-')?;
+    Some(Extent { start: first.parse().ok()?, total: total.parse().ok() })
 }

@@ -158,13 +158,6 @@ impl Lock {
         Err(error)
     }
 
-    /// Sets the licence of each Python package. `licenses` is in the order of `pypi`.
-    pub fn set_licenses(&mut self, licenses: Vec<Option<String>>) {
-        for (distribution, license) in self.pypi.iter_mut().zip(licenses) {
-            distribution.license = license;
-        }
-    }
-
     /// The text of the lock file.
     pub fn to_text(&self) -> Result<String> {
         let body = toml::to_string(self).map_err(|error| Code::BadLock.because(error.to_string()))?;

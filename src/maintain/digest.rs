@@ -3,90 +3,96 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use super::{
+    context::MaintainContext,
+    hints::with_message,
+    pipeline::{TargetDownload, hash_sources},
+    report::SourceReport,
+};
 use crate::{
-    http::RetryPolicy,
-    maintain::MaintainContext,
     manifest::Pin,
-    model::{Code, Digest, DigestOrigin, Download, Error, PublishedDigest, Result, Source, Target, Version},
+    model::{Code, DigestOrigin, Download, PublishedDigest, Result, Source, Version},
     ops::{Status, ToolReport},
-    plan::{Override, OverrideNames, Plan, override_names},
+    plan::{Override, Plan, override_names},
 };
 
 #[derive(Serialize)]
 pub struct Digests {
-    /// The two override variables with their values.
+    /// The two override variables, with their values.
     pub variables: IndexMap<String, String>,
-    digests: Vec<Answer>,
-    missed: Vec<Answer>,
-}
-
-/// What one source serves now.
-#[derive(Serialize)]
-pub struct Answer {
-    pub target: Target,
-    pub source: Source,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sha256: Option<Digest>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Error>,
+    digests: Vec<SourceReport>,
+    missed: Vec<SourceReport>,
 }
 
 pub fn digest(context: &MaintainContext, pin: Pin, version: &Version) -> Result<ToolReport<Digests>> {
-    let (tool, is_pinned) = (pin.name, *version == pin.tool.version);
-    let over = Override { version: version.clone(), digests: Vec::new() };
-    let mut wanted = Vec::new();
+    let downloads = downloads_for(context, pin, version)?;
+    let reports = hash_sources(context, &context.acquirer, pin.name, &downloads)?;
+    let (digests, missed): (Vec<_>, Vec<_>) = reports.into_iter().partition(|report| report.error.is_none());
+
+    for SourceReport { target, source, error, .. } in &missed {
+        let Some(error) = error else {
+            continue;
+        };
+        if error.code == Code::DigestMismatch {
+            return Err(error.clone().hint("the file has changed since it was pinned, so do not trust it"));
+        }
+        context.reporter.warn(format!("no digest for {source} ({target}): {error}"));
+    }
+    for miss in &missed {
+        if let Some(error) = &miss.error
+            && !has_alternative(pin, version, miss, &digests)
+        {
+            let message = format!("no source of {} {version} for {} could be read", pin.name, miss.target);
+            return Err(with_message(error.clone(), message));
+        }
+    }
+
+    let distinct: IndexSet<_> = digests.iter().filter_map(|report| report.sha256).collect();
+    let distinct: Vec<_> = distinct.iter().map(ToString::to_string).collect();
+    let names = override_names(pin);
+    let variables = IndexMap::from([(names.version, version.to_string()), (names.sha256, distinct.join(","))]);
+
+    let mut report = ToolReport::new(pin.name, Some(version), Status::Fetched);
+    report.overridden = *version != pin.tool.version;
+    Ok(report.with(Digests { variables, digests, missed }))
+}
+
+/// The files whose digests an override to `version` must give.
+fn downloads_for(context: &MaintainContext, pin: Pin, version: &Version) -> Result<Vec<TargetDownload>> {
+    let source_kind = context.target_filter.source;
+    let without_digests = Override { version: version.clone(), digests: Vec::new() };
+
+    let mut downloads = Vec::new();
     for target in context.target_filter.targets_of(pin) {
-        let plan = Plan::new(pin, target?, context.target_filter.source, Some(&over))?;
-        let pinned = Plan::new(pin, plan.target, context.target_filter.source, None)?;
-        for alternatives in plan.downloads() {
-            let retry_policy = if alternatives.len() > 1 { RetryPolicy::QuickConnect } else { RetryPolicy::Full };
-            // What an override leaves to the lock stays a pin.
-            for Download { source, .. } in alternatives.into_iter().filter(|download| !download.expected.is_pin()) {
-                let same = pinned.downloads().into_iter().flatten().find(|it| is_pinned && it.source == *source);
-                let published_digest =
-                    same.map(|pinned| PublishedDigest::sha256(DigestOrigin::Pin, pinned.expected.digests()));
-                wanted.push((plan.target, Download::first_use(source.clone(), published_digest), retry_policy));
-            }
-        }
-    }
-    let subject = |(target, download, _): &(Target, Download, _)| format!("{tool} {target} {}", download.source.kind());
-    let outcomes = context.each(&wanted, subject, |(_, download, retry_policy), reporter| {
-        context.acquirer.hash(download, *retry_policy, reporter)
-    });
+        let target = target?;
+        let overridden = Plan::new(pin, target, source_kind, Some(&without_digests))?;
+        let pinned = Plan::new(pin, target, source_kind, None)?;
+        let pinned_downloads = pinned.downloads().concat();
 
-    let (mut digests, mut missed) = (Vec::new(), Vec::new());
-    for ((target, Download { source, .. }, _), outcome) in wanted.into_iter().zip(outcomes) {
-        match outcome {
-            Ok(got) => digests.push(Answer { target, source, sha256: Some(got.sha256), error: None }),
-            Err(error) if error.code == Code::Interrupted => return Err(error),
-            Err(error) if error.code == Code::DigestMismatch => {
-                return Err(error.hint("the file has changed since it was pinned, so do not trust it"));
+        for download in overridden.downloads().concat() {
+            // The lock goes on pinning the dependencies.
+            if download.expected.is_pin() {
+                continue;
             }
-            Err(error) => {
-                context.reporter.warn(format!("no digest for {source} ({target}): {error}"));
-                missed.push(Answer { target, source, sha256: None, error: Some(error) });
+            // At the pinned version, the files must still be the pinned ones.
+            let mut expected = Vec::new();
+            if *version == pin.tool.version
+                && let Some(same) = pinned_downloads.iter().find(|other| other.source == download.source)
+            {
+                expected.push(PublishedDigest::sha256(DigestOrigin::Pin, same.expected.digests()));
             }
+            let download = Download::first_use(download.source.clone(), expected);
+            downloads.push(TargetDownload { target, download, size: None });
         }
     }
-    // A lock's files and the parts are all needed, and no alternatives.
+    Ok(downloads)
+}
+
+/// Whether another source can stand in for one that could not be read. Parts and a lock's files are all needed.
+fn has_alternative(pin: Pin, version: &Version, miss: &SourceReport, found: &[SourceReport]) -> bool {
     let is_part = |source: &Source| pin.parts().any(|part| part.source(version).is_ok_and(|own| own == *source));
-    let is_covered = |miss: &Answer| {
-        let is_other = |found: &Answer| found.target == miss.target && !is_part(&found.source);
-        pin.lock().is_none() && !is_part(&miss.source) && digests.iter().any(is_other)
-    };
-    if let Some(Answer { target, error: Some(error), .. }) = missed.iter().find(|miss| !is_covered(miss)) {
-        return Err(Error {
-            message: format!("no source of {tool} {version} for {target} could be read"),
-            ..error.clone()
-        });
+    if pin.lock().is_some() || is_part(&miss.source) {
+        return false;
     }
-
-    let distinct: IndexSet<_> = digests.iter().filter_map(|found| Some(found.sha256?.to_string())).collect();
-    let OverrideNames { version: version_name, sha256: sha256_name } = override_names(pin);
-    let variables = [(version_name, version.to_string()), (sha256_name, Vec::from_iter(distinct).join(","))].into();
-    Ok(ToolReport { overridden: !is_pinned, ..ToolReport::new(tool, Some(version), Status::Fetched) }.with(Digests {
-        variables,
-        digests,
-        missed,
-    }))
+    found.iter().any(|other| other.target == miss.target && !is_part(&other.source))
 }

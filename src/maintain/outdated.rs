@@ -2,27 +2,29 @@
 
 use serde::Serialize;
 
-use super::{PolicyFlags, named_or_all, newest, upstream::is_newer};
+use super::{
+    context::MaintainContext,
+    flags::PolicyFlags,
+    newest::{self, Comparison},
+    upstream::{HeldBack, Release},
+    withdrawal::Withdrawal,
+};
 use crate::{
-    maintain::MaintainContext,
     manifest::{Manifest, Pin},
     model::{Reporter, Result, ToolName, Version},
     ops::{Status, ToolReport},
 };
 
 #[derive(Default, Serialize)]
-pub struct Newest {
+pub struct OutdatedDetails {
     pub upstream: Option<String>,
     pub newest: Option<Version>,
     published: Option<String>,
     pub age_seconds: Option<u64>,
     pub held_back: Option<HeldBack>,
-}
-
-#[derive(Serialize)]
-pub struct HeldBack {
-    pub version: Version,
-    pub reason: String,
+    pub withdrawn: Option<Withdrawal>,
+    /// The version to take in place of a withdrawn one.
+    pub move_to: Option<Version>,
 }
 
 pub fn outdated(
@@ -30,27 +32,38 @@ pub fn outdated(
     manifest: &Manifest,
     names: &[ToolName],
     flags: &PolicyFlags,
-) -> Result<Vec<ToolReport<Newest>>> {
-    let compare = |pin: Pin, reporter: Reporter| {
-        let upstreams = newest::upstreams_of(context, pin)?;
-        if upstreams.is_empty() && names.is_empty() {
-            reporter.warn(format!("skipped: {}", newest::no_upstream(pin)));
-            return Ok(ToolReport::of_pin(pin, Status::Current).with(Newest::default()));
+) -> Result<Vec<ToolReport<OutdatedDetails>>> {
+    let compare = |&pin: &Pin, reporter: Reporter| {
+        let context = context.for_tool(manifest, flags.policy(manifest, Some(pin.tool)), reporter);
+        match newest::compare(&context, pin, !names.is_empty()) {
+            Ok(comparison) => report(pin, comparison),
+            Err(error) => ToolReport::failed(pin, error),
         }
-        let policy = flags.policy(manifest, Some(pin));
-        let (upstream, releases) = newest::ask(&context.upstreams, &upstreams, pin, &policy, reporter)?;
-        let held_back = policy.held_back(&releases).filter(|(held, _)| is_newer(&held.version, &pin.tool.version));
-        let best = policy.best_for(&pin.tool.version, &releases, upstream)?;
-        let is_behind = best.map_or(Ok(false), |best| best.follows(&pin.tool.version, &releases))?;
-        Ok(ToolReport::of_pin(pin, if is_behind { Status::Outdated } else { Status::Current }).with(Newest {
-            upstream: Some(upstream.to_string()),
-            newest: best.map(|best| best.version.clone()),
-            published: best.and_then(|best| best.published).map(|it| humantime::format_rfc3339_seconds(it).to_string()),
-            age_seconds: best.and_then(|best| best.age()).map(|age| age.as_secs()),
-            held_back: held_back.map(|(held, reason)| HeldBack { version: held.version.clone(), reason }),
-        }))
     };
-    let report =
-        |&pin: &Pin, reporter: Reporter| compare(pin, reporter).unwrap_or_else(|error| ToolReport::failed(pin, error));
-    Ok(context.each(&named_or_all(manifest, names)?, |pin| pin.name.to_string(), report))
+    Ok(context.each(&manifest.select_own(names)?, |pin| pin.name.to_string(), compare))
+}
+
+fn report(pin: Pin, comparison: Comparison) -> ToolReport<OutdatedDetails> {
+    let is_outdated = comparison.is_behind || comparison.withdrawal.is_some();
+    let status = if is_outdated { Status::Outdated } else { Status::Current };
+
+    let best = comparison.best.as_ref();
+    let published = best.and_then(|best| best.published);
+    ToolReport::of_pin(pin, status).with(OutdatedDetails {
+        upstream: comparison.upstream.as_ref().map(ToString::to_string),
+        newest: best.map(|best| best.version.clone()),
+        published: published.map(|time| humantime::format_rfc3339_seconds(time).to_string()),
+        age_seconds: best.and_then(Release::age).map(|age| age.as_secs()),
+        move_to: comparison.replacement().cloned(),
+        held_back: comparison.held_back,
+        withdrawn: comparison.withdrawal,
+    })
+}
+
+impl OutdatedDetails {
+    /// Why the pinned version is withdrawn, and what to do about it.
+    pub fn withdrawal_notice(&self, tool: &ToolName) -> Option<String> {
+        let withdrawal = self.withdrawn.as_ref()?;
+        Some(format!("{withdrawal}; {}", newest::advice_for_withdrawn(tool, self.move_to.as_ref())))
+    }
 }

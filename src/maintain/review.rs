@@ -1,177 +1,203 @@
-//! What a reviewer asks of a new version. All of it is the publishers' own word.
+//! Gathers what a reviewer needs to know about an update.
+//!
+//! Apart from the changes to the pin, all of it is the publishers' own word. No check depends on it, so a question
+//! that gets no answer is noted and does not fail the update.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
 use url::Url;
 
 use super::{
-    facts::{published_at, read_metadata},
-    signers::{own_files, pinned_files},
-    trial::ArtifactReport,
-    upstream::{is_major_step, npm::NpmListing},
+    context::ToolContext,
+    edit::PinDraft,
+    metadata, own_files,
+    pipeline::Outcome,
+    report::{DependencyChange, Review, VersionFacts},
+    upstream::is_major_step,
 };
 use crate::{
     http::github::ReleaseAsset,
     lock::Lock,
-    maintain::MaintainContext,
     manifest::Pin,
-    model::{Code, Download, Reporter, Result, Source, Version, redacted, shortened},
+    model::{Result, Source, Version, redacted, shortened},
     registry::npm::MetadataForm,
     sys,
 };
 
-#[derive(Serialize)]
-pub struct Review {
-    pub major: bool,
-    pub published: Option<String>,
-    pub link: Option<String>,
-    pub before: Stated,
-    pub after: Stated,
-    pub dependencies: Vec<Dependency>,
-    /// Why something may be missing here.
-    pub unanswered: BTreeSet<String>,
+/// A dependency in a lock.
+struct LockedDependency {
+    name: String,
+    version: String,
+    license: Option<String>,
+    /// Any one of its files.
+    source: Option<Source>,
 }
 
-/// What is said of one version of a package.
-#[derive(Default, Clone, Serialize)]
-pub struct Stated {
-    pub version: String,
-    pub license: Option<String>,
-    /// As the registry counts it.
-    pub size: Option<u64>,
-    pub install_script: bool,
-    /// The reason, which may be empty. A yanked wheel counts.
-    pub deprecated: Option<String>,
-}
-
-/// The versions of it that have left the lock, and those that have come.
-#[derive(Serialize)]
-pub struct Dependency {
-    pub name: String,
-    pub before: Vec<Stated>,
-    pub after: Vec<Stated>,
-}
-
-/// `pin` is as it was. The new version has either `artifacts` or a `lock`.
-pub fn review(
-    context: &MaintainContext,
-    pin: Pin,
-    version: &Version,
-    (artifacts, lock): (&[ArtifactReport], Option<&Lock>),
-    reporter: Reporter,
-) -> Result<Review> {
-    reporter.step("asking what has changed");
+/// `pin` and `old_draft` are the pin as it was before the update.
+pub fn review(context: &ToolContext, pin: Pin, old_draft: &PinDraft, outcome: &Outcome) -> Review {
+    context.reporter.step("asking what has changed");
     let mut unanswered = BTreeSet::new();
-    let old_sources = Vec::from_iter(pinned_files(pin)?.into_iter().map(|file| file.source));
-    let own = lock.into_iter().flat_map(own_files).map(|file| file.source);
-    let new_sources = Vec::from_iter(artifacts.iter().map(|artifact| artifact.source.clone()).chain(own));
-    let mut of_tool = |version: &Version, sources: &[Source]| {
-        let package = sources.iter().find(|source| !matches!(source, Source::Url(_)));
-        let stated = package.map(|source| ask(context, source, MetadataForm::Full, reporter)).transpose();
-        let stated = or_note(stated, &mut unanswered)?.unwrap_or_default();
-        Result::<_>::Ok(Stated { version: version.to_string(), ..stated })
-    };
-    let (before, after) = (of_tool(&pin.tool.version, &old_sources)?, of_tool(version, &new_sources)?);
+    let version = &outcome.version;
 
-    let old = pin.lock().and_then(Result::ok).map(packages).unwrap_or_default();
-    let new = lock.map(packages).unwrap_or_default();
-    let only_in = |these: &Packages, those: &Packages, is_new| {
-        Vec::from_iter(
-            these.iter().filter(|(key, _)| !those.contains_key(key)).map(|(key, it)| (key.clone(), it.clone(), is_new)),
-        )
-    };
-    let changed = [only_in(&old, &new, false), only_in(&new, &old, true)].concat();
-    let answers = sys::parallel_map(&changed, context.acquirer.jobs, |(_, (source, _), _)| {
-        source.as_ref().map(|source| ask(context, source, MetadataForm::Short, reporter)).transpose()
-    });
-    let mut dependencies = BTreeMap::new();
-    for (((name, version), (_, license), is_new), answer) in changed.into_iter().zip(answers) {
-        let stated = Stated { version, license, ..or_note(answer, &mut unanswered)?.unwrap_or_default() };
-        let none_yet = Dependency { name: name.clone(), before: Vec::new(), after: Vec::new() };
-        let dependency = dependencies.entry(name).or_insert(none_yet);
-        if is_new { &mut dependency.after } else { &mut dependency.before }.push(stated);
-    }
+    let old_files = or_note(own_files::of_pin(pin), &mut unanswered);
+    let old_sources: Vec<_> = old_files.into_iter().map(|file| file.source).collect();
+    let before = facts_of_tool(context, &pin.tool.version, &old_sources, &mut unanswered);
+    let after = facts_of_tool(context, version, &outcome.own_sources, &mut unanswered);
 
-    let published = or_note(published_at(context, pin, version, reporter), &mut unanswered)?;
-    Ok(Review {
+    let old_lock = pin.lock().and_then(Result::ok);
+    let dependencies = match &outcome.lock {
+        Some(new_lock) => dependency_changes(context, old_lock, new_lock, &mut unanswered),
+        None => Vec::new(),
+    };
+
+    let published = or_note(context.upstreams.published_at(pin, version, context.reporter), &mut unanswered);
+    Review {
         major: is_major_step(&pin.tool.version, version),
         published: published.map(|time| humantime::format_rfc3339_seconds(time).to_string()),
-        link: link(pin, &new_sources),
+        link: link(pin, &outcome.own_sources),
         before,
         after,
-        dependencies: dependencies.into_values().collect(),
+        changes: outcome.draft.changes_to_review(old_draft),
+        dependencies,
         unanswered,
-    })
+    }
 }
 
-/// By name and version: one of its files, and its licence.
-type Packages = BTreeMap<(String, String), (Option<Source>, Option<String>)>;
-
-/// All but the tool's own.
-fn packages(lock: &Lock) -> Packages {
-    let wheels = lock.pypi.iter().map(|it| {
-        let source = it.wheels.keys().next().cloned().map(Source::Wheel);
-        ((it.name.to_string(), it.version.to_string()), (source, it.license.clone()))
-    });
-    let modules = lock.npm.iter().map(|it| {
-        let source = Source::Npm { package: it.name.clone(), version: it.version.clone() };
-        ((it.name.to_string(), it.version.to_string()), (Some(source), it.license.clone()))
-    });
-    let own = own_files(lock);
-    wheels
-        .chain(modules)
-        .filter(|(_, (source, _))| own.iter().all(|own| Some(&own.source) != source.as_ref()))
-        .collect()
+fn facts_of_tool(
+    context: &ToolContext,
+    version: &Version,
+    sources: &[Source],
+    unanswered: &mut BTreeSet<String>,
+) -> VersionFacts {
+    let mut facts = match sources.iter().find(|source| !matches!(source, Source::Url(_))) {
+        Some(package) => or_note(ask_registry(context, package, MetadataForm::Full), unanswered),
+        None => VersionFacts::default(),
+    };
+    facts.version = version.to_string();
+    facts
 }
 
-/// The licence comes only with the full detail, which costs more.
-fn ask(context: &MaintainContext, source: &Source, detail: MetadataForm, reporter: Reporter) -> Result<Stated> {
-    let mut stated = Stated::default();
+fn dependency_changes(
+    context: &ToolContext,
+    old_lock: Option<&Lock>,
+    new_lock: &Lock,
+    unanswered: &mut BTreeSet<String>,
+) -> Vec<DependencyChange> {
+    let old = old_lock.map(dependencies_of).unwrap_or_default();
+    let new = dependencies_of(new_lock);
+
+    let mut changes = BTreeMap::new();
+    for (name, facts) in ask_about_missing(context, &old, &new, unanswered) {
+        change_for(&mut changes, name).before.push(facts);
+    }
+    for (name, facts) in ask_about_missing(context, &new, &old, unanswered) {
+        change_for(&mut changes, name).after.push(facts);
+    }
+    changes.into_values().collect()
+}
+
+fn change_for(changes: &mut BTreeMap<String, DependencyChange>, name: String) -> &mut DependencyChange {
+    changes.entry(name.clone()).or_insert(DependencyChange { name, before: Vec::new(), after: Vec::new() })
+}
+
+/// The name and the facts of each of `dependencies` that `others` lacks.
+fn ask_about_missing(
+    context: &ToolContext,
+    dependencies: &[LockedDependency],
+    others: &[LockedDependency],
+    unanswered: &mut BTreeSet<String>,
+) -> Vec<(String, VersionFacts)> {
+    // npm may put one release at several places, so `seen` also keeps out repeats.
+    let mut seen: BTreeSet<_> = others.iter().map(|other| (&other.name, &other.version)).collect();
+    let missing: Vec<_> = dependencies.iter().filter(|one| seen.insert((&one.name, &one.version))).collect();
+    let answers = sys::parallel_map(&missing, context.run.acquirer.jobs, |dependency| match &dependency.source {
+        Some(source) => ask_registry(context, source, MetadataForm::Short),
+        None => Ok(VersionFacts::default()),
+    });
+
+    let mut found = Vec::new();
+    for (dependency, answer) in missing.iter().zip(answers) {
+        let mut facts = or_note(answer, unanswered);
+        facts.version = dependency.version.clone();
+        facts.license = dependency.license.clone();
+        found.push((dependency.name.clone(), facts));
+    }
+    found
+}
+
+/// All the packages of a lock but the tool's own.
+fn dependencies_of(lock: &Lock) -> Vec<LockedDependency> {
+    let mut dependencies = Vec::new();
+    for distribution in &lock.pypi {
+        dependencies.push(LockedDependency {
+            name: distribution.name.to_string(),
+            version: distribution.version.to_string(),
+            license: distribution.license.clone(),
+            source: distribution.wheels.keys().next().cloned().map(Source::Wheel),
+        });
+    }
+    for module in &lock.npm {
+        dependencies.push(LockedDependency {
+            name: module.name.to_string(),
+            version: module.version.to_string(),
+            license: module.license.clone(),
+            source: Some(module.source()),
+        });
+    }
+
+    let own = own_files::of_lock(lock);
+    dependencies.retain(|dependency| own.iter().all(|file| Some(&file.source) != dependency.source.as_ref()));
+    dependencies
+}
+
+/// The licence comes only with the full form, which costs more.
+fn ask_registry(context: &ToolContext, source: &Source, form: MetadataForm) -> Result<VersionFacts> {
+    let mut facts = VersionFacts::default();
     match source {
         Source::Npm { package, version } => {
-            if let Some(package) =
-                context.upstreams.npm.metadata::<NpmListing>(package, detail, reporter)?.package(version)
-            {
-                stated.license = package.about().find(|(key, _)| *key == "license").map(|(_, text)| text);
-                (stated.size, stated.install_script) = (package.unpacked_size(), package.has_install_script());
-                stated.deprecated = package.deprecation();
+            let listing = context.upstreams.npm_listing(package, form, context.reporter)?;
+            if let Some(listed) = listing.package(version) {
+                facts.license = listed.about().remove("license");
+                facts.size = listed.unpacked_size();
+                facts.install_script = listed.has_install_script();
+                facts.deprecated = listed.deprecation();
             }
         }
         Source::Wheel(wheel) => {
-            let files = context.upstreams.index.files(&wheel.project(), reporter)?;
-            if let Some(file) = files.iter().find(|file| file.filename == wheel.as_str()) {
-                (stated.size, stated.deprecated) = (file.size.as_u64(), file.yanking().map(shortened));
+            let page = context.upstreams.index.project_page(&wheel.project(), context.reporter)?;
+            if let Some(file) = page.file_named(wheel.as_str()) {
+                facts.size = file.size.as_u64();
+                facts.deprecated = file.yank_reason().map(shortened);
             }
-            if matches!(detail, MetadataForm::Full) {
-                stated.license =
-                    read_metadata(context, &Download::first_use(source.clone(), []), reporter)?.value.license();
+            if form == MetadataForm::Full {
+                facts.license = metadata::of_indexed_wheel(context, wheel)?.license();
             }
         }
         Source::Url(_) | Source::Sdist { .. } => {}
     }
-    Ok(stated)
+    Ok(facts)
 }
 
-/// None of this vouches for the pin, so the pin does not wait for it.
-fn or_note<T>(answer: Result<Option<T>>, unanswered: &mut BTreeSet<String>) -> Result<Option<T>> {
-    match answer {
-        Err(error) if error.code != Code::Interrupted => {
-            unanswered.insert(shortened(&error.message));
-            Ok(None)
-        }
-        answer => answer,
-    }
+fn or_note<T: Default>(answer: Result<T>, unanswered: &mut BTreeSet<String>) -> T {
+    answer.unwrap_or_else(|error| {
+        unanswered.insert(shortened(&error.message));
+        T::default()
+    })
 }
 
 /// The release's page on GitHub, or else the tool's homepage.
 fn link(pin: Pin, sources: &[Source]) -> Option<String> {
-    let page = sources.iter().find_map(|source| match source {
-        Source::Url(url) if ReleaseAsset::from_url(url).is_some() => {
-            Some(redacted(url).rsplit_once('/')?.0.replacen("/releases/download/", "/releases/tag/", 1))
-        }
-        _ => None,
-    });
-    let url = Url::parse(page.as_ref().or(pin.tool.homepage.as_ref())?).ok()?;
-    matches!(url.scheme(), "https" | "http").then(|| redacted(&url))
+    let page = sources.iter().find_map(release_page).or_else(|| pin.tool.homepage.clone())?;
+    let url = Url::parse(&page).ok()?;
+    if matches!(url.scheme(), "https" | "http") { Some(redacted(&url)) } else { None }
+}
+
+fn release_page(source: &Source) -> Option<String> {
+    let Source::Url(url) = source else {
+        return None;
+    };
+    ReleaseAsset::from_url(url)?;
+    let address = redacted(url);
+    let (directory, _file) = address.rsplit_once('/')?;
+    Some(directory.replacen("/releases/download/", "/releases/tag/", 1))
 }

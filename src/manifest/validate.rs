@@ -12,6 +12,12 @@ use crate::model::{CommandName, Os, Platform, Result, ToolName, comma_list};
 
 const NO_COMMAND: &str = "name one, or leave `bin` out; `format = 2` allows a tree with no command";
 
+/// The variables in which bash or dash keeps its own state. A launcher script cannot pass them on.
+const SHELL_STATE: &str = "_ BASH BASHOPTS BASHPID BASH_ALIASES BASH_ARGC BASH_ARGV BASH_ARGV0 BASH_CMDS BASH_COMMAND \
+    BASH_EXECUTION_STRING BASH_LINENO BASH_LOADABLES_PATH BASH_SOURCE BASH_SUBSHELL BASH_VERSINFO BASH_VERSION \
+    COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD IFS LINENO OLDPWD OPTERR OPTIND \
+    PIPESTATUS PPID PS1 PS2 PS4 PWD RANDOM SECONDS SHELLOPTS SHLVL SRANDOM UID";
+
 pub fn validate(manifest: &Manifest) -> Result<()> {
     if let Some(prefix) = manifest.document.env_prefix.as_ref().filter(|prefix| !is_variable(prefix.get_ref())) {
         return Err(manifest
@@ -102,6 +108,13 @@ fn validate_tool(
         return Err(manifest
             .fault(env.span(), format!("`env` cannot set {name:?}"))
             .hint("a name is letters, digits and `_`, and a value holds no NUL"));
+    }
+    if let Some(env) = &tool.env
+        && let Some(name) = env.get_ref().keys().find(|name| SHELL_STATE.split_whitespace().any(|own| own == *name))
+    {
+        return Err(manifest
+            .fault(env.span(), format!("`env` cannot set {name}, which belongs to the shell that starts the tool"))
+            .hint("remove it"));
     }
     for artifact in &tool.artifacts {
         validate_artifact(manifest, tool, artifact)?;

@@ -135,11 +135,13 @@ impl std::error::Error for Error {}
 
 impl serde::Serialize for Error {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // Released versions put the hint in `message`, so it stays there. `cause` and `hint` have the two apart.
         let message = match &self.hint {
             Some(hint) => format!("{self}\nhelp: {hint}"),
             None => self.to_string(),
         };
-        serde_json::json!({ "code": self.code, "message": message }).serialize(serializer)
+        serde_json::json!({ "code": self.code, "message": message, "cause": self.to_string(), "hint": self.hint })
+            .serialize(serializer)
     }
 }
 

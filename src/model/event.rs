@@ -3,7 +3,7 @@
 /// Something that happens while a command runs. The command line decides how to show it.
 #[derive(Debug)]
 pub enum Event {
-    /// A new stage of the work, such as a download or a probe.
+    /// A new stage of the work, such as a download or a probe. It shows in a progress bar, and with `--verbose`.
     Step(String),
     /// The progress of the current download.
     Bytes {

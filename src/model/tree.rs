@@ -70,6 +70,23 @@ impl TreeDigest {
         }
         Self(hasher.finalize())
     }
+
+    /// Whether this is the digest of `tree`.
+    ///
+    /// Early releases stored a Windows program that was downloaded as a single file without its `.exe`. The digests
+    /// that they pinned for such a tree stay valid.
+    pub fn describes(self, tree: &Tree) -> bool {
+        if self == Self::of(tree) {
+            return true;
+        }
+        if tree.len() == 1
+            && let Some((path, entry)) = tree.first_key_value()
+            && let Some(Ok(earlier_path)) = path.as_str().strip_suffix(".exe").map(str::parse)
+        {
+            return self == Self::of(&Tree::from([(earlier_path, entry.clone())]));
+        }
+        false
+    }
 }
 
 impl FromStr for TreeDigest {

@@ -9,12 +9,11 @@ use super::{
 };
 use crate::{
     build::{
-        BuiltTree, TREE,
+        BuiltTree, TREE, bytecode,
         runtime::{self, RuntimeLocation},
-        wheels,
     },
     model::{Code, Reporter, Result, comma_list},
-    plan::Plan,
+    plan::{BytecodeRequest, Plan},
     store::{Drift, DriftKind, Generation, ProcessSnapshot},
     sys::{
         files::{self, PrivateDir},
@@ -95,7 +94,10 @@ pub(super) fn ensure_cached(context: &Context, plan: &Plan, probing: Probing, re
         search = lookup::search_cache(context, plan)?;
     }
 
+    // An earlier release did not compile its entries. Without a compiled copy, their bytecode would go at each start.
+    let lacks_bytecode = |found: &FoundTool| bytecode::applies_to(plan) && !found.generation.receipt.bytecode;
     let mut tool = match (search.ready, search.unprobed) {
+        (Some(found), _) if lacks_bytecode(&found) && !drift.is_empty() => build_entry(&builder, &stage, probing)?,
         (Some(found), _) => ReadyTool::as_found(found),
         (None, Some(found)) if probing == Probing::Skip => ReadyTool::as_found(found),
         (None, Some(found)) => probe_in_place(&stage, found)?,
@@ -119,7 +121,7 @@ fn usable(search: CacheSearch, probing: Probing) -> Option<FoundTool> {
 }
 
 fn is_added_bytecode(drift: &Drift) -> bool {
-    drift.change == DriftKind::Added && wheels::is_bytecode(&drift.path)
+    drift.change == DriftKind::Added && bytecode::is_bytecode(&drift.path)
 }
 
 /// Cleans or removes the damaged entries that are not in use. The others stay as they are, and a new one is made.
@@ -154,13 +156,16 @@ fn repair(damaged: &[DamagedEntry], reporter: Reporter) -> Result<()> {
 
 fn build_entry(builder: &EntryBuilder, stage: &Stage, probing: Probing) -> Result<ReadyTool> {
     let (context, plan) = (stage.context, stage.plan);
-    let built = match copy_own_entry(stage)? {
+    let mut built = match copy_own_entry(stage)? {
         Some(copy) => copy,
         None => match stage.copy_vouched_entry()? {
             Some(copy) => copy,
             None => stage.build(&[])?,
         },
     };
+    if bytecode::applies_to(plan) && !built.has_bytecode {
+        bytecode::add(plan, &BytecodeRequest::default(), &mut built, &context.acquirer, stage.reporter)?;
+    }
     let mut generation = Generation::seal(plan, built)?;
     let probed = stage.check_and_sync(&generation, probing)?;
 

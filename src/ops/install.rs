@@ -133,7 +133,7 @@ fn finish_earlier_removals(bin: &BinDir, planned: &[PlannedTool], reporter: Repo
                 LockedSlot::try_take(slot, reporter.about(tool.as_str()))?;
             }
         }
-        Ok(())
+        bin.remove_unused_runtimes(reporter)
     };
     if let Err(error) = remove() {
         reporter.detail(format!("not tidied up: {error}"));

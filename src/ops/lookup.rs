@@ -87,7 +87,7 @@ fn intact_install(context: &Context, plan: &Plan, slot: &Slot) -> Result<Option<
     if !generation.receipt.fulfils(plan) {
         return Ok(None);
     }
-    match examine(context, plan, generation, lease, CheckDepth::Quick)? {
+    match examine(context, plan, generation, lease, |generation| generation.drift(CheckDepth::Quick))? {
         EntryCondition::Intact(tool) => Ok(Some(*tool)),
         EntryCondition::Damaged(_) | EntryCondition::Unsuitable => Ok(None),
     }
@@ -140,7 +140,9 @@ fn examine_entry(context: &Context, plan: &Plan, entry: &CacheEntry) -> Result<E
 
     // Root gives the directories of an entry to the owner of the cache, who could then have replaced any file.
     let needs_hashing = entry.state()?.is_damaged || files::foreign_owner(&entry.dir)?.is_some();
-    examine(context, plan, generation, lease, if needs_hashing { CheckDepth::Hash } else { CheckDepth::Quick })
+    let depth = if needs_hashing { CheckDepth::Hash } else { CheckDepth::Quick };
+    // Python would run any bytecode that it finds, so in the cache even that counts as damage.
+    examine(context, plan, generation, lease, |generation| generation.differences(depth))
 }
 
 /// Checks that a generation which was made from the plan still has its runtime and its files.
@@ -149,14 +151,14 @@ fn examine(
     plan: &Plan,
     generation: Generation,
     lease: Lease,
-    depth: CheckDepth,
+    find_drift: impl FnOnce(&Generation) -> Result<Vec<Drift>>,
 ) -> Result<EntryCondition> {
     let runtime = match runtime::locate(plan, generation.receipt.runtime.as_ref(), context.env)? {
         RuntimeLocation::At(path) => Some(path),
         RuntimeLocation::Irrelevant => None,
         RuntimeLocation::Lost(_) => return Ok(EntryCondition::Unsuitable),
     };
-    let drift = generation.drift(depth)?;
+    let drift = find_drift(&generation)?;
     if !drift.is_empty() {
         return Ok(EntryCondition::Damaged(drift));
     }

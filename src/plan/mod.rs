@@ -5,13 +5,15 @@ mod modules;
 mod overrides;
 mod package_url;
 mod packages;
+mod runtime_options;
 mod target_filter;
 mod wheels;
 
 pub use archives::{Alternative, Part};
 pub use modules::ModuleSet;
-pub use overrides::{Override, OverrideNames, override_for, override_names, stray_variables};
+pub use overrides::{Override, override_for, override_names, stray_variables};
 pub use packages::{PackagePlan, PackageSet, plan_locked};
+pub use runtime_options::BytecodeRequest;
 pub use target_filter::{PlannedTool, TargetChoice, TargetFilter};
 pub use wheels::{WheelSet, build_tools};
 
@@ -38,6 +40,7 @@ pub struct Plan {
     pub probes: Vec<Probe>,
     /// The name under which advisories know this version, if it belongs to an ecosystem.
     pub purl: Option<PackageUrl>,
+    pub bytecode: Option<BytecodeRequest>,
 }
 
 /// What the tool itself is made from.
@@ -108,6 +111,7 @@ impl Plan {
             env: Variables::default(),
             probes: Vec::new(),
             purl: None,
+            bytecode: None,
         }
     }
 

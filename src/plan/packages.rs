@@ -6,7 +6,7 @@ use super::{Alternative, LockedPackage, ModuleSet, Override, Plan, PlanContent, 
 use crate::{
     lock::{Ecosystem, Lock},
     manifest::Pin,
-    model::{Code, CommandName, Commands, Digest, Layout, Platform, Result, SourceKind, Target, Version},
+    model::{Code, CommandName, Commands, Digest, Error, Layout, Platform, Result, SourceKind, Target, Version},
 };
 
 /// The content of the plan for a Python or Node tool.
@@ -20,6 +20,10 @@ pub struct PackagePlan {
     pub runtime: Option<Plan>,
     /// Whether `runtime` must be used, whatever PATH holds.
     pub needs_pinned_runtime: bool,
+    /// Whether the manifest says so itself, which `--runtime` does not change.
+    manifest_pins_runtime: bool,
+    /// Whether the tool is for an image that must bring its own runtime.
+    pub base_supplies_runtime: bool,
     /// The number of bytes to download, if the lock records it.
     pub(super) size: Option<u64>,
 }
@@ -50,10 +54,7 @@ pub fn plan_locked(
     let runtime = plan_runtime(pin, &set, machine, source_kind);
     let needs_pinned_runtime = pin.needs_pinned_runtime();
     if needs_pinned_runtime && runtime.is_none() {
-        let (name, range) = set.runtime();
-        return Err(Code::NoRuntime
-            .because(format!("its `runtime` is pinned, but the manifest pins no {name} {range} for {machine}"))
-            .hint(format!("run `hatpin add {name}`, or `hatpin update {name}@VERSION` with a version that fits")));
+        return Err(no_pinned_runtime(&set, target));
     }
 
     let mut packages = PackagePlan {
@@ -62,6 +63,8 @@ pub fn plan_locked(
         version: lock.made_from.version.clone(),
         runtime,
         needs_pinned_runtime,
+        manifest_pins_runtime: needs_pinned_runtime,
+        base_supplies_runtime: false,
         size: lock.size.get(&machine).copied(),
     };
     packages.main_builds = main_builds(pin, &packages)?;
@@ -70,6 +73,13 @@ pub fn plan_locked(
     plan.overridden = version_override.is_some();
     plan.parts = parts_for(pin, target, version, version_override)?;
     Ok(plan)
+}
+
+pub(super) fn no_pinned_runtime(set: &PackageSet, target: Target) -> Error {
+    let (name, range) = set.runtime();
+    Code::NoRuntime
+        .because(format!("its `runtime` is pinned, but the manifest pins no {name} {range} for {target}"))
+        .hint(format!("run `hatpin add {name}`, or `hatpin update {name}@VERSION` with a version that fits"))
 }
 
 fn select_packages(
@@ -95,7 +105,12 @@ fn select_packages(
 }
 
 /// Plans the strongest `python` or `node` pin that the tool can run on, if there is one.
-fn plan_runtime(pin: Pin, set: &PackageSet, machine: Platform, source_kind: Option<SourceKind>) -> Option<Plan> {
+pub(super) fn plan_runtime(
+    pin: Pin,
+    set: &PackageSet,
+    machine: Platform,
+    source_kind: Option<SourceKind>,
+) -> Option<Plan> {
     let (name, _) = set.runtime();
     for runtime in pin.runtime_pins(&name.parse().ok()?) {
         let version = runtime.tool.version.as_str();
@@ -115,7 +130,7 @@ fn plan_runtime(pin: Pin, set: &PackageSet, machine: Platform, source_kind: Opti
     None
 }
 
-fn main_builds(pin: Pin, packages: &PackagePlan) -> Result<Vec<Alternative>> {
+pub(super) fn main_builds(pin: Pin, packages: &PackagePlan) -> Result<Vec<Alternative>> {
     let commands = commands(pin).map_err(|reason| Code::BadManifest.because(reason))?;
     let layout = Layout { bin: Some(commands), ..Layout::default() };
 
@@ -158,8 +173,12 @@ impl PackageSet {
 impl PackagePlan {
     /// Every file that an install may need, each once. The tool's own files come first.
     pub fn packages(&self) -> Vec<&LockedPackage> {
+        self.packages_for(self.needs_pinned_runtime)
+    }
+
+    fn packages_for(&self, is_runtime_pinned: bool) -> Vec<&LockedPackage> {
         let installed = match &self.set {
-            PackageSet::Wheels(wheels) => self.wheels_that_may_be_needed(wheels),
+            PackageSet::Wheels(wheels) => self.wheels_that_may_be_needed(wheels, is_runtime_pinned),
             PackageSet::Modules(modules) => modules.places.values().collect(),
         };
 
@@ -174,9 +193,9 @@ impl PackagePlan {
     }
 
     /// Unless Python is pinned, its version is not known before the install, so the wheels for every version count.
-    fn wheels_that_may_be_needed<'a>(&self, wheels: &'a WheelSet) -> Vec<&'a LockedPackage> {
+    fn wheels_that_may_be_needed<'a>(&self, wheels: &'a WheelSet, is_runtime_pinned: bool) -> Vec<&'a LockedPackage> {
         let pinned_series = match &self.runtime {
-            Some(python) if self.needs_pinned_runtime => wheels.series_for(python.version.as_str()),
+            Some(python) if is_runtime_pinned => wheels.series_for(python.version.as_str()),
             _ => None,
         };
         match pinned_series {
@@ -206,7 +225,8 @@ impl PackagePlan {
         let (_, runtime_range) = self.set.runtime();
         lines.push(runtime_range);
 
-        for package in self.packages() {
+        // What `--runtime pinned` has installed must still match the pin when the option is left out.
+        for package in self.packages_for(self.needs_pinned_runtime && self.manifest_pins_runtime) {
             if !package.is_main {
                 lines.extend(package.download.expected.digests().iter().map(Digest::to_string));
             }

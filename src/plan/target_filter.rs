@@ -4,18 +4,20 @@ use std::{collections::BTreeSet, str::FromStr};
 
 use super::{Plan, PlanContent, override_for, override_names};
 use crate::{
-    manifest::Pin,
+    manifest::{Pin, RuntimeChoice},
     model::{Code, Env, Platform, Result, SourceKind, Target},
     sys,
 };
 
-/// The values of `--target` and `--source`.
+/// The values of `--target`, `--source` and `--runtime`.
 #[derive(Clone)]
 pub struct TargetFilter {
     /// If this is empty, the command is about this machine.
     pub targets: Vec<TargetChoice>,
     /// If this is set, sources of any other kind are ignored.
     pub source: Option<SourceKind>,
+    /// If this is set, it replaces the manifest's `runtime`.
+    pub runtime: Option<RuntimeChoice>,
 }
 
 /// One value of `--target`.
@@ -89,6 +91,11 @@ impl TargetFilter {
                     Err(error) if error.code == Code::OverrideRefused => return Err(error),
                     plan => planned.push(PlannedTool { pin, plan }),
                 }
+            }
+        }
+        if let Some(choice) = self.runtime {
+            for tool in &mut planned {
+                tool.choose_runtime(choice);
             }
         }
         Ok(planned)

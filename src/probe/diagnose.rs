@@ -1,64 +1,90 @@
 //! Names the likely cause of a failed probe.
 
-use std::{io, path::Path};
+use std::{io, path::Path, process::ExitStatus};
 
 use crate::{
     model::limits,
     sys::{Header, files, os, process::ProcessOutcome},
 };
 
-const ANOTHER_BUILD: &str = "pin a version or a build that runs here, or correct the probe";
+const TRY_ANOTHER_BUILD: &str = "pin a version or a build that runs here, or correct the probe";
 
-/// What happened, and the next step.
-pub fn explain(ending: &ProcessOutcome, output: &str, program: &Path) -> (String, &'static str) {
-    match ending {
-        ProcessOutcome::TimedOut(bound) => (
-            format!("did not finish within {} s", bound.as_secs_f64()),
-            "raise --probe-timeout if it is only slow; a probe must exit by itself",
-        ),
-        ProcessOutcome::TooMuchOutput => (
-            format!("printed more than {} MiB", limits::PROBE_OUTPUT_BYTES / limits::MIB),
-            "choose a probe that prints little, such as --version",
-        ),
-        ProcessOutcome::NotStarted(error) => not_started(error, program),
-        ProcessOutcome::Exited(status) if os::died_of_unknown_instruction(*status) => (
-            "died of SIGILL: the build needs instructions that this CPU lacks, most likely AVX2".to_owned(),
-            "pin a `baseline` build for this target",
-        ),
-        ProcessOutcome::Exited(_) if output.contains("GLIBC_") && output.contains("not found") => (
-            "failed: this system's glibc is too old for the build".to_owned(),
-            "use a newer system, or pin a musl build",
-        ),
-        ProcessOutcome::Exited(_)
-            if ["loading shared librar", "Library not loaded"].iter().any(|sign| output.contains(sign)) =>
-        {
-            ("failed: a shared library is missing".to_owned(), "install the library that it names")
-        }
-        // Programs that unpack themselves use it whatever TMPDIR says.
-        ProcessOutcome::Exited(status)
-            if cfg!(unix) && files::is_dir("/tmp".as_ref()).is_ok_and(|is_there| !is_there) =>
-        {
-            (format!("ended with {status}, and this system has no /tmp"), "create it: mkdir -m 1777 /tmp")
-        }
-        ProcessOutcome::Exited(status) => (format!("ended with {status}"), ANOTHER_BUILD),
+pub struct Diagnosis {
+    /// Completes a sentence that starts with "the probe".
+    pub problem: String,
+    pub next_step: &'static str,
+}
+
+impl Diagnosis {
+    pub fn new(problem: impl Into<String>, next_step: &'static str) -> Self {
+        Self { problem: problem.into(), next_step }
     }
 }
 
-fn not_started(error: &io::Error, program: &Path) -> (String, &'static str) {
-    let interpreter = Header::read(program).ok().and_then(|header| header.interpreter().map(str::to_owned));
-    match (error.kind(), interpreter) {
-        (io::ErrorKind::NotFound, Some(interpreter)) => (
+/// Explains why `program` did not exit successfully. `output` is what it printed.
+pub fn diagnose(outcome: &ProcessOutcome, output: &str, program: &Path) -> Diagnosis {
+    match outcome {
+        ProcessOutcome::TimedOut(limit) => Diagnosis::new(
+            format!("did not finish within {} s", limit.as_secs_f64()),
+            "raise --probe-timeout if it is only slow; a probe must exit by itself",
+        ),
+        ProcessOutcome::TooMuchOutput => Diagnosis::new(
+            format!("printed more than {} MiB", limits::PROBE_OUTPUT_BYTES / limits::MIB),
+            "choose a probe that prints little, such as --version",
+        ),
+        ProcessOutcome::NotStarted(error) => diagnose_start(error, program),
+        ProcessOutcome::Exited(status) => diagnose_exit(*status, output),
+    }
+}
+
+fn diagnose_exit(status: ExitStatus, output: &str) -> Diagnosis {
+    if os::died_of_unknown_instruction(status) {
+        return Diagnosis::new(
+            "died of SIGILL: the build needs instructions that this CPU lacks, most likely AVX2",
+            "pin a `baseline` build for this target",
+        );
+    }
+    if output.contains("GLIBC_") && output.contains("not found") {
+        return Diagnosis::new(
+            "failed: this system's glibc is too old for the build",
+            "use a newer system, or pin a musl build",
+        );
+    }
+    // The first is how the loaders of glibc and musl say it, and the second how that of macOS does.
+    if output.contains("loading shared librar") || output.contains("Library not loaded") {
+        return Diagnosis::new("failed: a shared library is missing", "install the library that it names");
+    }
+    // Programs that unpack themselves use /tmp, whatever TMPDIR says.
+    if cfg!(unix) && matches!(files::is_dir(Path::new("/tmp")), Ok(false)) {
+        return Diagnosis::new(
+            format!("ended with {status}, and this system has no /tmp"),
+            "create it: mkdir -m 1777 /tmp",
+        );
+    }
+    Diagnosis::new(format!("ended with {status}"), TRY_ANOTHER_BUILD)
+}
+
+fn diagnose_start(error: &io::Error, program: &Path) -> Diagnosis {
+    if error.kind() == io::ErrorKind::NotFound
+        && let Ok(header) = Header::read(program)
+        && let Some(interpreter) = header.interpreter()
+    {
+        return Diagnosis::new(
             format!("could not start: its loader or interpreter {interpreter:?} is missing"),
             "install that, or pin the build for this system's libc",
-        ),
-        (io::ErrorKind::PermissionDenied, _) => (
-            "could not start: permission denied, most likely by a noexec mount".to_owned(),
-            "choose a --bin-dir, or for `add` and `update` a TMPDIR, on a filesystem that allows programs to run",
-        ),
-        _ if os::is_not_a_program(error) => (
-            "could not start: it is not an executable for this system".to_owned(),
-            "check `bin` and `format` in the manifest",
-        ),
-        _ => (format!("could not start: {error}"), ANOTHER_BUILD),
+        );
     }
+    if error.kind() == io::ErrorKind::PermissionDenied {
+        return Diagnosis::new(
+            "could not start: permission denied, most likely by a noexec mount",
+            "choose a --bin-dir, or for `add` and `update` a TMPDIR, on a filesystem that allows programs to run",
+        );
+    }
+    if os::is_not_a_program(error) {
+        return Diagnosis::new(
+            "could not start: it is not an executable for this system",
+            "check `bin` and `format` in the manifest",
+        );
+    }
+    Diagnosis::new(format!("could not start: {error}"), TRY_ANOTHER_BUILD)
 }

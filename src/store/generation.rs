@@ -3,8 +3,9 @@
 //! ```text
 //! VERSION-ID/
 //!     tree/           the tool's files
+//!     runtime/        its pinned Python or Node, if it has one
 //!     bin/            a link or a launcher for each command
-//!     receipt.json    what those two must hold
+//!     receipt.json    what those must hold
 //!     sbom.cdx.json   the tool's name and version, for vulnerability scanners
 //! ```
 
@@ -14,10 +15,10 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use super::{CheckDepth, Drift, DriftKind, Receipt, drift::DriftCheck, scanner_sbom};
+use super::{CheckDepth, Drift, DriftKind, Receipt, RuntimeDir, SharedRuntime, drift::DriftCheck, scanner_sbom};
 use crate::{
-    build::{BuiltTree, TREE, wheels},
-    model::{Code, Digest, PackageUrl, Result, Runtime, TreeEntry, comma_list},
+    build::{BuiltTree, RUNTIME, TREE, bytecode, wheels},
+    model::{Code, Digest, PackageUrl, Result, Runtime, Tree, TreeEntry, comma_list},
     plan::Plan,
     sys::{files, os},
 };
@@ -68,6 +69,8 @@ impl Generation {
             runtime: self.receipt.runtime.clone(),
             commands: self.receipt.commands.clone(),
             files: self.receipt.files.clone(),
+            runtime_files: self.receipt.runtime_files.clone(),
+            has_bytecode: self.receipt.bytecode,
             launchers: self.receipt.launchers(),
         }
     }
@@ -88,8 +91,7 @@ impl Generation {
     /// If all versions had the same time, an image builder would take a switched link for unchanged, and would leave
     /// it out of the layer.
     pub fn time(&self) -> i64 {
-        let [a, b, c, d, ..] = *self.id.as_bytes();
-        1_000_000_000 + i64::from(u32::from_be_bytes([a, b, c, d]) >> 4) * 2
+        time_for(self.id)
     }
 
     /// Makes everything in the directory survive a power cut.
@@ -99,11 +101,12 @@ impl Generation {
         os::sync_all(&self.dir, &paths)
     }
 
-    /// Every difference from the receipt, except for the bytecode that Python writes as it runs.
+    /// Every difference from the receipt. If the tree was not compiled, the bytecode that Python writes as it runs is
+    /// left out.
     pub fn drift(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
         let mut drift = self.differences(depth)?;
-        if self.runs_python() {
-            drift.retain(|drift| drift.change != DriftKind::Added || !wheels::is_bytecode(&drift.path));
+        if self.runs_python() && !self.receipt.bytecode {
+            drift.retain(|drift| drift.change != DriftKind::Added || !bytecode::is_bytecode(&drift.path));
         }
         Ok(drift)
     }
@@ -131,12 +134,38 @@ impl Generation {
         matches!(self.receipt.runtime, Some(Runtime::Python { .. })) || self.receipt.tool.as_str() == wheels::PYTHON
     }
 
-    fn differences(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
+    /// Every difference from the receipt, without exception.
+    pub fn differences(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
         let check = DriftCheck { time: UNIX_EPOCH + Duration::from_secs(self.time().unsigned_abs()), depth };
-        let mut drift = check.whole_dir(&self.dir.join(TREE), &self.receipt.files)?;
-        drift.extend(check.part_of_dir(&self.dir, &self.receipt.launchers())?);
+        let mut drift = check.part_of_dir(&self.dir, &self.receipt.launchers())?;
+        let shared = self.shared_runtime()?;
+        for (dir, files) in self.own_dirs(shared.is_some()) {
+            drift.extend(check.whole_dir(&dir, files)?);
+        }
+        if let Some(shared) = shared {
+            drift.extend(shared.differences(depth)?);
+        }
         drift.sort();
         Ok(drift)
+    }
+
+    fn shared_runtime(&self) -> io::Result<Option<SharedRuntime<'_>>> {
+        match RuntimeDir::of(&self.receipt) {
+            Some(runtime) => runtime.linked_from(&self.dir),
+            None => Ok(None),
+        }
+    }
+
+    /// The tree and the runtime with their files, leaving out the one that is a link to a shared runtime.
+    fn own_dirs(&self, shares_runtime: bool) -> Vec<(PathBuf, &Tree)> {
+        let mut dirs = vec![(self.dir.join(TREE), &self.receipt.files)];
+        if let Some(files) = &self.receipt.runtime_files {
+            dirs.push((self.dir.join(RUNTIME), files));
+        }
+        if shares_runtime && let Some(runtime) = RuntimeDir::of(&self.receipt) {
+            dirs.retain(|(dir, _)| !dir.ends_with(runtime.name));
+        }
+        dirs
     }
 
     fn set_times(&self) -> io::Result<()> {
@@ -148,12 +177,17 @@ impl Generation {
 
     /// The paths of the entries that `is_wanted` accepts, and of the files that describe them.
     fn paths_where(&self, is_wanted: fn(&TreeEntry) -> bool) -> io::Result<Vec<PathBuf>> {
-        let tree = self.dir.join(TREE);
         let mut paths = Vec::new();
-        for (dir, entries) in [(&tree, &self.receipt.files), (&self.dir, &self.receipt.launchers())] {
+        let mut add = |dir: &Path, entries: &Tree| {
             paths.extend(entries.iter().filter(|(_, entry)| is_wanted(entry)).map(|(path, _)| dir.join(path)));
+        };
+        add(&self.dir, &self.receipt.launchers());
+        let own_dirs = self.own_dirs(self.shared_runtime()?.is_some());
+        for (dir, entries) in &own_dirs {
+            add(dir, entries);
         }
-        paths.extend([tree, self.dir.join(RECEIPT)]);
+        paths.extend(own_dirs.into_iter().map(|(dir, _)| dir));
+        paths.push(self.dir.join(RECEIPT));
 
         let sbom = self.dir.join(scanner_sbom::FILE_NAME);
         if files::is_file(&sbom)? {
@@ -161,4 +195,10 @@ impl Generation {
         }
         Ok(paths)
     }
+}
+
+/// The modification time for the files whose content has this digest.
+pub(super) fn time_for(id: Digest) -> i64 {
+    let [a, b, c, d, ..] = *id.as_bytes();
+    1_000_000_000 + i64::from(u32::from_be_bytes([a, b, c, d]) >> 4) * 2
 }

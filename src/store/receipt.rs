@@ -1,12 +1,12 @@
 //! The record of what a generation holds, and the ways to compare it with a plan.
 
-use std::{io, path::Path};
+use std::{borrow::Cow, io, path::Path};
 
 use fs_err as fs;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{
-    build::{BIN, BuiltTree, launchers},
+    build::{BIN, BuiltTree, bytecode, launchers},
     model::{
         Code, CommandName, Commands, Digest, InnerPath, Layout, Result, Runtime, Target, ToolName, Tree, TreeDigest,
         TreeEntry, Variables, Version,
@@ -35,6 +35,12 @@ pub struct Receipt {
     pub commands: Commands,
     #[serde(deserialize_with = "deserialize_tree")]
     pub files: Tree,
+    /// The files of the pinned runtime. Before format 3, they were among `files`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_files: Option<Tree>,
+    /// Whether the Python files were compiled, so that any other bytecode is foreign.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bytecode: bool,
     #[serde(default, skip_serializing_if = "Variables::is_empty")]
     pub env: Variables,
     /// Absent where the commands are plain links.
@@ -43,14 +49,21 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    const NEWEST_FORMAT: u64 = 2;
+    const NEWEST_FORMAT: u64 = 3;
 
     pub(super) fn new(plan: &Plan, built: BuiltTree) -> Self {
         let has_env = !plan.env.is_empty();
         let holds_python = matches!(built.runtime, Some(Runtime::Python { pinned: Some(_), .. }));
+        // The lowest format that serves, so that an older hatpin can still manage the install.
+        let format = if built.runtime_files.is_some() || built.has_bytecode {
+            3
+        } else if has_env || holds_python {
+            2
+        } else {
+            1
+        };
         Self {
-            // The lowest format that serves, so that an older hatpin can still manage the install.
-            format: if has_env || holds_python { 2 } else { 1 },
+            format,
             tool: plan.tool.clone(),
             version: plan.version.clone(),
             target: plan.target,
@@ -61,6 +74,8 @@ impl Receipt {
             dependencies: plan.dependencies(),
             commands: built.commands,
             files: built.files,
+            runtime_files: built.runtime_files,
+            bytecode: built.has_bytecode,
             env: plan.env.clone(),
             launchers: if has_env { Some(built.launchers) } else { None },
         }
@@ -89,6 +104,10 @@ impl Receipt {
 
     /// Like `has_tree_for`, but only if the plan pins a `tree` that proves it. Then the receipt needs no trust.
     pub fn follows_from(&self, plan: &Plan) -> bool {
+        // No pin proves what a compiler wrote.
+        if self.bytecode {
+            return false;
+        }
         self.possible_origins(plan).into_iter().any(|origin| match plan.tree_of(origin) {
             Some(pinned_tree) => self.is_proved_by(pinned_tree, origin, plan),
             None => false,
@@ -106,7 +125,8 @@ impl Receipt {
             && self.overridden == plan.overridden
             && self.target == plan.target
             && self.dependencies == plan.dependencies()
-            && self.has_runtime_for(plan);
+            && self.has_runtime_for(plan)
+            && (self.bytecode || !plan.bytecode.as_ref().is_some_and(|request| request.is_required));
         if !is_same_pin {
             return Vec::new();
         }
@@ -132,12 +152,23 @@ impl Receipt {
     /// Whether everything that the receipt lists follows from the pin. Whoever can rewrite a file can also rewrite the
     /// receipt, so each field that decides what runs is checked.
     fn is_proved_by(&self, pinned_tree: TreeDigest, origin: &Alternative, plan: &Plan) -> bool {
-        pinned_tree == TreeDigest::of(&self.files)
+        pinned_tree.describes(&self.unpacked_files())
             && self.tool == plan.tool
             && self.runtime.is_none()
+            && self.runtime_files.is_none()
             && self.commands.keys().eq(&plan.commands())
             && self.commands.iter().all(|(command, path)| self.is_path_of(command, path, &origin.layout))
             && self.launchers() == launchers::entries(&self.commands, &self.env)
+    }
+
+    /// The files that came from the download.
+    fn unpacked_files(&self) -> Cow<'_, Tree> {
+        if !self.bytecode {
+            return Cow::Borrowed(&self.files);
+        }
+        let mut files = self.files.clone();
+        files.retain(|path, _| !bytecode::is_bytecode(path.as_ref()));
+        Cow::Owned(files)
     }
 
     /// Whether unpacking with `layout` would have made `path` the file of `command`.

@@ -81,15 +81,24 @@ pub fn widen_mode(path: &Path, bits: u32) -> io::Result<()> {
     }
 }
 
-/// Calls `create` with `path`, appending a `+` to the name for as long as it is taken. Returns the path that was used.
-pub fn create_unique(mut path: PathBuf, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
-    while let Err(error) = create(&path) {
-        if !is_present(&path)? {
+/// Calls `create` with `path`. If that name is taken, tries `path+`, `path+2` and so on. Returns the path that was used.
+pub fn create_unique(path: PathBuf, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
+    const MAX_ATTEMPTS: u32 = 100_000;
+
+    let mut candidate = path.clone();
+    let mut attempts = 0;
+    while let Err(error) = create(&candidate) {
+        attempts += 1;
+        // The error is believed first, because whoever held the name may have removed it again by now.
+        let was_taken =
+            matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty) || is_present(&candidate)?;
+        if !was_taken || attempts == MAX_ATTEMPTS {
             return Err(error);
         }
-        path.as_mut_os_string().push("+");
+        candidate = path.clone();
+        candidate.as_mut_os_string().push(if attempts == 1 { "+".to_owned() } else { format!("+{attempts}") });
     }
-    Ok(path)
+    Ok(candidate)
 }
 
 /// Removes whatever is at `path`, if anything. Links are not followed.
@@ -102,21 +111,19 @@ pub fn remove(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     // `remove_dir_all` fails on a read-only directory, and needs a file descriptor for each level of depth.
-    fs::remove_dir_all(path).or_else(|_| remove_dir_entry_by_entry(path))
+    if fs::remove_dir_all(path).is_err() {
+        // Another process may be removing it too.
+        if_present(remove_dir_entry_by_entry(path))?;
+    }
+    Ok(())
 }
 
 /// Removes as much of a directory as it can, and returns the first error.
 fn remove_dir_entry_by_entry(dir: &Path) -> io::Result<()> {
     widen_mode(dir, 0o700)?;
 
-    // The directory is closed again before the recursion.
-    let mut children = Vec::new();
-    for entry in fs::read_dir(dir)? {
-        children.push(entry?.path());
-    }
-
     let mut result = Ok(());
-    for child in children {
+    for child in paths_in(dir)? {
         result = result.and(remove(&child));
     }
     result?;

@@ -117,6 +117,12 @@ pub fn sync(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Starts moving a file's content to the disk. On macOS this leaves out the flush of the drive's own cache, which is
+/// slow, and which a network share refuses.
+pub fn write_back(file: &fs::File) -> io::Result<()> {
+    if cfg!(target_os = "macos") { Ok(rustix::fs::fsync(file)?) } else { file.sync_data() }
+}
+
 /// Syncs `paths`, which are all below `dir`, at a fraction of the cost of calling `sync` for each.
 pub fn sync_all(dir: &Path, paths: &[PathBuf]) -> io::Result<()> {
     #[cfg(target_os = "linux")]

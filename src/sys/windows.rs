@@ -122,6 +122,10 @@ pub fn sync(path: &Path) -> io::Result<()> {
     if stat::is_dir(path)? { Ok(()) } else { patiently(|| File::options().write(true).open(path))?.sync_all() }
 }
 
+pub fn write_back(file: &fs::File) -> io::Result<()> {
+    file.sync_data()
+}
+
 pub fn sync_all(_: &Path, paths: &[PathBuf]) -> io::Result<()> {
     paths.iter().try_for_each(|path| sync(path))
 }

@@ -43,7 +43,7 @@ impl<'a> EntryBuilder<'a> {
         let key = Digest::of(format!("{} {} {}", plan.version, plan.target, os::user())).short();
         let build_name = format!("{BUILD_PREFIX}{}", &key[..8]);
         let path = dir.join(format!("{build_name}{LOCK_SUFFIX}"));
-        let lock = FileLock::acquire(&path, || reporter.step("waiting for another hatpin"))?;
+        let lock = FileLock::acquire(&path, || reporter.note("waiting for another hatpin"))?;
         if lock.exclusive {
             remove_staging_dirs(&dir, &build_name)?;
         }

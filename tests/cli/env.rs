@@ -108,7 +108,7 @@ fn a_tool_that_this_machine_cannot_have_disables_only_itself() {
     project.program("bin/rare", "echo unpinned");
 
     let run = shell(&project, &format!("{ENTER}; demo; rare")).fails(2, "warning: rare: not available here");
-    assert_eq!(run.says("error: rare: ").stdout, "demo 1.0.0\n");
+    assert_eq!(run.says("error: rare 1 has no artifact").stdout, "demo 1.0.0\n");
     project.hatpin("run sh -c demo").ok().says("demo 1.0.0");
     project.hatpin("env rare").fails(2, "no artifact");
 }

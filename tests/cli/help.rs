@@ -15,9 +15,19 @@ fn every_command_has_an_example_of_itself() {
 }
 
 #[test]
+fn every_commands_help_is_under_fifty_lines() {
+    let project = Project::new();
+    for command in subcommands(&project, "") {
+        let help = project.hatpin(&format!("{command} --help")).ok().stdout;
+        assert!(help.lines().count() < 50, "{help}");
+        assert_eq!(project.hatpin(&format!("help {command}")).ok().stdout, help);
+    }
+}
+
+#[test]
 fn help_shows_no_variables_value() {
     let project = Project::new();
-    let call = project.hatpin("install --help").env("HATPIN_SHARED_CACHE", "https://me:hunter2@example.com/{sha256}");
+    let call = project.hatpin("--help").env("HATPIN_SHARED_CACHE", "https://me:hunter2@example.com/{sha256}");
     call.ok().says("HATPIN_SHARED_CACHE").never_says("hunter2");
 }
 

@@ -8,7 +8,7 @@ use crate::support::*;
 fn outdated_shows_pinned_newest_and_age_and_downloads_nothing() {
     let project = Project::new();
     pin_github(&project, "v{version}", "optional = true\nrange = '^1'");
-    serve_releases(&project, vec![demo_release(&project, "2.0.0"), demo_release(&project, "1.1.0")]);
+    serve_releases(&project, ["2.0.0", "1.1.0", "1.0.0"].map(|version| demo_release(&project, version)).to_vec());
 
     let table = assert_refused(&project, on_github(&project, "outdated"), 1, "hatpin update").stdout;
     let row = "demo  1.0.0   1.1.0   30d  behind; 2.0.0 is outside the range ^1";
@@ -41,10 +41,12 @@ fn npm_keeps_to_latest_and_passes_over_builds_and_deprecations() {
 
 #[test]
 fn paging_stops_at_the_limit_or_once_it_finds_nothing_better() {
-    for (stable, requests) in [(0, 10), (1, 2)] {
+    for (stable, requests) in [(0, 11), (1, 2)] {
         let project = Project::new();
         pin_github(&project, "v{version}", "");
         serve_releases(&project, [vec![demo_release(&project, "1.0.0"); stable], prereleases(&project, 1200)].concat());
+        // A pinned release that is beyond the last page is looked up by its tag.
+        project.server.put(&format!("{RELEASES_PATH}/tags/v1.0.0"), demo_release(&project, "1.0.0").to_string());
         on_github(&project, "outdated").ok();
         assert_eq!(project.server.paths().len(), requests);
     }

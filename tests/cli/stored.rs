@@ -224,8 +224,8 @@ fn a_tree_from_fetch_is_probed_on_its_first_run_only() {
     stored.delete_cached_downloads();
     stored.pin("1.0.0");
     for tool in TOOLS {
-        stored.hatpin("--offline run").arg(tool).ok().says("probing");
-        stored.hatpin("--offline run").arg(tool).ok().never_says("probing");
+        stored.hatpin("--offline run").arg(tool).verbose().ok().says("probing");
+        stored.hatpin("--offline run").arg(tool).verbose().ok().never_says("probing");
     }
 }
 
@@ -234,7 +234,7 @@ fn a_tree_from_run_is_not_probed_again() {
     let stored = Stored::open(2);
     stored.delete_cached_downloads();
     for tool in TOOLS {
-        stored.hatpin("--offline run").arg(tool).ok().never_says("probing");
+        stored.hatpin("--offline run").arg(tool).verbose().ok().never_says("probing");
     }
 }
 

@@ -106,7 +106,7 @@ fn a_digest_edited_under_the_same_version_is_noticed() {
 #[test]
 fn a_receipt_from_a_newer_hatpin_is_left_alone() {
     let project = project_with_demo_installed();
-    fs::write(project.installed("demo", "../receipt.json"), r#"{"format":3}"#).unwrap();
+    fs::write(project.installed("demo", "../receipt.json"), r#"{"format":99}"#).unwrap();
     project.hatpin("install").fails(7, "upgrade hatpin");
     assert_eq!(project.version_of("demo"), "demo 1.0.0");
 }

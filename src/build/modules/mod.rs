@@ -1,4 +1,4 @@
-//! A Node tool: its tarballs, laid out as npm would. No package's code is run.
+//! Lays out the tarballs of a Node tool as npm would. No package's code is run.
 
 pub mod package;
 pub mod platform;
@@ -12,98 +12,138 @@ use nodejs_semver::{Range, Version};
 use self::{
     package::{Need, PackageJson, search_paths},
     platform::is_named_for,
+    scripts::CommandWriter,
 };
-use super::{
-    locked::{LaidOut, LayoutContext, own_download},
-    runtime::command_of,
-};
+use super::locked::{LaidOut, LayoutContext, MainDownload};
 use crate::{
     acquire::acquire_all,
     archive,
-    model::{Arch, Code, Commands, InnerPath, Layout, Os, PinnedRuntime, Result, Runtime, Tree, TreeEntry},
+    model::{Arch, Code, Commands, InnerPath, Layout, Os, Result, Runtime, Tree, TreeEntry},
     plan::ModuleSet,
     sys::files,
 };
 
-pub(super) fn lay_out(set: &ModuleSet, site: &LayoutContext, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
+pub(super) fn lay_out(set: &ModuleSet, context: &LayoutContext) -> Result<LaidOut> {
+    let LayoutContext { plan, tree, pinned_runtime, .. } = *context;
+
     let packages: Vec<_> = set.places.values().collect();
     let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
-    let whole = Layout { bin: Some(Commands::new()), ..Layout::default() };
-    let dir = |number: usize| site.scratch.join(number.to_string());
-    let acquired = acquire_all(site.acquirer, &downloads, site.reporter, |number, _, bytes| {
-        files::remove(&dir(number))?;
-        archive::unpack(bytes, &dir(number), &whole, &site.plan.tool)
+    let without_commands = Layout { bin: Some(Commands::new()), ..Layout::default() };
+    let scratch_dir = |index: usize| context.scratch.join(index.to_string());
+    let acquired = acquire_all(context.acquirer, &downloads, context.reporter, |index, _, bytes| {
+        files::remove(&scratch_dir(index))?;
+        archive::unpack(bytes, &scratch_dir(index), &without_commands, &plan.tool)
     })?;
-    site.reporter.step("verified the SHA-256 of each file");
+    context.reporter.step("verified the SHA-256 of each file");
 
-    let own = own_download(&packages, &acquired)?;
-    for (number, (path, file)) in set.places.keys().zip(acquired).enumerate() {
-        place(&dir(number), &file.value.finish(&whole, &site.plan.tool)?.tree, &site.tree.join(path))?;
+    let main_download = MainDownload::among(&packages, &acquired)?;
+    for (index, (path, tarball)) in set.places.keys().zip(acquired).enumerate() {
+        let unpacked = tarball.value.finish(&without_commands, &plan.tool)?;
+        move_package(&scratch_dir(index), &unpacked.tree, &tree.join(path))?;
     }
-    let mut known = Tree::new();
-    for package in [&set.main].into_iter().chain(&set.companions) {
-        scripts::write_commands(site.tree, package, site.private_runtime.is_some(), &mut known)?;
+
+    let mut commands = CommandWriter::new(tree, pinned_runtime.is_some());
+    commands.write_for(&set.main)?;
+    for companion in &set.companions {
+        commands.write_for(companion)?;
     }
-    let private = site.private_runtime.map(|node| command_of(node, "node").map(|path| node.file(path))).transpose()?;
-    // Asking takes as long as starting Node, and only macOS is likely to have one for another CPU.
-    scripts::write_node(site.tree, private, &set.range, needed_cpu(set).filter(|_| set.machine.os == Os::Macos))?;
-    let unmet = if site.plan.overridden { unmet(site.tree, set, site.runtime_version)? } else { [].into() };
-    Ok(LaidOut { own, runtime: Runtime::Node { range: set.range.to_string(), pinned }, known, unmet })
+    match pinned_runtime {
+        Some(node) => scripts::write_pinned_node(tree, node.path_from_bin())?,
+        None => {
+            // Checking the CPU takes as long as starting Node, and only macOS is likely to have a Node for another.
+            let cpu = if set.machine.os == Os::Macos { needed_cpu(set) } else { None };
+            scripts::write_node_finder(tree, &set.range, cpu)?;
+        }
+    }
+
+    let unmet = if plan.overridden { unmet_needs(tree, set, context.runtime_version)? } else { BTreeSet::new() };
+    let runtime = Runtime::Node { range: set.range.to_string(), pinned: pinned_runtime.map(|node| node.pin.clone()) };
+    Ok(LaidOut { main_download, runtime, known: commands.into_links(), unmet })
 }
 
-/// The CPU that some package is made for.
+/// The CPU that Node must have, if some package is compiled for one.
 pub(super) fn needed_cpu(set: &ModuleSet) -> Option<Arch> {
-    set.places.values().any(|package| is_named_for(&package.name, set.machine)).then_some(set.machine.arch)
+    let has_compiled_package = set.places.values().any(|package| is_named_for(&package.name, set.machine));
+    if has_compiled_package { Some(set.machine.arch) } else { None }
 }
 
-/// Moves a package from `dir`, where its tarball became `unpacked`, to `place`.
-fn place(dir: &Path, unpacked: &Tree, place: &Path) -> Result<()> {
-    // npm drops links too, and without them no package can redirect those placed inside it.
-    for (path, _) in unpacked.iter().filter(|(_, entry)| matches!(entry, TreeEntry::Link(_))) {
-        fs::remove_file(dir.join(path))?;
+/// Moves a package to `destination` from `dir`, where its tarball was unpacked into `entries`.
+fn move_package(dir: &Path, entries: &Tree, destination: &Path) -> Result<()> {
+    // npm drops links too. Without them, a package cannot redirect the packages that are placed inside it.
+    for (path, entry) in entries {
+        if matches!(entry, TreeEntry::Link(_)) {
+            fs::remove_file(dir.join(path))?;
+        }
     }
-    // The one directory at the top is usually, but not always, `package`.
-    let is_top = |path: &&InnerPath| path.file_name() == "package.json" && path.as_str().matches('/').count() == 1;
-    let description = unpacked.keys().find(is_top).ok_or_else(|| {
+
+    // The directory at the top of a tarball is usually named `package`, but not always.
+    let is_description =
+        |path: &&InnerPath| path.file_name() == "package.json" && path.as_str().matches('/').count() == 1;
+    let description = entries.keys().find(is_description).ok_or_else(|| {
         Code::BadArchive.because("the tarball has no package.json").hint("check `package` in the manifest")
     })?;
-    files::create_dirs(place.parent().unwrap_or(place))?;
-    files::remove(place)?;
-    Ok(fs::rename(dir.join(description.parent()), place)?)
+
+    files::create_dirs(destination.parent().unwrap_or(destination))?;
+    files::remove(destination)?;
+    Ok(fs::rename(dir.join(description.parent()), destination)?)
 }
 
-/// What the tool's own package asks for that `tree` and this Node do not give it.
-fn unmet(tree: &Path, wanted: &ModuleSet, node: Option<&str>) -> Result<BTreeSet<String>> {
-    let fits = |range: &str, version: &str| {
-        // An alias is `npm:NAME@RANGE`.
-        let range =
-            range.strip_prefix("npm:").and_then(|alias| alias.rsplit_once('@')).map_or(range, |(_, range)| range);
-        matches!((range.parse::<Range>(), version.parse::<Version>()), (Ok(range), Ok(version)) if range.satisfies(&version))
-    };
-    let main = read(tree, wanted.main.as_str())?.unwrap_or_default();
+/// What the tool's own package needs, and neither `tree` nor this version of Node gives it.
+fn unmet_needs(tree: &Path, set: &ModuleSet, node_version: Option<&str>) -> Result<BTreeSet<String>> {
+    let main = read_package(tree, set.main.as_str())?.unwrap_or_default();
     let mut unmet = BTreeSet::new();
     for (name, (range, need)) in main.needs() {
-        let is_needed = need == Need::Required
-            || (need == Need::Optional && is_named_for(name, wanted.machine) && !wanted.lacks.contains(name));
-        let found = search_paths(wanted.main.as_str(), name).find_map(|path| read(tree, &path).transpose());
-        unmet.extend(match found.transpose()? {
-            Some(found) => {
-                (!fits(range, &found.version)).then(|| format!("{name}@{range} (the lock has {})", found.version))
+        let must_be_present = match need {
+            Need::Required => true,
+            Need::Optional => is_named_for(name, set.machine) && !set.lacks.contains(name),
+            Need::OptionalPeer => false,
+        };
+        match find_dependency(tree, set.main.as_str(), name)? {
+            Some(found) if !satisfies(&found.version, range) => {
+                unmet.insert(format!("{name}@{range} (the lock has {})", found.version));
             }
-            None => is_needed.then(|| format!("{name}@{range} (not in the lock)")),
-        });
+            None if must_be_present => {
+                unmet.insert(format!("{name}@{range} (not in the lock)"));
+            }
+            _ => {}
+        }
     }
-    if let Some((range, node)) = main.engines["node"].as_str().zip(node).filter(|(range, node)| !fits(range, node)) {
-        unmet.insert(format!("Node {range} (this is {node})"));
+
+    if let (Some(range), Some(node_version)) = (main.engines["node"].as_str(), node_version)
+        && !satisfies(node_version, range)
+    {
+        unmet.insert(format!("Node {range} (this is {node_version})"));
     }
     Ok(unmet)
 }
 
-fn read(tree: &Path, package: &str) -> Result<Option<PackageJson>> {
-    let Some(text) = files::if_present(fs::read_to_string(tree.join(package).join("package.json")))? else {
+fn satisfies(version: &str, range: &str) -> bool {
+    // An alias is `npm:NAME@RANGE`.
+    let range = match range.strip_prefix("npm:").and_then(|alias| alias.rsplit_once('@')) {
+        Some((_name, range)) => range,
+        None => range,
+    };
+    match (range.parse::<Range>(), version.parse::<Version>()) {
+        (Ok(range), Ok(version)) => range.satisfies(&version),
+        _ => false,
+    }
+}
+
+/// The package that Node would load for `name` from the package at `path`.
+fn find_dependency(tree: &Path, path: &str, name: &str) -> Result<Option<PackageJson>> {
+    for candidate in search_paths(path, name) {
+        if let Some(package) = read_package(tree, &candidate)? {
+            return Ok(Some(package));
+        }
+    }
+    Ok(None)
+}
+
+fn read_package(tree: &Path, path: &str) -> Result<Option<PackageJson>> {
+    let Some(text) = files::if_present(fs::read_to_string(tree.join(path).join("package.json")))? else {
         return Ok(None);
     };
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-        Code::BadArchive.because(format!("{package}/package.json cannot be read: {error}")).hint("pin another version")
+        Code::BadArchive.because(format!("{path}/package.json cannot be read: {error}")).hint("pin another version")
     })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::model::{InnerPath, PackageName};
 
-/// Fields that packages have written in several shapes stay `Value`.
+/// Packages write some fields in several shapes, so those are kept as plain JSON.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PackageJson {
@@ -32,6 +32,7 @@ pub struct PackageJson {
     pub has_install_script: bool,
 }
 
+/// How much a package needs a dependency.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Need {
     Required,
@@ -42,37 +43,51 @@ pub enum Need {
 }
 
 impl PackageJson {
-    /// Each command, and its script within the package.
+    /// Each command, and the path of its script within the package.
     pub fn commands(&self) -> BTreeMap<String, InnerPath> {
-        let script = |path: &Value| path.as_str()?.parse().ok();
+        let mut declared = Vec::new();
         match (&self.bin, &self.name) {
-            (Value::Object(bin), _) => {
-                bin.iter().filter_map(|(name, path)| Some((name.clone(), script(path)?))).collect()
-            }
-            (path, Some(name)) => script(path).map(|path| (name.unscoped().to_owned(), path)).into_iter().collect(),
-            _ => BTreeMap::new(),
+            (Value::Object(table), _) => declared.extend(table.iter().map(|(name, path)| (name.as_str(), path))),
+            // A single path stands for a command with the package's name.
+            (path, Some(name)) => declared.push((name.unscoped(), path)),
+            (_, None) => {}
         }
+
+        let mut commands = BTreeMap::new();
+        for (name, path) in declared {
+            if let Some(Ok(script)) = path.as_str().map(str::parse) {
+                commands.insert(name.to_owned(), script);
+            }
+        }
+        commands
     }
 
-    /// Each dependency with its range.
+    /// Each dependency with its range. If a name is in several lists, the last of those below counts, as in npm.
     pub fn needs(&self) -> BTreeMap<&str, (&str, Need)> {
-        let peer = |name: &str| match self.peer_dependencies_meta[name]["optional"].as_bool() {
-            Some(true) => Need::OptionalPeer,
-            _ => Need::Required,
-        };
-        let peers = self.peer_dependencies.iter().map(|entry| (entry, peer(entry.0)));
-        let required = self.dependencies.iter().map(|entry| (entry, Need::Required));
-        let optional = self.optional_dependencies.iter().map(|entry| (entry, Need::Optional));
-        peers
-            .chain(required)
-            .chain(optional)
-            .map(|((name, range), need)| (name.as_str(), (range.as_str(), need)))
-            .collect()
+        let mut needs = BTreeMap::new();
+        for (name, range) in &self.peer_dependencies {
+            let is_optional = self.peer_dependencies_meta[name]["optional"] == true;
+            let need = if is_optional { Need::OptionalPeer } else { Need::Required };
+            needs.insert(name.as_str(), (range.as_str(), need));
+        }
+        for (name, range) in &self.dependencies {
+            needs.insert(name.as_str(), (range.as_str(), Need::Required));
+        }
+        for (name, range) in &self.optional_dependencies {
+            needs.insert(name.as_str(), (range.as_str(), Need::Optional));
+        }
+        needs
     }
 }
 
-/// Where Node looks for `name` from the package at `path`, nearest first.
+/// The paths at which Node looks for `name` from the package at `path`, nearest first.
 pub fn search_paths(path: &str, name: &str) -> impl Iterator<Item = String> {
-    let outer = std::iter::successors(Some(path), |path| Some(path.rsplit_once("/node_modules/")?.0));
-    outer.map(move |dir| format!("{dir}/node_modules/{name}")).chain([format!("node_modules/{name}")])
+    let mut paths = vec![format!("{path}/node_modules/{name}")];
+    let mut package = path;
+    while let Some((parent, _)) = package.rsplit_once("/node_modules/") {
+        paths.push(format!("{parent}/node_modules/{name}"));
+        package = parent;
+    }
+    paths.push(format!("node_modules/{name}"));
+    paths.into_iter()
 }

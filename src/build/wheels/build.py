@@ -7,7 +7,8 @@ import os
 import site
 import sys
 
-WAYS_OUT = {
+# The audit events by which a build could reach the network or start a program.
+FORBIDDEN_EVENTS = {
     "os.exec",
     "os.posix_spawn",
     "os.spawn",
@@ -22,15 +23,15 @@ WAYS_OUT = {
 }
 
 
-def refuse_ways_out(event: str, _: tuple[object, ...]) -> None:
-    """Backends that merely try git expect it to be missing, so that is the error."""
-    if event in WAYS_OUT:
+def refuse_forbidden(event: str, _: tuple[object, ...]) -> None:
+    """Some backends try git and expect it to be missing, so that error is raised."""
+    if event in FORBIDDEN_EVENTS:
         raise FileNotFoundError(errno.ENOENT, f"hatpin allows a build no {event}")
 
 
 def build(tools: str, out: str, backend: str, *backend_path: str) -> None:
     os.umask(0o022)
-    sys.addaudithook(refuse_ways_out)
+    sys.addaudithook(refuse_forbidden)
     site.addsitedir(tools)
     sys.path[:0] = map(os.path.abspath, backend_path)
     module, _, inner = backend.partition(":")

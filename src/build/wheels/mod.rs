@@ -1,103 +1,114 @@
-//! A Python tool: its wheels, laid out as an environment that can move.
+//! Lays out the wheels of a Python tool as an environment that can be moved.
 
 mod layout;
 mod metadata;
+mod requirements;
 mod scripts;
 pub mod sdist;
 
 use std::{
-    io,
+    collections::BTreeSet,
     path::{Path, PathBuf},
+    process::Command,
 };
 
-use fs_err as fs;
 pub use metadata::Metadata;
 
-use super::{
-    locked::{LaidOut, LayoutContext, own_download},
-    runtime::{command_of, is_for_host},
-};
+use self::{scripts::Interpreter, sdist::SourceProject};
+use super::locked::{LaidOut, LayoutContext, MainDownload};
 use crate::{
     acquire::{Acquired, Acquirer, acquire_all},
-    model::{Arch, Code, InnerPath, Os, PinnedRuntime, Reporter, Result, Runtime, Source, Tree},
+    model::{Arch, Code, Env, InnerPath, Os, PythonSeries, Reporter, Result, Runtime, Source},
     plan::{LockedPackage, WheelSet},
-    sys::files,
 };
 
-/// The name of the pin that is a runtime, and of the command that is a tool's own.
+/// The name of the pin that holds a Python, and of the command that starts a tool's own Python.
 pub const PYTHON: &str = "python";
 
-pub(super) fn lay_out(set: &WheelSet, site: &LayoutContext, pinned: Option<PinnedRuntime>) -> Result<LaidOut> {
-    let version = site.runtime_version.unwrap_or_default();
+pub(super) fn lay_out(set: &WheelSet, context: &LayoutContext) -> Result<LaidOut> {
+    let version = context.runtime_version.unwrap_or_default();
     let series = set.series_for(version).ok_or_else(|| Code::NoRuntime.because("no Python was chosen"))?;
+
     let is_source = |package: &&LockedPackage| matches!(package.download.source, Source::Sdist { .. });
     let (sources, packages): (Vec<_>, Vec<_>) = set.builds[&series].iter().partition(is_source);
-    let (mut wheels, acquired) = save(&packages, site.scratch, site.acquirer, site.reporter)?;
-    site.reporter.step("verified the SHA-256 of each wheel");
+    let acquired = download_wheels(&packages, context.scratch, context.acquirer, context.reporter)?;
+    context.reporter.step("verified the SHA-256 of each wheel");
+
+    let main_download = MainDownload::among(&packages, &acquired)?;
+    let mut wheels: Vec<_> = acquired.into_iter().map(|wheel| wheel.value).collect();
     for source in sources {
-        let python = match (site.runtime_on_path, site.private_runtime) {
-            (Some(python), _) => python.to_owned(),
-            (_, Some(python)) if is_for_host(site.plan)? => python.tree().join(command_of(python, PYTHON)?),
-            _ => {
-                return Err(Code::NoRuntime
-                    .because(format!("{} is built from source, which needs a Python that runs here", source.name))
-                    .hint("run `hatpin fetch` for that target here, and `hatpin install --offline` there"));
-            }
-        };
-        let dir = site.scratch.join(format!("{}.source", source.name));
-        let project = sdist::SourceProject::unpack(&source.download, &dir, site.acquirer, site.reporter)?;
-        wheels.push(project.build((&python, series), &source.build_tools, site.acquirer, site.reporter)?);
+        wheels.push(build_from_source(source, series, context)?);
+    }
+    let mut environment = layout::install(series, &wheels, context.tree)?;
+
+    let interpreter = match context.pinned_runtime {
+        Some(python) => Interpreter::Pinned { path: python.path_from_bin() },
+        // Only macOS is likely to have a Python for another CPU on PATH.
+        None if set.machine.os == Os::Macos => Interpreter::OnPath { series, cpu: needed_cpu(set) },
+        None => Interpreter::OnPath { series, cpu: None },
+    };
+    scripts::write(context.tree, &environment.site_packages, interpreter)?;
+    // These have replaced any wheel's file of the same name.
+    for path in [scripts::SETTINGS, scripts::STARTER] {
+        environment.unchanged_files.remove(&InnerPath::fixed(path));
     }
 
-    let (site_packages, mut known) = layout::install(series, &wheels, site.tree)?;
-    let mut private = None;
-    if let Some(python) = site.private_runtime {
-        let home = InnerPath::fixed("runtime");
-        private = Some(home.join(command_of(python, PYTHON)?));
-        files::remove(&site.tree.join(&home))?;
-        fs::rename(python.tree(), site.tree.join(&home))?;
-        known.extend(python.files.iter().map(|(path, entry)| (home.join(path), entry.clone())));
-    }
-    let cpu = needed_cpu(set).filter(|_| set.machine.os == Os::Macos);
-    for written in scripts::write(site.tree, &site_packages, (series, cpu), private.as_ref())? {
-        known.remove(&InnerPath::fixed(written));
-    }
-    let unmet = if site.plan.overridden { metadata::unmet(&site_packages, set, series, version)? } else { [].into() };
-    Ok(LaidOut { own: own_download(&packages, &acquired)?, runtime: Runtime::Python { series, pinned }, known, unmet })
+    let unmet = if context.plan.overridden {
+        requirements::unmet(&environment.site_packages, set, series, version)?
+    } else {
+        BTreeSet::new()
+    };
+    let runtime = Runtime::Python { series, pinned: context.pinned_runtime.map(|python| python.pin.clone()) };
+    Ok(LaidOut { main_download, runtime, known: environment.unchanged_files, unmet })
 }
 
-/// The CPU that some wheel is compiled for.
+/// Returns the path of the wheel.
+fn build_from_source(package: &LockedPackage, series: PythonSeries, context: &LayoutContext) -> Result<PathBuf> {
+    let Some(python) = context.runtime_program else {
+        return Err(Code::NoRuntime
+            .because(format!("{} is built from source, which needs a Python that runs here", package.name))
+            .hint("run `hatpin fetch` for that target here, and `hatpin install --offline` there"));
+    };
+    let dir = context.scratch.join(format!("{}.source", package.name));
+    let project = SourceProject::unpack(&package.download, &dir, context.acquirer, context.reporter)?;
+    project.build((python, series), &package.build_tools, context.acquirer, context.reporter)
+}
+
+/// A command for `python` that has only the variables that it may need in order to start.
+pub(super) fn bare_python(python: &Path, env: &Env) -> Command {
+    let mut command = Command::new(python);
+    command.env_clear();
+    for name in ["LD_LIBRARY_PATH", "SYSTEMROOT"] {
+        if let Some(value) = env.var_os(name) {
+            command.env(name, value);
+        }
+    }
+    command
+}
+
+/// The CPU that Python must have, if some wheel is compiled for one.
 pub(super) fn needed_cpu(set: &WheelSet) -> Option<Arch> {
     let is_portable = |package: &LockedPackage| {
         let wheel = package.download.source.to_string();
         wheel.ends_with("-any.whl") || wheel.contains("_universal2")
     };
-    (!set.builds.values().flatten().all(is_portable)).then_some(set.machine.arch)
+    if set.builds.values().flatten().all(is_portable) { None } else { Some(set.machine.arch) }
 }
 
-/// Puts each wheel into `dir`.
-fn save(
+/// Saves each wheel in `dir`. The value of each result is the wheel's path.
+fn download_wheels(
     packages: &[&LockedPackage],
     dir: &Path,
     acquirer: &Acquirer,
     reporter: Reporter,
-) -> Result<(Vec<PathBuf>, Vec<Acquired<()>>)> {
+) -> Result<Vec<Acquired<PathBuf>>> {
     let downloads: Vec<_> = packages.iter().map(|package| vec![&package.download]).collect();
-    let place = |package: &&LockedPackage| match &package.download.source {
-        Source::Wheel(wheel) => dir.join(wheel.as_str()),
-        _ => dir.join(format!("{}.whl", package.name)),
-    };
-    let wheels: Vec<_> = packages.iter().map(place).collect();
-    let acquired = acquire_all(acquirer, &downloads, reporter, |number, _, bytes| Ok(bytes.save_as(&wheels[number])?))?;
-    Ok((wheels, acquired))
-}
-
-pub fn is_bytecode(path: &Path) -> bool {
-    path.ancestors().take(2).any(|path| path.ends_with("__pycache__"))
-}
-
-/// Python would write shipped bytecode again, since it was compiled from files with other times.
-pub(super) fn remove_bytecode(tree: &Path, files: &mut Tree) -> io::Result<()> {
-    let bytecode = files.extract_if(.., |path, _| path.as_str().split('/').any(|part| part == "__pycache__"));
-    bytecode.into_iter().try_for_each(|(path, _)| files::remove(&tree.join(path)))
+    acquire_all(acquirer, &downloads, reporter, |index, _, bytes| {
+        let path = match &packages[index].download.source {
+            Source::Wheel(wheel) => dir.join(wheel.as_str()),
+            _ => dir.join(format!("{}.whl", packages[index].name)),
+        };
+        bytes.save_as(&path)?;
+        Ok(path)
+    })
 }

@@ -8,10 +8,10 @@ find_python() (
     for dir in $PATH; do
       # A relative entry would let the working directory choose.
       case $dir in /*) ;; *) continue ;; esac
-      # This script may be on PATH itself, and so may its twin in another tool.
+      # This script, or the same one of another tool, may be on PATH itself.
       [ -e "$dir/../lib/start.py" ] && continue
-      # Asked in turn, a twin that is linked into a bin directory must not ask back.
-      [ "$HATPIN_FINDING_PYTHON" ] && exit
+      # Another tool's script may be linked into a bin directory. When it is asked, it must not start asking too.
+      [ "${HATPIN_FINDING_PYTHON-}" ] && exit
       [ -x "$dir/$name" ] && HATPIN_FINDING_PYTHON=1 "$dir/$name" -I -S -c "$fits" </dev/null >/dev/null 2>&1 &&
         printf %s "$dir/$name" && exit
     done

@@ -1,109 +1,130 @@
-//! An environment's commands. None names an absolute path, so the environment can move.
+//! Writes the commands of a Python environment. None holds an absolute path, so the environment can be moved.
 
 use std::{io::Read, path::Path};
 
 use fs_err as fs;
 
-use super::{Metadata, PYTHON};
+use super::{
+    PYTHON,
+    metadata::{EntryPoint, dist_info_dirs, entry_points},
+};
 use crate::{
     build::{
         BIN,
         launchers::{beside, start, start_found, write_script},
         windows::{Argument, Launcher, Program},
     },
-    model::{Arch, CommandName, InnerPath, PythonSeries, Result, Runtime, TreeEntry},
+    model::{Arch, CommandName, PythonSeries, Result, Runtime, TreeEntry},
     sys::{files, os},
 };
 
-/// `private` is the pinned Python in the tree; any other must be of this series and CPU.
-/// Returns the paths that were written outside `bin`.
-pub fn write(
-    tree: &Path,
-    site: &Path,
-    (series, cpu): (PythonSeries, Option<Arch>),
-    private: Option<&InnerPath>,
-) -> Result<[&'static str; 2]> {
+/// Makes Python treat the tree as a virtual environment.
+pub const SETTINGS: &str = "pyvenv.cfg";
+/// The script through which `bin/python` enters the environment.
+pub const STARTER: &str = "lib/start.py";
+
+/// The Python that `bin/python` starts.
+pub enum Interpreter {
+    /// `path` is relative to the tree's `bin`.
+    Pinned { path: String },
+    /// The first on PATH that has this series and, if one is given, this CPU.
+    OnPath { series: PythonSeries, cpu: Option<Arch> },
+}
+
+pub fn write(tree: &Path, site_packages: &Path, interpreter: Interpreter) -> Result<()> {
     let bin = tree.join(BIN);
     for name in files::names_in(&bin)? {
-        adapt(&bin.join(name))?;
+        adapt_script_file(&bin, &name)?;
     }
-    for info in Metadata::dirs_in(site)? {
-        let entry_points = files::if_present(fs::read(info.join("entry_points.txt")))?.unwrap_or_default();
-        for (name, target) in scripts_in(&String::from_utf8_lossy(&entry_points)) {
-            if let Some(script) = entry_script(target).filter(|_| name.parse::<CommandName>().is_ok()) {
-                write_python(&bin.join(name), script.as_bytes())?;
+    for dist_info in dist_info_dirs(site_packages)? {
+        let declared = files::if_present(fs::read(dist_info.join("entry_points.txt")))?.unwrap_or_default();
+        for EntryPoint { name, target } in entry_points(&String::from_utf8_lossy(&declared)) {
+            if name.parse::<CommandName>().is_ok()
+                && let Some(source) = entry_point_source(target)
+            {
+                write_python_script(&bin, name, source.as_bytes())?;
             }
         }
     }
-    let [settings, starter] = ["pyvenv.cfg", "lib/start.py"];
-    let (private, starter_path) = (private.map(|python| format!("../{python}")), format!("../{starter}"));
+
     if cfg!(windows) {
-        let program = private.map_or(Program::Runtime(Runtime::Python { series, pinned: None }), Program::Beside);
-        let launcher = Launcher::new(program, [Argument::Text("-S".to_owned()), Argument::Beside(starter_path)]);
-        files::write(&bin.join(PYTHON), launcher.line(), TreeEntry::mode(true))?;
-        // This is `sys.executable`, which the tool may start.
-        os::link_command(Path::new(PYTHON), &bin.join("python.exe"))?;
+        write_windows_python(&bin, interpreter)?;
     } else {
-        let options = format!("-S {}", beside(&starter_path));
-        let cpu = cpu.map_or("", |cpu| if cpu == Arch::Aarch64 { "arm64" } else { "x86_64" });
-        let finder = include_str!("python.sh").trim_start_matches("#!/bin/sh\n");
-        let python = match private {
-            Some(python) => start(&format!("{} {options}", beside(&python))),
-            None => {
-                finder.replace("@SERIES@", &series.to_string()).replace("@CPU@", cpu)
-                    + &start_found("find_python", &options)
-            }
-        };
-        write_script(&bin.join(PYTHON), &python)?;
+        write_script(&bin.join(PYTHON), &python_script(interpreter))?;
     }
-    files::write(&tree.join(settings), "include-system-site-packages = false\n", TreeEntry::mode(false))?;
-    files::write(&tree.join(starter), include_str!("start.py"), TreeEntry::mode(false))?;
-    Ok([settings, starter])
+    files::write(&tree.join(SETTINGS), "include-system-site-packages = false\n", TreeEntry::mode(false))?;
+    files::write(&tree.join(STARTER), include_str!("start.py"), TreeEntry::mode(false))?;
+    Ok(())
 }
 
-/// A wheel's own script says `#!python` where the interpreter's path is to go.
-fn adapt(script: &Path) -> Result<()> {
-    if !files::is_file(script)? {
+/// The shell script for `bin/python`.
+fn python_script(interpreter: Interpreter) -> String {
+    let options = format!("-S {}", beside(&format!("../{STARTER}")));
+    match interpreter {
+        Interpreter::Pinned { path } => start(&format!("{} {options}", beside(&path))),
+        Interpreter::OnPath { series, cpu } => {
+            let cpu = match cpu {
+                Some(Arch::Aarch64) => "arm64",
+                Some(Arch::X86_64) => "x86_64",
+                None => "",
+            };
+            let functions = include_str!("python.sh")
+                .trim_start_matches("#!/bin/sh\n")
+                .replace("@SERIES@", &series.to_string())
+                .replace("@CPU@", cpu);
+            functions + &start_found("find_python", &options)
+        }
+    }
+}
+
+fn write_windows_python(bin: &Path, interpreter: Interpreter) -> Result<()> {
+    let program = match interpreter {
+        Interpreter::Pinned { path } => Program::Beside(path),
+        Interpreter::OnPath { series, .. } => Program::Runtime(Runtime::Python { series, pinned: None }),
+    };
+    let arguments = [Argument::Text("-S".to_owned()), Argument::Beside(format!("../{STARTER}"))];
+    Launcher::new(program, arguments).write(&bin.join(PYTHON))?;
+    // This is `sys.executable`, which the tool may start.
+    Ok(os::link_command(Path::new(PYTHON), &bin.join("python.exe"))?)
+}
+
+/// Makes a file that a wheel put in `bin` runnable. A Python script has `#!python` in place of an interpreter's path.
+fn adapt_script_file(bin: &Path, name: &str) -> Result<()> {
+    const PLACEHOLDER: &[u8] = b"#!python";
+
+    let path = bin.join(name);
+    if !files::is_file(&path)? {
         return Ok(());
     }
     let mut start = Vec::new();
-    fs::File::open(script)?.take(8).read_to_end(&mut start)?;
-    if start != b"#!python" {
-        return Ok(os::set_mode(script, TreeEntry::mode(true))?);
+    fs::File::open(&path)?.take(PLACEHOLDER.len() as u64).read_to_end(&mut start)?;
+    if start != PLACEHOLDER {
+        return Ok(os::set_mode(&path, TreeEntry::mode(true))?);
     }
-    write_python(script, fs::read(script)?.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default())
+    let content = fs::read(&path)?;
+    let after_first_line = content.splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();
+    write_python_script(bin, name, after_first_line)
 }
 
-/// A shell script that has the `python` beside it run the same file. After a form feed, `#` opens a comment
-/// for Python but not for the shell, so Python sees nothing before the docstring.
-fn write_python(path: &Path, body: &[u8]) -> Result<()> {
-    let line = start(&format!("{} \"$0\"", beside(PYTHON)));
-    // A comment that names the encoding counts only on the first two lines.
-    let separator = if body.starts_with(b"#") { ' ' } else { '\n' };
-    let itself = Argument::Beside(path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-    let header = match cfg!(windows) {
-        true => Launcher::new(Program::Beside(PYTHON.to_owned()), [itself]).line() + "\n",
-        false => format!("#!/bin/sh\n\x0c#/ 2>/dev/null; {line}{separator}"),
+/// Writes a file that is both a shell script and a Python script. The shell has `bin/python` run the same file.
+fn write_python_script(bin: &Path, name: &str, source: &[u8]) -> Result<()> {
+    let header = if cfg!(windows) {
+        Launcher::new(Program::Beside(PYTHON.to_owned()), [Argument::Beside(name.to_owned())]).line() + "\n"
+    } else {
+        // After a form feed, `#` starts a comment for Python, so the source may still begin with a docstring. For the
+        // shell it is part of a command that fails, which must not end the script even under `errexit`.
+        let shell_line = format!("\x0c#/ 2>/dev/null || :; {}", start(&format!("{} \"$0\"", beside(PYTHON))));
+        // A comment that names the encoding counts only on the first two lines.
+        let separator = if source.starts_with(b"#") { ' ' } else { '\n' };
+        format!("#!/bin/sh\n{shell_line}{separator}")
     };
-    Ok(files::write(path, [header.as_bytes(), body].concat(), TreeEntry::mode(true))?)
+    Ok(files::write(&bin.join(name), [header.as_bytes(), source].concat(), TreeEntry::mode(true))?)
 }
 
-/// Each script of an `entry_points.txt`, and the `module:function` that it calls.
-pub(super) fn scripts_in(entry_points: &str) -> Vec<(&str, &str)> {
-    let mut is_script = false;
-    let mut scripts = Vec::new();
-    for line in entry_points.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
-        if line.starts_with('[') {
-            is_script = matches!(line, "[console_scripts]" | "[gui_scripts]");
-        } else if is_script && let Some((name, target)) = line.split_once('=') {
-            scripts.push((name.trim(), target.trim()));
-        }
-    }
-    scripts
-}
-
-fn entry_script(target: &str) -> Option<String> {
-    let (module, function) = target.split('[').next()?.split_once(':')?;
+/// The Python source that calls an entry point's `module:function`.
+fn entry_point_source(target: &str) -> Option<String> {
+    let without_extras = target.split('[').next()?;
+    let (module, function) = without_extras.split_once(':')?;
     let (module, function) = (module.trim(), function.trim());
     let imported = function.split('.').next()?;
     Some(format!(

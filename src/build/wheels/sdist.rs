@@ -1,14 +1,11 @@
-//! Builds a wheel from a source archive that the manifest names, with locked tools and nothing else.
+//! Builds a wheel from a source archive that the manifest names, using only the locked build tools.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use serde::Deserialize;
 
-use super::{layout, save};
+use super::{bare_python, download_wheels, layout};
 use crate::{
     acquire::Acquirer,
     archive,
@@ -22,11 +19,13 @@ pub struct SourceProject {
     source: Source,
     pub sha256: Digest,
     pub system: BuildSystem,
+    /// Holds everything that the build makes.
     dir: PathBuf,
+    /// The directory with the project's `pyproject.toml` or `setup.py`.
     root: PathBuf,
 }
 
-/// PEP 517's table, whose defaults are those of a bare `setup.py`.
+/// The `build-system` table of PEP 517. The defaults suit a project that has only a `setup.py`.
 #[derive(Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct BuildSystem {
@@ -37,40 +36,47 @@ pub struct BuildSystem {
 
 impl Default for BuildSystem {
     fn default() -> Self {
-        let (requires, build_backend) = (vec!["setuptools>=70.1".into()], "setuptools.build_meta:__legacy__".into());
-        Self { requires, build_backend, backend_path: Vec::new() }
+        Self {
+            requires: vec!["setuptools>=70.1".into()],
+            build_backend: "setuptools.build_meta:__legacy__".into(),
+            backend_path: Vec::new(),
+        }
     }
 }
 
-impl SourceProject {
-    /// `dir` is created, and takes all that the build makes.
-    pub fn unpack(download: &Download, dir: &Path, acquirer: &Acquirer, reporter: Reporter) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Pyproject {
-            #[serde(default, rename = "build-system")]
-            system: BuildSystem,
-        }
+#[derive(Deserialize)]
+struct Pyproject {
+    #[serde(default, rename = "build-system")]
+    system: BuildSystem,
+}
 
+impl SourceProject {
+    /// Downloads and unpacks the archive in the new directory `dir`.
+    pub fn unpack(download: &Download, dir: &Path, acquirer: &Acquirer, reporter: Reporter) -> Result<Self> {
         let source = download.source.clone();
         let unusable = |why: String| Code::BadArchive.because(format!("{source}: {why}")).hint("name another release");
-        let (whole, name) =
-            (Layout { bin: Some(Commands::new()), ..Layout::default() }, "source".parse().map_err(unusable)?);
+
+        let without_commands = Layout { bin: Some(Commands::new()), ..Layout::default() };
+        let name = "source".parse().map_err(unusable)?;
         let unpacked = dir.join("source");
         files::create_dir(dir)?;
         let acquired = acquirer.acquire(&[download], reporter, &mut |_, bytes| {
             files::remove(&unpacked)?;
-            archive::unpack(bytes, &unpacked, &whole, &name)
+            archive::unpack(bytes, &unpacked, &without_commands, &name)
         })?;
-        let tree = acquired.value.finish(&whole, &name)?.tree;
+        let tree = acquired.value.finish(&without_commands, &name)?.tree;
+
         let marker = tree.keys().find(|path| path.file_name() == "PKG-INFO" && path.as_str().matches('/').count() == 1);
-        let root = unpacked.join(marker.ok_or_else(|| unusable("it has no PKG-INFO".to_owned()))?.parent());
+        let marker = marker.ok_or_else(|| unusable("it has no PKG-INFO".to_owned()))?;
+        let root = unpacked.join(marker.parent());
+
         let text = files::if_present(fs::read_to_string(root.join("pyproject.toml")))?.unwrap_or_default();
         let Pyproject { system } =
             toml::from_str(&text).map_err(|error| unusable(format!("pyproject.toml: {}", error.message())))?;
         Ok(Self { source, sha256: acquired.sha256, system, dir: dir.to_owned(), root })
     }
 
-    /// Returns the wheel.
+    /// Returns the path of the wheel.
     pub fn build(
         &self,
         (python, series): (&Path, PythonSeries),
@@ -78,27 +84,32 @@ impl SourceProject {
         acquirer: &Acquirer,
         reporter: Reporter,
     ) -> Result<PathBuf> {
+        const HINT: &str = "a build gets no network, no compiler and no other program; ask its publisher for a wheel";
+        // 1980, the earliest time that a zip can hold.
+        const SOURCE_DATE_EPOCH: &str = "315532800";
+
         let Self { source, system, dir, root, .. } = self;
-        let (wheels, _) = save(&Vec::from_iter(tools), dir, acquirer, reporter)?;
-        let (site, _) = layout::install(series, &wheels, &dir.join("tools"))?;
-        let out = dir.join("wheel");
-        files::create_dir(&out)?;
+        let tools: Vec<_> = tools.iter().collect();
+        let downloaded = download_wheels(&tools, dir, acquirer, reporter)?;
+        let wheels: Vec<_> = downloaded.into_iter().map(|wheel| wheel.value).collect();
+        let tools = layout::install(series, &wheels, &dir.join("tools"))?;
+        let output = dir.join("wheel");
+        files::create_dir(&output)?;
 
         reporter.step(format!("building {source}"));
-        let mut command = Command::new(python);
-        command.args(["-I", "-S", "-B", "-c", include_str!("build.py")]).args([&site, &out]);
+        let mut command = bare_python(python, acquirer.http.env);
+        command.args(["-I", "-S", "-B", "-c", include_str!("build.py")]).args([&tools.site_packages, &output]);
         command.arg(&system.build_backend).args(&system.backend_path);
-        command.current_dir(root).env_clear().env("HOME", dir).env("TMPDIR", dir).env("SOURCE_DATE_EPOCH", "315532800");
-        command.envs(
-            ["LD_LIBRARY_PATH", "SYSTEMROOT"].iter().filter_map(|name| Some((name, acquirer.http.env.var_os(name)?))),
-        );
-        let hint = "a build gets no network, no compiler and no other program; ask its publisher for a wheel";
-        program::run(&format!("the build of {source}"), &mut command, hint)?;
+        command.current_dir(root).env("HOME", dir).env("TMPDIR", dir).env("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH);
+        program::run(&format!("the build of {source}"), &mut command, HINT)?;
 
-        // What a compiler makes differs from one machine to the next.
+        // A compiler's output differs from one machine to the next, so only pure Python is accepted.
         let is_pure = |name: &String| name.parse::<WheelName>().is_ok() && name.ends_with("-none-any.whl");
-        files::names_in(&out)?.into_iter().find(is_pure).map(|name| out.join(name)).ok_or_else(|| {
-            Code::PackageManagerFailed.because(format!("{source} does not build to a pure wheel")).hint(hint)
-        })
+        match files::names_in(&output)?.into_iter().find(is_pure) {
+            Some(name) => Ok(output.join(name)),
+            None => {
+                Err(Code::PackageManagerFailed.because(format!("{source} does not build to a pure wheel")).hint(HINT))
+            }
+        }
     }
 }

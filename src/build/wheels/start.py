@@ -4,12 +4,20 @@ An ordinary virtual environment names its Python by an absolute path, and so can
 This file is run with -S, so the system's own packages are never loaded.
 """
 
-import os
-import pkgutil
-import runpy
-import site
 import sys
-import types
+
+# Python searches PYTHONPATH before its standard library, so a project's own `types.py`
+# would break the imports below. Until `enter`, only the standard library is searched.
+ARCHIVE = f"python{sys.version_info[0]}{sys.version_info[1]}.zip"
+START = max((i for i, path in enumerate(sys.path) if path.endswith(ARCHIVE)), default=0)
+LEADING_PATHS = sys.path[:START]
+del sys.path[:START]
+
+import os  # noqa: E402
+import pkgutil  # noqa: E402
+import runpy  # noqa: E402
+import site  # noqa: E402
+import types  # noqa: E402
 
 
 def restart_with_options(args: list[str]) -> None:
@@ -34,19 +42,15 @@ def restart_with_options(args: list[str]) -> None:
         os.execv(sys.executable, command)
 
 
-def enter(root: str) -> None:
+def enter(root: str, pythonpath: list[str]) -> None:
     """The locked packages come before any that PYTHONPATH adds."""
-    named = os.environ.get("PYTHONPATH")
-    added = set(map(os.path.abspath, named.split(os.pathsep))) if named else set()
-    last = [path for path in sys.path if path in added]
-    sys.path[:] = [path for path in sys.path if path not in added]
     name = "python.exe" if os.name == "nt" else "python"
     sys.executable = os.path.join(root, "bin", name)
     sys.prefix = sys.exec_prefix = root
     # From Python 3.14 on, site.main() leaves these as the system had them.
     site.PREFIXES[:] = [root]
     site.main()
-    sys.path += last
+    sys.path += map(os.path.abspath, pythonpath)
 
 
 def run(args: list[str], has_own_directory: bool) -> None:
@@ -82,10 +86,10 @@ def start() -> None:
     args = sys.argv[1:]
     restart_with_options(args)
     lib = os.path.dirname(os.path.realpath(__file__))
-    has_own_directory = os.path.realpath(sys.path[0]) == lib
-    if has_own_directory:
-        del sys.path[0]
-    enter(os.path.dirname(lib))
+    # Python puts a script's directory first on the path, except under -I or -P.
+    has_own_directory = bool(LEADING_PATHS) and os.path.realpath(LEADING_PATHS[0]) == lib
+    pythonpath = LEADING_PATHS[1:] if has_own_directory else LEADING_PATHS
+    enter(os.path.dirname(lib), pythonpath)
     run(args, has_own_directory)
 
 

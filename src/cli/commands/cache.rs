@@ -12,7 +12,7 @@ use crate::{
     },
 };
 
-/// The cache's place, a CI key, clean-up, and upload to a shared cache
+/// Find, prune or share the cache
 #[derive(Subcommand)]
 #[command(after_help = "Example:
   hatpin cache prune --older-than 30d")]

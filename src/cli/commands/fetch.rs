@@ -5,7 +5,7 @@ use crate::{
     ops::{self, Context, Status, ToolReport},
 };
 
-/// Fill the cache, and run nothing
+/// Download tools into the cache, without installing or running them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin fetch --unpack
@@ -13,7 +13,7 @@ use crate::{
 pub struct FetchArgs {
     #[command(flatten)]
     tools: ToolArgs,
-    /// Also keep the unpacked trees, for `run` and for faster installs
+    /// Also unpack them into the tool cache, for `run` and for faster installs
     #[arg(long)]
     unpack: bool,
 }

@@ -1,3 +1,5 @@
+use clap::builder::BoolishValueParser;
+
 use super::{ToolArgs, read_pins};
 use crate::{
     bindir,
@@ -9,7 +11,7 @@ use crate::{
     },
 };
 
-/// Make the bin directory match the pins, and repair what drifted
+/// Install the pinned tools, and repair any that have changed
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin install
@@ -24,6 +26,9 @@ pub struct InstallArgs {
     /// Also remove the tools that the manifest no longer has, and all previous versions
     #[arg(long)]
     prune: bool,
+    /// Precompile Python tools, so that they start quickly where they cannot write
+    #[arg(long, env = "HATPIN_COMPILE_BYTECODE", value_parser = BoolishValueParser::new())]
+    compile_bytecode: bool,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -36,7 +41,12 @@ impl InstallArgs {
         if self.prune {
             ops::tidy::require_manifest_for_pruning(&pins)?;
         }
-        let planned = self.tools.plan(context, &pins)?;
+        let mut planned = self.tools.plan(context, &pins)?;
+        if self.compile_bytecode {
+            for tool in &mut planned {
+                tool.request_bytecode(true, context.target_filter.source);
+            }
+        }
         let bin = bindir::for_writing(context.bin_dir.as_deref(), context.env)?;
         output.report.bin_dir = Some(bin.path().display().to_string());
         output.report.dry_run = self.dry_run;

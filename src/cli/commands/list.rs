@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::{find_bin_dir, read_personal_pins};
+use super::{announce_manifest, find_bin_dir, read_personal_pins};
 use crate::{
     cli::{commands::commas::Commas, output::Output},
     manifest::Selection,
@@ -23,6 +23,7 @@ pub struct ListArgs {
 impl ListArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let pins = read_personal_pins(context, output)?;
+        announce_manifest(context, pins.origin());
         // Without a bin directory nothing is installed, which is an answer and not an error.
         let bin = find_bin_dir(context, output).ok();
         let selected = pins.select(&Selection { names: self.names.concat(), all: self.names.is_empty() })?;

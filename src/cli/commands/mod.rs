@@ -18,6 +18,8 @@ mod uninstall;
 mod verify;
 mod which;
 
+use std::path::Path;
+
 use clap::{Args, Subcommand};
 
 use self::commas::{Commas, pinned_tools};
@@ -25,7 +27,7 @@ use super::{new_manifest::AbsentManifest, options::CommonOptions, output::Output
 use crate::{
     bindir::{self, BinDir},
     maintain::MaintainContext,
-    manifest::{Manifest, PinSet, Selection},
+    manifest::{Manifest, Origin, PinSet, Selection},
     model::{Code, Env, Result, ToolName},
     ops::{self, Context},
     plan::PlannedTool,
@@ -157,9 +159,16 @@ impl ToolArgs {
 /// Reads one manifest, for the commands that check it.
 fn read_manifest(context: &Context, output: &mut Output) -> Result<Manifest> {
     let manifest = context.read_manifest()?;
-    context.reporter.step(format!("using {}", manifest.origin));
+    announce_manifest(context, &manifest.origin);
     output.report.manifest = Some(manifest.origin.to_string());
     Ok(manifest)
+}
+
+/// Names the manifest, unless it is the one in the working directory or the user has just named it.
+fn announce_manifest(context: &Context, origin: &Origin) {
+    let is_obvious = context.has_explicit_manifest() || origin.path().and_then(Path::parent) == Some(&context.env.cwd);
+    let message = format!("using {origin}");
+    if is_obvious { context.reporter.step(message) } else { context.reporter.note(message) }
 }
 
 /// Reads the pins that a build uses.

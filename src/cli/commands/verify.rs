@@ -5,7 +5,9 @@ use crate::{
     ops::{self, Context},
 };
 
-/// Hash every installed file again and compare with the pins, offline. Exits 1 on drift
+/// Check that every installed file is still what the pins say
+///
+/// It hashes each file again, needs no network, and exits 1 on drift.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin verify

@@ -1,158 +1,288 @@
-//! Gathers the edits of one command, and saves them.
+//! Collects the edits of one command, and saves them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    sync::Arc,
     time::Instant,
 };
 
 use fs_err as fs;
 use similar::{Algorithm, TextDiff};
 
-use super::{Change, Edit, edited, item_of, items_named, text_of, without_keys};
+use super::{
+    changes::{self, Change},
+    draft::PinDraft,
+};
 use crate::{
+    maintain::{
+        helpers,
+        report::{EditOutcome, PinDetails},
+    },
     manifest::{
-        self, Manifest, Origin,
-        document::TOOL_KEYS_OF_FORMAT_2,
+        self, Manifest, Origin, Pin,
         locate::{read, read_manifest_text, too_large},
         pin::lock_path,
         save::ManifestLock,
     },
     model::{Code, Error, Reporter, Result, ToolName, comma_list, limits},
+    ops::{Status, ToolReport},
     sys::files,
 };
 
 const NEW_FILE: &str = "# Pinned tools. `hatpin install` installs them, and `hatpin update` moves them.\nformat = 2\n";
 
+/// After a save, edits are collected for this many times as long as the save took.
+const PAUSE_FACTOR: u32 = 10;
+
 pub struct Editor<'a> {
     path: PathBuf,
     dry_run: bool,
     reporter: Reporter<'a>,
-    before: String,
-    /// With the edits that are saved so far.
-    pub manifest: Manifest,
-    waiting: Vec<Edit>,
+    /// The text of the file when it was opened, or `None` if there was no file.
+    original_text: Option<String>,
+    /// The manifest with the edits that have been saved so far.
+    manifest: Arc<Manifest>,
+    unsaved: Vec<Edit>,
     next_save: Instant,
+    /// The keys that were not written because the manifest has format 1.
     left_out: BTreeSet<&'static str>,
     lock_diffs: String,
-    refused: BTreeMap<ToolName, Error>,
+    /// The edits that could not be saved.
+    failures: BTreeMap<ToolName, Error>,
+}
+
+struct Edit {
+    tool: ToolName,
+    change: Change,
+    lock: LockEdit,
+}
+
+enum LockEdit {
+    Keep,
+    Write(String),
+    Remove,
+}
+
+/// A lock file that a save changes. `None` stands for no file.
+struct LockChange<'e> {
+    tool: &'e ToolName,
+    old: Option<String>,
+    new: Option<&'e str>,
 }
 
 impl<'a> Editor<'a> {
-    /// A file that is not there yet is made by the first save.
+    /// Opens a manifest for editing. If the file does not exist, the first save creates it.
     pub fn open(path: &Path, dry_run: bool, reporter: Reporter<'a>) -> Result<Self> {
-        let before = match files::if_present(fs::metadata(path))? {
-            None => String::new(),
-            Some(found) if found.is_file() => read(path)?.text,
+        let original_text = match files::if_present(fs::metadata(path))? {
+            None => None,
+            Some(metadata) if metadata.is_file() => Some(read(path)?.text),
             Some(_) => {
                 return Err(Code::Usage
                     .because(format!("{} is not a regular file, so it cannot be edited", path.display()))
                     .hint("pass --manifest the path of a pins.toml"));
             }
         };
-        let (manifest, path, next_save) = (parse(path, before.clone())?, path.to_owned(), Instant::now());
-        let (waiting, left_out, lock_diffs, refused) = Default::default();
-        Ok(Self { path, dry_run, reporter, before, manifest, waiting, next_save, left_out, lock_diffs, refused })
+        Ok(Self {
+            path: path.to_owned(),
+            dry_run,
+            reporter,
+            manifest: Arc::new(parse(path, original_text.clone().unwrap_or_default())?),
+            original_text,
+            unsaved: Vec::new(),
+            next_save: Instant::now(),
+            left_out: BTreeSet::new(),
+            lock_diffs: String::new(),
+            failures: BTreeMap::new(),
+        })
     }
 
-    /// Saves it at once, unless edits come so fast that saving each would be most of the work.
-    pub fn push(&mut self, mut edit: Edit) -> Result<()> {
-        if let (Change::Add(tables), 1) = (&mut edit.change, self.manifest.format()) {
-            let alone = manifest::parse(self.manifest.origin.clone(), format!("{NEW_FILE}\n{tables}"))?;
-            let pin = alone.pin(&edit.tool)?;
-            let (tool, newer) = (item_of(pin)?, [&TOOL_KEYS_OF_FORMAT_2[..], &["tree"]].concat());
-            self.left_out.extend(newer.iter().filter(|key| items_named(tool, key).next().is_some()));
-            *tables = text_of(parse(&self.path, without_keys(pin, &newer)?)?.pin(&edit.tool)?)?;
+    /// Creates a manifest with no tools.
+    pub fn create(path: &Path, reporter: Reporter<'a>) -> Result<()> {
+        if files::is_present(path)? {
+            return Err(Code::Usage
+                .because(format!("{} is already there", path.display()))
+                .hint("`hatpin add` puts tools in it"));
         }
-        if let (Change::Repin(repin, _), 1) = (&edit.change, self.manifest.format())
-            && self.manifest.find(&edit.tool).is_some_and(|pin| pin.tool.version != repin.version)
-        {
-            self.left_out.extend(repin.artifacts.first().map(|_| "tree").into_iter().chain(["signer"]));
+        Self::open(path, false, reporter)?.save(&[])
+    }
+
+    /// The manifest as it was last saved. It always has the latest pins of the runtimes and helpers, which other
+    /// tools depend on. Edits of other tools may still be waiting.
+    pub fn manifest(&self) -> Arc<Manifest> {
+        self.manifest.clone()
+    }
+
+    /// Adds a tool. If it is copied from the pin `original`, it keeps the comments of that one.
+    pub fn add(&mut self, mut draft: PinDraft, original: Option<Pin>, lock: Option<String>) -> Result<()> {
+        if self.manifest.format() == 1 {
+            self.left_out.extend(draft.remove_format_2_keys());
         }
-        self.waiting.push(edit);
-        let start = Instant::now();
-        if start >= self.next_save {
-            self.save_waiting();
-            self.next_save = Instant::now() + start.elapsed() * 10;
-        }
+        let tables = match original {
+            Some(original) => changes::rewritten(original, &draft)?,
+            None => draft.to_text(),
+        };
+        let lock = lock.map_or(LockEdit::Keep, LockEdit::Write);
+        self.push(Edit { tool: draft.name, change: Change::Add { tables }, lock });
         Ok(())
     }
 
-    /// Returns all changes as a unified diff, and why any edit was not made.
-    pub fn finish(mut self) -> (String, BTreeMap<ToolName, Error>) {
-        self.save_waiting();
+    /// Replaces `pin` with `new`. Returns whether the two differ.
+    pub fn update(&mut self, pin: Pin, mut new: PinDraft, lock: Option<String>) -> Result<bool> {
+        let old = PinDraft::of_pin(pin)?;
+        if self.manifest.format() == 1 {
+            let removed = new.remove_format_2_keys();
+            if old.keys.get("version") != new.keys.get("version") {
+                self.left_out.extend(removed);
+                // Nobody was asked who signed the new version.
+                self.left_out.insert("signer");
+            }
+        }
+        let differs = old != new;
+        let change = Change::Update { old: Box::new(old), new: Box::new(new) };
+        self.push(Edit { tool: pin.name.clone(), change, lock: lock.map_or(LockEdit::Keep, LockEdit::Write) });
+        Ok(differs)
+    }
+
+    /// Removes the tools and their locks in one save.
+    pub fn remove(&mut self, pins: &[Pin]) -> Result<()> {
+        let mut edits = Vec::new();
+        for pin in pins {
+            let lock = if pin.tool.artifacts.is_empty() { LockEdit::Remove } else { LockEdit::Keep };
+            edits.push(Edit { tool: pin.name.clone(), change: Change::Remove, lock });
+        }
+        self.save(&edits)
+    }
+
+    /// Saves the edits that are still waiting. One that cannot be saved does not stop the others.
+    pub fn flush(&mut self) {
+        let edits = std::mem::take(&mut self.unsaved);
+        if edits.len() > 1 && self.save(&edits).is_ok() {
+            return;
+        }
+        for edit in &edits {
+            if let Err(error) = self.save(std::slice::from_ref(edit)) {
+                self.failures.insert(edit.tool.clone(), error);
+            }
+        }
+    }
+
+    /// Saves what is left, and marks each tool whose edit could not be saved as failed.
+    pub fn finish(mut self, mut reports: Vec<ToolReport<PinDetails>>) -> EditOutcome {
+        self.flush();
         if !self.left_out.is_empty() {
             let keys = comma_list(self.left_out.iter().map(|key| format!("`{key}`")));
             self.reporter.warn(format!("left out {keys}, which format 1 lacks; `format = 2` turns it on"));
         }
-        (diff(&self.path, &self.before, &self.manifest.text) + &self.lock_diffs, self.refused)
-    }
 
-    pub fn save_waiting(&mut self) {
-        let edits = std::mem::take(&mut self.waiting);
-        // Saved one by one, a bad edit stops no other.
-        if edits.len() < 2 || self.save(&edits).is_err() {
-            for edit in &edits {
-                if let Err(error) = self.save(std::slice::from_ref(edit)) {
-                    self.refused.insert(edit.tool.clone(), error);
-                }
+        // If a tool was named twice, it is the later edit that failed.
+        for report in reports.iter_mut().rev() {
+            if let Some(error) = self.failures.remove(&report.name) {
+                let version = report.detail.as_ref().and_then(|details| details.previous_version.as_ref());
+                *report = ToolReport::new(&report.name, version, Status::Failed).with_error(error);
             }
         }
+        let manifest_diff = unified_diff(&self.path, self.original_text.as_deref(), Some(&self.manifest.text));
+        EditOutcome { reports, diff: manifest_diff + &self.lock_diffs }
     }
 
-    /// The edits apply to the file as it is now, which another process may have changed since `open`.
-    pub fn save(&mut self, edits: &[Edit]) -> Result<()> {
-        let mut next = parse(&self.path, edited(&self.manifest, edits)?)?;
+    /// Saves the edit at once, unless edits come so fast that saving each one would be most of the work.
+    fn push(&mut self, edit: Edit) {
+        let is_needed_now = helpers::is_helper(&edit.tool);
+        self.unsaved.push(edit);
+
+        let start = Instant::now();
+        if is_needed_now || start >= self.next_save {
+            self.flush();
+            self.next_save = Instant::now() + start.elapsed() * PAUSE_FACTOR;
+        }
+    }
+
+    fn save(&mut self, edits: &[Edit]) -> Result<()> {
+        let mut edited = self.edited(&self.manifest, edits)?;
         let mut locks = Vec::new();
         for edit in edits {
-            locks.extend(self.lock_change(edit)?.map(|(old, new)| (&edit.tool, old, new)));
+            locks.extend(self.lock_change(edit)?);
         }
-        let is_same = next.text == self.manifest.text && !self.before.is_empty() && locks.is_empty();
-        if !self.dry_run && !is_same {
-            let turn =
-                ManifestLock::take(&self.path, || self.reporter.step("waiting for another hatpin to finish its edit"))?;
-            let mut save = || {
-                let now = if files::is_file(&self.path)? { read_manifest_text(&self.path)? } else { String::new() };
-                if now != self.manifest.text {
-                    next = parse(&self.path, edited(&parse(&self.path, now)?, edits)?)?;
-                }
-                turn.save(&next.text, &Vec::from_iter(locks.iter().map(|(tool, _, new)| (*tool, *new))))
-            };
-            save().and(turn.end())?;
+
+        let is_new_file = self.original_text.as_ref().is_none_or(String::is_empty);
+        let has_changes = is_new_file || edited.text != self.manifest.text || !locks.is_empty();
+        if has_changes && !self.dry_run {
+            let on_wait = || self.reporter.note("waiting for another hatpin to finish its edit");
+            let manifest_lock = ManifestLock::take(&self.path, on_wait)?;
+            let written = self.write(&manifest_lock, edited, edits, &locks);
+            let ended = manifest_lock.end();
+            edited = written?;
+            ended?;
         }
-        self.lock_diffs.extend(locks.iter().map(|(tool, old, new)| diff(&lock_path(&self.path, tool), old, new)));
-        self.manifest = next;
+
+        for LockChange { tool, old, new } in &locks {
+            self.lock_diffs += &unified_diff(&lock_path(&self.path, tool), old.as_deref(), *new);
+        }
+        self.manifest = Arc::new(edited);
         Ok(())
     }
 
-    /// The old and the new text of the tool's lock, if they differ. The empty text stands for no file.
-    fn lock_change<'e>(&self, Edit { tool, lock, .. }: &'e Edit) -> Result<Option<(String, &'e str)>> {
-        let (Some(new), path) = (lock, lock_path(&self.path, tool)) else {
-            return Ok(None);
-        };
-        if new.len() as u64 > limits::MANIFEST_BYTES {
-            return Err(too_large(&path, Code::TooLarge));
+    /// Writes `edited`. If another process has changed the file meanwhile, the edits are applied to its text instead.
+    fn write(
+        &self,
+        manifest_lock: &ManifestLock,
+        mut edited: Manifest,
+        edits: &[Edit],
+        locks: &[LockChange],
+    ) -> Result<Manifest> {
+        let on_disk = if files::is_file(&self.path)? { read_manifest_text(&self.path)? } else { String::new() };
+        if on_disk != self.manifest.text {
+            edited = self.edited(&parse(&self.path, on_disk)?, edits)?;
         }
-        let old = String::from_utf8_lossy(&files::if_present(fs::read(&path))?.unwrap_or_default()).into_owned();
-        // A checkout with CRLF line ends is no reason to write.
-        if old.lines().eq(new.lines()) {
-            return Ok(None);
-        }
-        if let Some(other) = self.neighbour_that_locks(tool)?.filter(|_| !old.is_empty()) {
-            if new.is_empty() {
-                return Ok(None);
-            }
-            self.reporter.warn(format!("{other} shares {}, so give its `{tool}` the same pin", path.display()));
-        }
-        Ok(Some((old, new)))
+        let lock_texts: Vec<_> = locks.iter().map(|lock| (lock.tool, lock.new.unwrap_or_default())).collect();
+        manifest_lock.save(&edited.text, &lock_texts)?;
+        Ok(edited)
     }
 
-    /// Manifests in one directory share its `locks`.
+    fn edited(&self, manifest: &Manifest, edits: &[Edit]) -> Result<Manifest> {
+        parse(&self.path, changes::apply(manifest, edits.iter().map(|edit| (&edit.tool, &edit.change)))?)
+    }
+
+    /// Returns `None` if the tool's lock file stays as it is.
+    fn lock_change<'e>(&self, edit: &'e Edit) -> Result<Option<LockChange<'e>>> {
+        let (tool, path) = (&edit.tool, lock_path(&self.path, &edit.tool));
+        let new = match &edit.lock {
+            LockEdit::Keep => return Ok(None),
+            LockEdit::Write(text) if text.len() as u64 > limits::MANIFEST_BYTES => {
+                return Err(too_large(&path, Code::TooLarge));
+            }
+            LockEdit::Write(text) => Some(text.as_str()),
+            LockEdit::Remove => None,
+        };
+        let old = files::if_present(fs::read(&path))?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+
+        let is_same = match (&old, new) {
+            // A checkout with CRLF line ends is no reason to write.
+            (Some(old), Some(new)) => old.lines().eq(new.lines()),
+            (None, None) => true,
+            _ => false,
+        };
+        if is_same {
+            return Ok(None);
+        }
+        if old.is_some()
+            && let Some(neighbour) = self.neighbour_that_locks(tool)?
+        {
+            if new.is_none() {
+                return Ok(None);
+            }
+            self.reporter.warn(format!("{neighbour} shares {}, so give its `{tool}` the same pin", path.display()));
+        }
+        Ok(Some(LockChange { tool, old, new }))
+    }
+
+    /// Another manifest in the same directory that uses this tool's lock file.
     fn neighbour_that_locks(&self, tool: &ToolName) -> Result<Option<String>> {
-        let own = files::if_present(fs::canonicalize(&self.path))?;
+        let own_path = files::if_present(fs::canonicalize(&self.path))?;
         for name in files::names_in(&Path::new(".").join(&self.path).with_file_name("."))? {
             let path = self.path.with_file_name(&name);
-            if !name.ends_with(".toml") || files::if_present(fs::canonicalize(&path))? == own {
+            if !name.ends_with(".toml") || files::if_present(fs::canonicalize(&path))? == own_path {
                 continue;
             }
             match read_manifest_text(&path).and_then(|text| parse(&path, text)) {
@@ -160,6 +290,7 @@ impl<'a> Editor<'a> {
                     return Ok(Some(name));
                 }
                 Err(error) if error.code == Code::Io => return Err(error),
+                // Most TOML files are no manifests.
                 _ => {}
             }
         }
@@ -167,15 +298,18 @@ impl<'a> Editor<'a> {
     }
 }
 
-fn diff(path: &Path, old: &str, new: &str) -> String {
+fn unified_diff(path: &Path, old: Option<&str>, new: Option<&str>) -> String {
     let path = path.display().to_string();
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(old, new);
+    let mut config = TextDiff::configure();
+    let diff = config.algorithm(Algorithm::Patience).diff_lines(old.unwrap_or_default(), new.unwrap_or_default());
     diff.unified_diff().header(&path, &path).to_string()
 }
 
+/// An empty file is treated like a missing one: it starts as a new manifest.
 fn parse(path: &Path, text: String) -> Result<Manifest> {
     if text.len() as u64 > limits::MANIFEST_BYTES {
         return Err(too_large(path, Code::TooLarge));
     }
-    manifest::parse(Origin::File(path.to_owned()), if text.is_empty() { NEW_FILE.to_owned() } else { text })
+    let text = if text.is_empty() { NEW_FILE.to_owned() } else { text };
+    manifest::parse(Origin::File(path.to_owned()), text)
 }

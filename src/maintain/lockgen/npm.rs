@@ -1,242 +1,190 @@
-//! Has npm resolve a package, and works out what each target needs of the result.
+//! Makes a Node tool's lock from npm's resolution, with a digest for each package.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
-    process::Command,
+    time::SystemTime,
 };
 
-use fs_err as fs;
-use serde::Deserialize;
-use serde_json::json;
-
-use super::save_own;
+use super::{
+    npm_resolution::{NpmResolution, name_at},
+    own_package,
+};
 use crate::{
-    acquire::{Acquirer, hash_all},
-    build::modules::{
-        package::{Need, PackageJson, search_paths},
-        platform::{is_named_for, suits},
-    },
+    acquire::hash_all,
+    build::modules::package::PackageJson,
     lock::{self, Lock, LockInputs, Module},
-    maintain::upstream::npm::NpmListing,
+    maintain::context::ToolContext,
     model::{
-        Code, Digest, Download, Os, PackageName, Platform, PublishedDigest, Reporter, Result, Source, comma_list,
+        Code, Download, Error, InnerPath, PackageName, Platform, PublishedDigest, Result, Source, Version, comma_list,
         shortened,
     },
-    registry::npm::{MetadataForm, Npm},
-    sys::program,
 };
 
 const OWN_TARBALL: &str = "own.tgz";
 
-/// npm's lock file: each package by its path.
-#[derive(Deserialize)]
-struct NpmResolution {
-    packages: BTreeMap<String, PackageJson>,
+/// A package that belongs in the lock, before it has been downloaded and hashed.
+struct NeededPackage<'r> {
+    path: InnerPath,
+    name: PackageName,
+    version: Version,
+    targets: BTreeSet<Platform>,
+    resolved: &'r PackageJson,
 }
 
+/// Returns the lock, and the names of its packages that have an install script.
 pub fn resolve(
+    context: &ToolContext,
     inputs: &LockInputs,
-    name: &PackageName,
-    targets: &[Platform],
-    before: Option<String>,
-    acquirer: &Acquirer,
-    reporter: Reporter,
-) -> Result<Lock> {
-    reporter.step("resolving with npm");
+    package: &PackageName,
+    cutoff: Option<SystemTime>,
+) -> Result<(Lock, Vec<PackageName>)> {
+    context.reporter.step("resolving with npm");
     let project = tempfile::tempdir()?;
-    let own = save_own(inputs, &project.path().join(OWN_TARBALL), acquirer, reporter)?;
-    let mut resolution = NpmResolution::by_npm(inputs, name, before, project.path(), acquirer.npm)?;
-    // npm 11 leaves an empty entry for an optional package that the registry lacks.
-    resolution.packages.retain(|path, it| path.is_empty() || !it.version.is_empty() || it.resolved.is_some());
-    let main = format!("node_modules/{name}");
-    if let Some(((source, _), package)) = own.as_ref().zip(resolution.packages.get_mut(&main)) {
-        let held = format!("{} {}", package.name.as_ref().unwrap_or(name), package.version);
-        if held != format!("{name} {}", inputs.version) {
-            return Err(Code::BadLock
-                .because(format!("{source} holds {held}, not {name} {}", inputs.version))
-                .hint("check `package`, `version` and `url`"));
-        }
-        package.resolved = None;
+    let mut own_source = None;
+    let mut own_range = inputs.version.to_string();
+    if let Some(url) = own_package::url_of(inputs)? {
+        own_source = Some(own_package::save(context, url, &project.path().join(OWN_TARBALL))?.source);
+        own_range = format!("file:{OWN_TARBALL}");
     }
-    resolution.add_libc(targets, acquirer.npm, reporter)?;
+
+    let mut dependencies = BTreeMap::new();
+    for extra in &inputs.with {
+        dependencies.insert(extra.package.as_str(), extra.range.as_deref().unwrap_or("*"));
+    }
+    dependencies.insert(package.as_str(), &own_range);
+    let mut resolution = NpmResolution::from_npm(context, &dependencies, cutoff, project.path())?;
+
+    let own_path = format!("node_modules/{package}");
+    if let Some(source) = &own_source
+        && let Some(resolved) = resolution.packages.get_mut(&own_path)
+    {
+        require_expected_package(source, resolved, package, &inputs.version)?;
+        // Only the tool's own package may come from a file.
+        resolved.resolved = None;
+    }
+    let targets = inputs.candidates(context.manifest.served());
+    resolution.add_missing_libc(context, &targets)?;
+
     let mut lock = Lock::new(inputs.clone());
-    let mut users = BTreeMap::<&str, BTreeSet<Platform>>::new();
-    let (mut unsuited, mut incomplete) = (BTreeMap::new(), BTreeMap::new());
+    let needed = select_packages(context, &resolution, &targets, &mut lock)?;
+    let source_of = |package: &NeededPackage| match &own_source {
+        Some(source) if package.path.as_str() == own_path => source.clone(),
+        _ => Source::Npm { package: package.name.clone(), version: package.version.clone() },
+    };
+    add_modules(context, &needed, source_of, &mut lock)?;
+
+    let scripted = needed.into_iter().filter(|package| package.resolved.has_install_script);
+    let scripted: Vec<_> = scripted.map(|package| package.name).collect();
+    if !scripted.is_empty() {
+        context.reporter.warn(format!("hatpin runs no install script, and these have one: {}", comma_list(&scripted)));
+    }
+    Ok((lock, scripted))
+}
+
+fn require_expected_package(source: &Source, held: &PackageJson, name: &PackageName, version: &Version) -> Result<()> {
+    let held_name = held.name.as_ref().unwrap_or(name);
+    if held_name == name && held.version == version.as_str() {
+        return Ok(());
+    }
+    Err(Code::BadLock
+        .because(format!("{source} holds {held_name} {}, not {name} {version}", held.version))
+        .hint("check `package`, `version` and `url`"))
+}
+
+/// Returns the packages that any target needs. Records in `lock` which targets it serves, and what it lacks.
+fn select_packages<'r>(
+    context: &ToolContext,
+    resolution: &'r NpmResolution,
+    targets: &[Platform],
+    lock: &mut Lock,
+) -> Result<Vec<NeededPackage<'r>>> {
+    let mut targets_by_path = BTreeMap::<&str, BTreeSet<Platform>>::new();
+    let mut unsupported = BTreeMap::new();
+    let mut incomplete = BTreeMap::new();
     for &target in targets {
-        let mut paths = BTreeSet::new();
-        if let Err(why) = resolution.reach("", target, &mut paths) {
-            unsuited.insert(target, why);
-            continue;
+        let paths = match resolution.paths_for(target) {
+            Ok(paths) => paths,
+            Err(why) => {
+                unsupported.insert(target, why);
+                continue;
+            }
+        };
+        let missing = resolution.missing_builds(&paths, target);
+        if !missing.required.is_empty() {
+            incomplete.insert(target, format!("the registry lacks {}", comma_list(missing.required)));
         }
-        let (required, optional) = resolution.dropped(&paths, target);
-        if !required.is_empty() {
-            incomplete.insert(target, format!("the registry lacks {}", comma_list(required)));
-        }
-        lock.lacks.extend(optional.into_iter().map(str::to_owned));
+        lock.lacks.extend(missing.optional.into_iter().map(str::to_owned));
         lock.targets.insert(target);
-        for path in paths.into_iter().filter(|path| !path.is_empty() && !resolution.packages[*path].in_bundle) {
-            users.entry(path).or_default().insert(target);
+        // A bundled package is inside the tarball of another.
+        for path in paths.into_iter().filter(|path| !resolution.packages[*path].in_bundle) {
+            targets_by_path.entry(path).or_default().insert(target);
         }
     }
+
     if !incomplete.is_empty() {
         return Err(lock::incomplete(&incomplete));
     }
-    lock.require_targets(&unsuited)?;
-    for (target, why) in unsuited {
-        reporter.warn(format!("{target} is left out of the lock: {why}"));
+    lock.require_targets(&unsupported)?;
+    for (target, why) in unsupported {
+        context.reporter.warn(format!("{target} is left out of the lock: {why}"));
     }
     if !lock.lacks.is_empty() {
-        reporter.warn(format!(
-            "the registry lacks these optional packages, so the lock does too: {}",
-            comma_list(&lock.lacks)
-        ));
+        let names = comma_list(&lock.lacks);
+        context.reporter.warn(format!("the registry lacks these optional packages, so the lock does too: {names}"));
     }
 
-    let (mut downloads, mut scripted) = (Vec::new(), Vec::new());
-    for (path, targets) in users {
-        let package = &resolution.packages[path];
-        let module = unhashed_module(path, package, (targets != lock.targets).then_some(targets))?;
-        let source = match own.as_ref().filter(|_| path == main) {
-            Some((source, _)) => source.clone(),
-            None => Source::Npm { package: module.name.clone(), version: module.version.clone() },
-        };
-        if package.integrity.is_none() {
-            reporter.warn(format!("npm states no integrity for {source}, so it is locked as it was served"));
+    let needed = |(path, targets)| NeededPackage::new(path, &resolution.packages[path], targets);
+    targets_by_path.into_iter().map(needed).collect()
+}
+
+/// Downloads each package for its digest and size, and adds it to `lock`.
+fn add_modules(
+    context: &ToolContext,
+    needed: &[NeededPackage],
+    source_of: impl Fn(&NeededPackage) -> Source,
+    lock: &mut Lock,
+) -> Result<()> {
+    let mut downloads = Vec::new();
+    for package in needed {
+        let (source, integrity) = (source_of(package), package.resolved.integrity.as_deref());
+        if integrity.is_none() {
+            context.reporter.warn(format!("npm states no integrity for {source}, so it is locked as it was served"));
         }
-        downloads.push(Download::first_use(source, package.integrity.as_deref().map(PublishedDigest::of_npm)));
-        scripted.extend(package.has_install_script.then(|| module.name.clone()));
-        lock.npm.push(module);
+        downloads.push(Download::first_use(source, integrity.map(PublishedDigest::of_npm)));
     }
-    for (module, file) in lock.npm.iter_mut().zip(hash_all(acquirer, &downloads, reporter)?) {
-        module.sha256 = file.sha256;
-        for target in module.targets.as_ref().unwrap_or(&lock.targets) {
+
+    for (package, file) in needed.iter().zip(hash_all(&context.acquirer(), &downloads, context.reporter)?) {
+        for target in &package.targets {
             *lock.size.entry(*target).or_default() += file.size;
         }
+        lock.npm.push(Module {
+            path: package.path.clone(),
+            name: package.name.clone(),
+            version: package.version.clone(),
+            license: package.resolved.license.as_str().map(shortened),
+            targets: if package.targets == lock.targets { None } else { Some(package.targets.clone()) },
+            sha256: file.sha256,
+        });
     }
-    if !scripted.is_empty() {
-        reporter.warn(format!("hatpin runs no install script, and these have one: {}", comma_list(scripted)));
-    }
-    Ok(lock)
+    Ok(())
 }
 
-impl NpmResolution {
-    fn by_npm(
-        inputs: &LockInputs,
-        name: &PackageName,
-        before: Option<String>,
-        project: &Path,
-        registry: &Npm,
-    ) -> Result<Self> {
-        let npm = program::on_path("npm", registry.http.env).next().ok_or_else(|| {
-            Code::NoRuntime.because("locking a Node tool needs npm, which is not on PATH").hint("install Node with npm")
-        })?;
-        let own = if inputs.url.is_some() { format!("file:{OWN_TARBALL}") } else { inputs.version.to_string() };
-        let with = inputs.with.iter().map(|it| (&it.package, it.range.as_deref().unwrap_or("*")));
-        let wanted = json!({ "dependencies": BTreeMap::from_iter(with.chain([(name, own.as_str())])) });
-        fs::write(project.join("package.json"), wanted.to_string())?;
-
-        let mut command = Command::new(npm);
-        registry.configure_npm(&mut command, project)?;
-        command.args([
-            "install",
-            "--package-lock-only",
-            "--package-lock",
-            "--lockfile-version=3",
-            "--omit-lockfile-registry-resolved",
-            "--install-strategy=hoisted",
-            "--ignore-scripts",
-            "--no-engine-strict",
-            "--no-audit",
-            "--no-fund",
-            "--no-update-notifier",
-            "--loglevel=error",
-        ]);
-        command.args(before.map(|time| format!("--before={time}")));
-        program::run("npm", &mut command, "check the package and its version, and npm's `registry` setting")?;
-        serde_json::from_slice(&fs::read(project.join("package-lock.json"))?).map_err(|error| {
-            Code::PackageManagerFailed
-                .because(format!("npm's lock file cannot be used: {error}"))
-                .hint("use npm 9 or newer")
-        })
-    }
-
-    /// npm 10 leaves `libc` out of its lock file, so the registry is asked about each build for Linux.
-    fn add_libc(&mut self, targets: &[Platform], registry: &Npm, reporter: Reporter) -> Result<()> {
-        if self.packages.values().any(|package| !package.libc.is_null()) {
-            return Ok(());
+impl<'r> NeededPackage<'r> {
+    fn new(path: &str, resolved: &'r PackageJson, targets: BTreeSet<Platform>) -> Result<Self> {
+        let refuse = |why: String| cannot_lock(path, &why);
+        if resolved.resolved.is_some() {
+            return Err(cannot_lock(path, "it comes from a URL or a repository, not from a registry"));
         }
-        for (path, package) in &mut self.packages {
-            let is_for_linux = targets.iter().any(|target| target.os == Os::Linux && suits(package, *target));
-            let name = package.name.clone().or_else(|| name_at(path).parse().ok());
-            let is_a_build = is_for_linux && package.optional && !package.in_bundle && !package.os.is_null();
-            if let (Some(name), Ok(version), true) = (name, package.version.parse(), is_a_build) {
-                let listing: NpmListing = registry.metadata(&name, MetadataForm::Full, reporter)?;
-                package.libc = listing.package(&version).map(|listed| listed.libc.clone()).unwrap_or_default();
-            }
-        }
-        Ok(())
-    }
-
-    fn find(&self, from: &str, name: &str) -> Option<&str> {
-        search_paths(from, name).find_map(|path| Some(self.packages.get_key_value(&path)?.0.as_str()))
-    }
-
-    /// Adds to `paths` the package at `path` and all that it brings on `target`, or says why it cannot be there.
-    fn reach<'r>(&'r self, path: &'r str, target: Platform, paths: &mut BTreeSet<&'r str>) -> Result<(), String> {
-        let package = self.packages.get(path).ok_or("npm resolved nothing")?;
-        if !suits(package, target) {
-            return Err(format!("{} does not run there", name_at(path)));
-        }
-        if !paths.insert(path) {
-            return Ok(());
-        }
-        for (name, (_, need)) in package.needs() {
-            match (self.find(path, name), need) {
-                (Some(next), Need::Required) => self.reach(next, target, paths)?,
-                (None, Need::Required) if !package.in_bundle => return Err(format!("npm left out {name}")),
-                (Some(next), Need::Optional) => {
-                    let mut with_it = paths.clone();
-                    if self.reach(next, target, &mut with_it).is_ok() {
-                        *paths = with_it;
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// The packages for `target` that npm passed over without a word: the required ones, and the
-    /// optional. One is optional if it belongs to a package that the tool can itself do without.
-    fn dropped(&self, paths: &BTreeSet<&str>, target: Platform) -> (BTreeSet<&str>, BTreeSet<&str>) {
-        let (mut required, mut optional) = (BTreeSet::new(), BTreeSet::new());
-        for (path, package) in paths.iter().map(|path| (path, &self.packages[*path])) {
-            for (name, (_, need)) in package.needs() {
-                if need == Need::Optional && is_named_for(name, target) && self.find(path, name).is_none() {
-                    if package.optional { &mut optional } else { &mut required }.insert(name);
-                }
-            }
-        }
-        (&required - &optional, optional)
+        // npm states the name only if the package is installed under another.
+        let name = match &resolved.name {
+            Some(name) => name.clone(),
+            None => name_at(path).parse().map_err(refuse)?,
+        };
+        let version = resolved.version.parse().map_err(refuse)?;
+        Ok(Self { path: path.parse().map_err(refuse)?, name, version, targets, resolved })
     }
 }
 
-fn name_at(path: &str) -> &str {
-    path.rsplit("node_modules/").next().unwrap_or(path)
-}
-
-fn unhashed_module(path: &str, package: &PackageJson, targets: Option<BTreeSet<Platform>>) -> Result<Module> {
-    let refuse = |why: String| {
-        Code::BadLock
-            .because(format!("{} cannot be locked: {why}", name_at(path)))
-            .hint("try another version of the tool")
-    };
-    if package.resolved.is_some() {
-        return Err(refuse("it comes from a URL or a repository, not from a registry".to_owned()));
-    }
-    let name = package.name.clone().map_or_else(|| name_at(path).parse(), Ok).map_err(refuse)?;
-    let version = package.version.parse().map_err(refuse)?;
-    let license = package.license.as_str().map(shortened);
-    Ok(Module { path: path.parse().map_err(refuse)?, name, version, license, targets, sha256: Digest::of([]) })
+fn cannot_lock(path: &str, why: &str) -> Error {
+    Code::BadLock.because(format!("{} cannot be locked: {why}", name_at(path))).hint("try another version of the tool")
 }

@@ -6,7 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::{Release, templated, versions::is_prerelease};
+use super::{
+    policy::Release,
+    versions::{is_prerelease, templated_url},
+};
 use crate::{
     http::{Failure, FailureKind, Http},
     model::{
@@ -19,7 +22,7 @@ const ADDRESS: &str = "https://cdn.agentclientprotocol.com/registry/v1/latest/re
 
 pub struct Acp<'a> {
     http: &'a Http<'a>,
-    /// Each is read only when it is asked for, so one odd entry spoils no other.
+    /// An entry is parsed only when it is asked for, so that a malformed one affects no other.
     agents: OnceLock<Result<Vec<Value>>>,
 }
 
@@ -86,19 +89,26 @@ impl<'a> Acp<'a> {
 
         let url = Url::parse(ADDRESS).map_err(unusable)?;
         let page = self.http.page(&self.http.request(&url)?, reporter)?;
-        let index = serde_json::from_slice::<AgentList>(page.body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&page.body));
-        Ok(index
-            .map_err(|error| Failure::new(FailureKind::Unusable, &page.url, format!("not the ACP registry: {error}")))?
-            .agents)
+        let without_bom = page.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&page.body);
+        match serde_json::from_slice::<AgentList>(without_bom) {
+            Ok(list) => Ok(list.agents),
+            Err(error) => {
+                Err(Failure::new(FailureKind::Unusable, &page.url, format!("not the ACP registry: {error}")).error)
+            }
+        }
     }
 }
 
 impl Agent {
-    /// Where there is only a package, its own version counts.
+    /// If the agent comes only as a package, the package's own version counts.
     pub fn release(&self) -> Release {
         let AcpDistribution { binary, npx, uvx } = &self.distribution;
-        let package = npx.as_ref().or(uvx.as_ref()).filter(|_| binary.is_empty());
-        let version = package.and_then(|package| package.split().1).unwrap_or_else(|| self.version.clone());
+        let mut version = self.version.clone();
+        if binary.is_empty()
+            && let Some(package) = npx.as_ref().or(uvx.as_ref())
+        {
+            version = package.version().unwrap_or(version);
+        }
         Release { prerelease: is_prerelease(&version), version, published: None }
     }
 
@@ -110,8 +120,20 @@ impl Agent {
         keys.into_iter().filter_map(|(key, text)| Some((key, shortened(text?))))
     }
 
-    /// Those for machines that hatpin does not know are passed over.
+    /// Its native builds, sorted by target. Those for machines that hatpin does not know are passed over.
     pub fn builds(&self) -> Result<Vec<AcpBuild>> {
+        let mut builds = Vec::new();
+        for (target, entry) in &self.distribution.binary {
+            if let Ok(target) = target.parse() {
+                builds.push(self.build(target, entry)?);
+            }
+        }
+        builds.sort_by_key(|build| build.target);
+        builds.dedup_by_key(|build| build.target);
+        Ok(builds)
+    }
+
+    fn build(&self, target: Target, entry: &Value) -> Result<AcpBuild> {
         #[derive(Deserialize)]
         struct Binary {
             archive: String,
@@ -121,43 +143,48 @@ impl Agent {
             launch: AcpLaunch,
         }
 
-        let build = |(target, entry): (Target, &Value)| {
-            let Binary { archive, sha256, cmd, launch } = Binary::deserialize(entry).map_err(unusable)?;
-            let url = Url::parse(&archive).ok().filter(|url| matches!(url.scheme(), "https" | "http"));
-            let url = url.ok_or_else(|| unusable(format!("the archive for {target} is not on the web")))?;
-            let template = format!(
-                "{}{}",
-                &url[..url::Position::BeforePath],
-                templated(&url[url::Position::BeforePath..], &self.version)
-            );
-            let published_digest = sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::AcpRegistry, &[sha256]));
-            let command = cmd.replace('\\', "/").parse().map_err(unusable)?;
-            Ok(AcpBuild { target, source: Source::Url(url), template, published_digest, command, launch })
+        let Binary { archive, sha256, cmd, launch } = Binary::deserialize(entry).map_err(unusable)?;
+        let Some(url) = Url::parse(&archive).ok().filter(|url| matches!(url.scheme(), "https" | "http")) else {
+            return Err(unusable(format!("the archive for {target} is not on the web")));
         };
-        let known = self.distribution.binary.iter().filter_map(|(key, entry)| Some((key.parse().ok()?, entry)));
-        BTreeMap::from_iter(known).into_iter().map(build).collect()
+        Ok(AcpBuild {
+            target,
+            template: templated_url(&url, &self.version),
+            source: Source::Url(url),
+            published_digest: sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::AcpRegistry, &[sha256])),
+            command: cmd.replace('\\', "/").parse().map_err(unusable)?,
+            launch,
+        })
     }
 }
 
 impl AcpPackage {
-    /// Its name, and its version if that is exact. uvx takes both `==` and `@`.
-    pub fn split(&self) -> (&str, Option<Version>) {
-        match self.package.split_once("==").or(self.package.rsplit_once('@')).filter(|(name, _)| !name.is_empty()) {
-            Some((name, version)) => {
-                (name, version.parse().ok().filter(|_| version.starts_with(|c: char| c.is_ascii_digit())))
-            }
-            None => (&self.package, None),
-        }
+    pub fn name(&self) -> &str {
+        self.name_and_version().map_or(&self.package, |(name, _)| name)
+    }
+
+    /// Its version, if that is an exact one and not a tag.
+    fn version(&self) -> Option<Version> {
+        let (_, version) = self.name_and_version()?;
+        if version.starts_with(|c: char| c.is_ascii_digit()) { version.parse().ok() } else { None }
+    }
+
+    /// uvx takes both `==` and `@`. An `@` at the very start belongs to the scope of an npm package.
+    fn name_and_version(&self) -> Option<(&str, &str)> {
+        self.package.split_once("==").or(self.package.rsplit_once('@')).filter(|(name, _)| !name.is_empty())
     }
 }
 
 fn unknown(id: &str, known: Vec<&str>) -> Error {
+    const MIN_SIMILARITY: f64 = 0.8;
+
     let typed = id.to_lowercase();
-    let near = Vec::from_iter(known.iter().filter(|it| it.contains(&typed) || strsim::jaro_winkler(&typed, it) > 0.8));
-    let hint = if near.is_empty() {
+    let is_similar = |other: &&&str| other.contains(&typed) || strsim::jaro_winkler(&typed, other) > MIN_SIMILARITY;
+    let similar: Vec<_> = known.iter().filter(is_similar).collect();
+    let hint = if similar.is_empty() {
         format!("it has: {}", comma_list(&known))
     } else {
-        format!("did you mean: {}?", comma_list(near))
+        format!("did you mean: {}?", comma_list(similar))
     };
     Code::UnknownTool.because(format!("the ACP registry has no agent `{id}`")).hint(hint)
 }

@@ -11,7 +11,10 @@ use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
-use super::{Pattern, versions};
+use super::{
+    policy::Release,
+    versions::{self, Pattern},
+};
 use crate::{
     http::{
         Failure, FailureKind, Http, Page, Request, RetryPolicy,
@@ -23,8 +26,9 @@ use crate::{
 
 /// GitHub answers 422 past the first 1,000 releases.
 const MAX_RELEASES: usize = 1000;
-/// GitHub runs out of time on a large page of releases with many assets. Each size divides the one before.
-const PAGE_SIZES: [usize; 3] = [100, 25, 5];
+const LARGEST_PAGE: usize = 100;
+/// GitHub runs out of time on a large page of releases with many assets. Each size divides the one before it.
+const PAGE_SIZES: [usize; 3] = [LARGEST_PAGE, 25, 5];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Repo {
@@ -33,7 +37,7 @@ pub struct Repo {
     pub name: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct GithubRelease {
     pub tag_name: String,
     draft: bool,
@@ -42,7 +46,7 @@ pub struct GithubRelease {
     assets: Vec<Asset>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Asset {
     pub name: String,
     pub browser_download_url: String,
@@ -61,56 +65,89 @@ impl<'a> Github<'a> {
         Self { http, token_refused: AtomicBool::new(false) }
     }
 
-    /// Published releases, newest first. That is not highest first, so they are read until a hundred
-    /// fail to improve on what `best` chose from those before them.
+    /// The published releases, newest first. The newest need not be the highest, so reading stops only once another
+    /// hundred releases have not changed the version that `best` chooses.
     pub fn releases(
         &self,
         repo: &Repo,
         best: impl Fn(&[GithubRelease]) -> Option<Version>,
         reporter: Reporter,
     ) -> Result<Vec<GithubRelease>> {
-        let mut url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases"])?;
-        let (mut releases, mut chosen, mut read, mut sizes) = (Vec::new(), None, 0, &PAGE_SIZES[..]);
-        while let [size, smaller @ ..] = sizes
-            && read < MAX_RELEASES
+        let mut chosen = None;
+        let is_enough = |releases: &[GithubRelease]| {
+            let chosen_before = std::mem::replace(&mut chosen, best(releases));
+            chosen_before.is_some() && chosen_before == chosen
+        };
+        let releases = self.read_releases(repo, is_enough, reporter)?;
+
+        if let Some(renamed) = releases.iter().find_map(GithubRelease::repo)
+            && !renamed.is(repo)
         {
-            let number = if read > 0 { format!("&page={}", read / size + 1) } else { String::new() };
-            url.set_query(Some(&format!("per_page={size}{number}")));
-            let page_unless_too_large = |request: &Request| {
-                retrying(request.retry_policy, reporter, || match self.http.page_once(request, reporter) {
-                    Err(failure) if matches!(failure.status(), Some(502 | 504)) && !smaller.is_empty() => Ok(None),
-                    page => page.map(Some),
-                })
-            };
-            let page = self.ask(&url, reporter, page_unless_too_large).map_err(|failure| match failure.status() {
-                Some(404) => Code::NoRelease
-                    .because(format!("GitHub has no repository {repo}, or does not show it to you"))
-                    .hint("check the name; a private repository needs a GITHUB_TOKEN that may read its contents"),
-                _ => failure.error,
-            })?;
-            let Some(page) = page else {
-                reporter.step(format!("GitHub cannot list {size} releases at once; asking for fewer"));
-                sizes = smaller;
-                continue;
-            };
-            releases.extend(parse::<Vec<GithubRelease>>(&page)?.into_iter().filter(|release| !release.draft));
-            read += size;
-            if !has_next(&page) {
-                break;
-            }
-            if read % PAGE_SIZES[0] == 0 {
-                let earlier = std::mem::replace(&mut chosen, best(&releases));
-                if earlier.is_some() && earlier == chosen {
-                    break;
-                }
-            }
-        }
-        if let Some(now) = releases.iter().find_map(GithubRelease::repo).filter(|now| !now.is(repo)) {
             reporter.warn(format!(
-                "{repo} is now {now}; use the new name, since the old one redirects only until someone takes it"
+                "{repo} is now {renamed}; use the new name, since the old one redirects only until someone takes it"
             ));
         }
         Ok(releases)
+    }
+
+    /// The newest hundred releases.
+    pub fn first_releases(&self, repo: &Repo, reporter: Reporter) -> Result<Vec<GithubRelease>> {
+        self.read_releases(repo, |_| true, reporter)
+    }
+
+    /// `is_enough` is asked after each hundred releases.
+    fn read_releases(
+        &self,
+        repo: &Repo,
+        mut is_enough: impl FnMut(&[GithubRelease]) -> bool,
+        reporter: Reporter,
+    ) -> Result<Vec<GithubRelease>> {
+        let mut releases = Vec::new();
+        let mut offset = 0;
+        let mut page_sizes = &PAGE_SIZES[..];
+        while let [size, smaller_sizes @ ..] = page_sizes
+            && offset < MAX_RELEASES
+        {
+            let Some(page) = self.page_of_releases(repo, offset, *size, !smaller_sizes.is_empty(), reporter)? else {
+                reporter.step(format!("GitHub cannot list {size} releases at once; asking for fewer"));
+                page_sizes = smaller_sizes;
+                continue;
+            };
+            releases.extend(parse::<Vec<GithubRelease>>(&page)?.into_iter().filter(|release| !release.draft));
+            offset += size;
+            if !has_next(&page) || (offset % LARGEST_PAGE == 0 && is_enough(&releases)) {
+                break;
+            }
+        }
+        Ok(releases)
+    }
+
+    /// Returns `None` if GitHub runs out of time and a smaller page can be asked for.
+    fn page_of_releases(
+        &self,
+        repo: &Repo,
+        offset: usize,
+        size: usize,
+        can_shrink: bool,
+        reporter: Reporter,
+    ) -> Result<Option<Page>> {
+        let mut url = repo.site.api_url(self.http.env, &["repos", &repo.owner, &repo.name, "releases"])?;
+        url.query_pairs_mut().append_pair("per_page", &size.to_string());
+        if offset > 0 {
+            url.query_pairs_mut().append_pair("page", &(offset / size + 1).to_string());
+        }
+        let send = |request: &Request| {
+            retrying(request.retry_policy, reporter, || match self.http.page_once(request, reporter) {
+                Err(failure) if can_shrink && matches!(failure.status(), Some(502 | 504)) => Ok(None),
+                page => page.map(Some),
+            })
+        };
+        self.ask(&url, reporter, send).map_err(|failure| match failure.status() {
+            Some(404) => Code::NoRelease
+                .because(format!("GitHub has no repository {repo}, or does not show it to you"))
+                .hint("check the name; a private repository needs a GITHUB_TOKEN that may read its contents"),
+            _ => failure.error,
+        })
     }
 
     pub fn release(
@@ -130,7 +167,7 @@ impl<'a> Github<'a> {
         let mut url = repo.site.api_url(self.http.env, &path)?;
         url.query_pairs_mut().append_pair("per_page", "30").append_pair("predicate_type", kind);
         self.get(&url, RetryPolicy::Full, reporter).map_err(|failure| match failure.status() {
-            // Without the token, a private repository's look like none.
+            // Without the token, a private repository seems to have no attestations.
             Some(404) if self.token_refused.load(Ordering::Relaxed) => {
                 Failure::like(StatusCode::FORBIDDEN, Code::Unreachable.because("GitHub refused the token"))
             }
@@ -142,7 +179,7 @@ impl<'a> Github<'a> {
         self.ask(url, reporter, |request| self.http.page(&Request { retry_policy, ..request.clone() }, reporter))
     }
 
-    /// Has `send` ask for `url`, with the token for as long as GitHub takes it.
+    /// Calls `send` with a request for `url`. It carries the token unless GitHub has refused that before.
     fn ask<T>(
         &self,
         url: &Url,
@@ -151,7 +188,8 @@ impl<'a> Github<'a> {
     ) -> Result<T, Failure> {
         let mut request = self.http.github_request(url)?;
         let mut variable = self.http.github_token(url).map(|(variable, _)| variable);
-        if self.token_refused.load(Ordering::Relaxed) && variable.take().is_some() {
+        if variable.is_some() && self.token_refused.load(Ordering::Relaxed) {
+            variable = None;
             request.credential = None;
         }
         let failure = match send(&request) {
@@ -160,8 +198,8 @@ impl<'a> Github<'a> {
         };
         if let Some(reset) = rate_limit_reset(&failure) {
             let hint = match variable {
-                Some(variable) => format!("the quota of {variable} is spent: wait, or name the version"),
-                None => "set GITHUB_TOKEN for a higher limit, wait, or name the version".to_owned(),
+                Some(variable) => format!("the quota of {variable} is spent: wait until then"),
+                None => "set GITHUB_TOKEN for a higher limit, or wait until then".to_owned(),
             };
             let reset = humantime::format_rfc3339_seconds(reset);
             return Err(Code::RateLimited
@@ -183,16 +221,27 @@ impl<'a> Github<'a> {
 }
 
 /// The releases whose tags fit `pattern`.
-pub fn matching(listed: &[GithubRelease], pattern: &Pattern) -> Vec<super::Release> {
+pub fn matching(listed: &[GithubRelease], pattern: &Pattern) -> Vec<Release> {
     let convert = |release: &GithubRelease| {
         let version = pattern.version_in(&release.tag_name)?;
         let published = release.published_at.as_ref().and_then(|time| humantime::parse_rfc3339(time).ok());
-        Some(super::Release { prerelease: release.prerelease || versions::is_prerelease(&version), version, published })
+        Some(Release { prerelease: release.prerelease || versions::is_prerelease(&version), version, published })
     };
     listed.iter().filter_map(convert).collect()
 }
 
+/// The pattern of the shortest tag that holds `version`.
+pub fn pattern_of_tag_for(version: &Version, listed: &[GithubRelease]) -> Option<Pattern> {
+    let tags = listed.iter().map(|release| &release.tag_name);
+    let shortest = tags.filter(|tag| Pattern::around(version, tag).is_some()).min_by_key(|tag| tag.len())?;
+    Pattern::around(version, shortest)
+}
+
 impl GithubRelease {
+    pub fn asset_named(&self, name: &str) -> Option<&Asset> {
+        self.assets().find(|asset| asset.name == name)
+    }
+
     /// A failed upload leaves an empty asset in another state.
     pub fn assets(&self) -> impl Iterator<Item = &Asset> {
         self.assets.iter().filter(|asset| asset.state == "uploaded")
@@ -231,7 +280,8 @@ fn rate_limit_reset(failure: &Failure) -> Option<SystemTime> {
     match (seconds("retry-after"), seconds("x-ratelimit-reset")) {
         (Some(wait), _) => Some(SystemTime::now() + wait),
         (None, Some(reset)) if is_spent => Some(SystemTime::UNIX_EPOCH + reset),
-        _ => (is_spent || status == 429).then(|| SystemTime::now() + Duration::from_secs(60)),
+        _ if is_spent || status == 429 => Some(SystemTime::now() + Duration::from_secs(60)),
+        _ => None,
     }
 }
 

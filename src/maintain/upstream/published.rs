@@ -1,113 +1,135 @@
-//! Gathers the digests that upstreams publish.
+//! Looks up the digests that publishers state for their files.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+use std::collections::BTreeSet;
 
-use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Upstreams, checksums, github::Repo, npm::NpmListing};
+use super::{checksums, clients::Upstreams, github::Repo};
 use crate::{
     http::{Failure, FailureKind, RetryPolicy, github::ReleaseAsset},
-    model::{Code, DigestOrigin, Error, PublishedDigest, Reporter, Result, Source, redacted},
-    registry::npm::MetadataForm,
+    maintain::hints::with_message,
+    model::{
+        Code, DigestOrigin, Error, PackageName, PublishedDigest, Reporter, Result, Source, Version, WheelName, redacted,
+    },
+    registry::{npm::MetadataForm, pypi::file_name},
 };
 
-/// The claims for each source. `format` is that of the manifest which is to hold the pins.
-pub fn published<'s>(
-    upstreams: &Upstreams,
-    sources: impl Iterator<Item = &'s Source>,
-    checksums: Option<&Url>,
-    format: u64,
-    reporter: Reporter,
-) -> Result<BTreeMap<Source, Vec<PublishedDigest>>> {
-    let Upstreams { http, npm, index, github, .. } = upstreams;
-    let gaps = Gaps { are_fatal: format > 1, reporter };
-    let list = checksums.map(|url| Ok((url, checksums::text_of(&http.page(&http.request(url)?, reporter)?.body))));
-    let list = list.map(|list| gaps.or_without(list, "the checksum file")).transpose()?.flatten();
-    let (mut releases, mut listings, mut published) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    let mut projects = BTreeMap::new();
-    for source in sources.collect::<BTreeSet<_>>() {
-        let published_digests = published.entry(source.clone()).or_default();
-        let url = match source {
-            Source::Url(url) => url,
-            Source::Sdist { .. } => continue,
-            Source::Wheel(wheel) => {
-                let files = match projects.entry(wheel.project()) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => new.insert(index.files(&wheel.project(), reporter)?),
-                };
-                let sha256 = files.iter().find(|file| file.filename == wheel.as_str()).and_then(|file| file.sha256());
-                published_digests
-                    .extend(sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::IndexDigest, &[sha256])));
-                continue;
-            }
-            Source::Npm { package, version } => {
-                if !listings.contains_key(package) {
-                    let listing = npm.metadata::<NpmListing>(package, MetadataForm::Short, reporter);
-                    listings.insert(package, gaps.if_listed(listing, "npm's integrity")?);
-                }
-                let integrity = listings[package].as_ref().and_then(|listing| listing.package(version)?.integrity());
-                published_digests.extend(integrity.map(PublishedDigest::of_npm));
-                continue;
-            }
-        };
-        if let Some(wanted) = ReleaseAsset::from_url(url).filter(|_| http.is_on_github(url)) {
-            let key = (Repo::from(&wanted), wanted.tag);
-            if !releases.contains_key(&key) {
-                let retry_policy = if gaps.are_fatal { RetryPolicy::Full } else { RetryPolicy::OneTry };
-                let release = github.release(&key.0, &key.1, retry_policy, reporter);
-                releases.insert(key.clone(), gaps.if_listed(release, "GitHub's digests")?);
-            }
-            let mut assets = releases[&key].iter().flat_map(|release| release.assets());
-            let sha256 = assets.find(|it| it.name == wanted.name).and_then(|it| it.sha256());
-            published_digests
-                .extend(sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::GithubDigest, &[sha256])));
-        }
-        if let Some((list_url, text)) = &list {
-            match &checksums::digests_for(&file_name(url), &file_name(list_url), text)[..] {
-                [] => gaps.note(
-                    Code::DigestMismatch
-                        .because(format!("{} has no SHA-256 for {}", redacted(list_url), file_name(url)))
-                        .hint("wait for the publisher, or correct or remove `checksums`"),
-                )?,
-                digests => published_digests.push(PublishedDigest::sha256(DigestOrigin::ChecksumFile, digests)),
-            }
-        }
-    }
-    Ok(published)
-}
-
-/// What becomes of a comparison that cannot be made. Format 1 does without it.
-struct Gaps<'a> {
-    are_fatal: bool,
+pub struct DigestLookup<'a> {
+    upstreams: &'a Upstreams<'a>,
+    checksum_file: Option<ChecksumFile>,
+    /// Whether it is an error if a digest that should exist cannot be had. Under format 1 it is only a warning.
+    is_strict: bool,
+    /// The packages and releases that gave no answer. They are not asked again for their next file.
+    unanswered: BTreeSet<String>,
     reporter: Reporter<'a>,
 }
 
-impl Gaps<'_> {
-    /// A registry that does not list the file has answered: it publishes no digest.
-    fn if_listed<T>(&self, answer: Result<T, Failure>, what: &str) -> Result<Option<T>> {
-        let is_unlisted = answer.as_ref().is_err_and(|failure| failure.status() == Some(404));
-        Self { are_fatal: self.are_fatal && !is_unlisted, ..*self }.or_without(answer, what)
-    }
+struct ChecksumFile {
+    url: Url,
+    text: String,
+}
 
-    fn or_without<T>(&self, answer: Result<T, Failure>, what: &str) -> Result<Option<T>> {
-        let Failure { cause, error } = match answer {
-            Ok(answer) => return Ok(Some(answer)),
-            Err(failure) => failure,
-        };
-        let is_outage = matches!(error.code, Code::Unreachable | Code::RateLimited | Code::NotCached);
-        if !is_outage || matches!(cause, FailureKind::LeftTls) {
-            return Err(error);
+impl<'a> DigestLookup<'a> {
+    /// Downloads the publisher's checksum file, if there is one.
+    pub fn new(
+        upstreams: &'a Upstreams<'a>,
+        checksums: Option<&Url>,
+        is_strict: bool,
+        reporter: Reporter<'a>,
+    ) -> Result<Self> {
+        let mut lookup = Self { upstreams, checksum_file: None, is_strict, unanswered: BTreeSet::new(), reporter };
+        if let Some(url) = checksums {
+            match upstreams.http.page(&upstreams.http.request(url)?, reporter) {
+                Ok(page) => {
+                    lookup.checksum_file =
+                        Some(ChecksumFile { url: url.clone(), text: checksums::text_of(&page.body) });
+                }
+                Err(failure) => lookup.report_gap(outage(failure, "the checksum file")?)?,
+            }
         }
-        let error = match error.code {
-            Code::RateLimited => error.hint("set GITHUB_TOKEN for a higher limit, or wait"),
-            _ => error,
-        };
-        self.note(Error { message: format!("not compared with {what}: {error}"), ..error }).map(|()| None)
+        Ok(lookup)
     }
 
-    fn note(&self, gap: Error) -> Result<()> {
-        if self.are_fatal {
+    pub fn digests_of(&mut self, source: &Source) -> Result<Vec<PublishedDigest>> {
+        let mut digests = Vec::new();
+        match source {
+            Source::Wheel(wheel) => digests.extend(self.ask_index(wheel)?),
+            Source::Npm { package, version } => digests.extend(self.ask_npm(package, version)?),
+            Source::Url(url) => {
+                if let Some(asset) = self.upstreams.github_asset(url) {
+                    digests.extend(self.ask_github(&asset)?);
+                }
+                digests.extend(self.find_in_checksum_file(url)?);
+            }
+            Source::Sdist { .. } => {}
+        }
+        Ok(digests)
+    }
+
+    fn ask_index(&self, wheel: &WheelName) -> Result<Option<PublishedDigest>> {
+        let page = self.upstreams.index.project_page(&wheel.project(), self.reporter)?;
+        let sha256 = page.file_named(wheel.as_str()).and_then(|file| file.sha256());
+        Ok(sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::IndexDigest, &[sha256])))
+    }
+
+    fn ask_npm(&mut self, package: &PackageName, version: &Version) -> Result<Option<PublishedDigest>> {
+        let (upstreams, reporter) = (self.upstreams, self.reporter);
+        let request = || upstreams.npm_listing(package, MetadataForm::Short, reporter);
+        let Some(listing) = self.ask_once(format!("npm:{package}"), "npm's integrity", request)? else {
+            return Ok(None);
+        };
+        Ok(listing.package(version).and_then(|listed| listed.integrity()).map(PublishedDigest::of_npm))
+    }
+
+    fn ask_github(&mut self, asset: &ReleaseAsset) -> Result<Option<PublishedDigest>> {
+        let (upstreams, reporter, repo) = (self.upstreams, self.reporter, Repo::from(asset));
+        let retry_policy = if self.is_strict { RetryPolicy::Full } else { RetryPolicy::OneTry };
+        let request = || upstreams.github_release(&repo, &asset.tag, retry_policy, reporter);
+        let Some(release) = self.ask_once(format!("github:{repo}@{}", asset.tag), "GitHub's digests", request)? else {
+            return Ok(None);
+        };
+        let sha256 = release.asset_named(&asset.name).and_then(|asset| asset.sha256());
+        Ok(sha256.map(|sha256| PublishedDigest::sha256(DigestOrigin::GithubDigest, &[sha256])))
+    }
+
+    fn find_in_checksum_file(&self, url: &Url) -> Result<Option<PublishedDigest>> {
+        let Some(list) = &self.checksum_file else {
+            return Ok(None);
+        };
+        let name = file_name(url.as_str());
+        let digests = checksums::digests_for(&name, &file_name(list.url.as_str()), &list.text);
+        if digests.is_empty() {
+            let gap = Code::DigestMismatch
+                .because(format!("{} has no SHA-256 for {name}", redacted(&list.url)))
+                .hint("wait for the publisher, or correct or remove `checksums`");
+            self.report_gap(gap)?;
+            return Ok(None);
+        }
+        Ok(Some(PublishedDigest::sha256(DigestOrigin::ChecksumFile, &digests)))
+    }
+
+    /// Returns `None` if the lookup goes on without an answer about `subject`. `what` names the digests in messages.
+    fn ask_once<T>(
+        &mut self,
+        subject: String,
+        what: &str,
+        request: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<Option<T>> {
+        if self.unanswered.contains(&subject) {
+            return Ok(None);
+        }
+        match request() {
+            Ok(answer) => return Ok(Some(answer)),
+            // A registry that does not list the file has answered: it publishes no digest for it.
+            Err(failure) if failure.status() == Some(404) => self.reporter.warn(outage(failure, what)?.message),
+            Err(failure) => self.report_gap(outage(failure, what)?)?,
+        }
+        self.unanswered.insert(subject);
+        Ok(None)
+    }
+
+    fn report_gap(&self, gap: Error) -> Result<()> {
+        if self.is_strict {
             return Err(gap);
         }
         self.reporter.warn(gap.message);
@@ -115,6 +137,13 @@ impl Gaps<'_> {
     }
 }
 
-fn file_name(url: &Url) -> String {
-    percent_decode_str(url.path().rsplit('/').next().unwrap_or_default()).decode_utf8_lossy().into_owned()
+/// Describes the comparison that an outage prevents. Any other failure is passed on, since it is never tolerated.
+fn outage(failure: Failure, what: &str) -> Result<Error> {
+    let Failure { cause, error } = failure;
+    let is_outage = matches!(error.code, Code::Unreachable | Code::RateLimited | Code::NotCached);
+    if !is_outage || matches!(cause, FailureKind::LeftTls) {
+        return Err(error);
+    }
+    let message = format!("not compared with {what}: {error}");
+    Ok(with_message(error, message))
 }

@@ -173,7 +173,14 @@ fn plan_platform<'a>(
 }
 
 fn plan_for<'m>(context: &Context, pins: &[Pin<'m>], machine: Platform) -> Result<Vec<PlannedTool<'m>>> {
-    for_machine(context, machine).plan_with_overrides(pins, context.env)
+    let filter = for_machine(context, machine).target_filter;
+    let mut planned = filter.plan(pins, context.env)?;
+    for tool in &mut planned {
+        tool.choose_runtime_for_image(filter.runtime);
+        tool.request_bytecode(false, filter.source);
+        tool.refuse_if_denied();
+    }
+    Ok(planned)
 }
 
 /// The context of an `install --target MACHINE`.

@@ -1,9 +1,12 @@
 //! Makes a tool's layer by installing the tool into an empty bin directory, or reuses the one from an earlier build.
 
-use std::{path::Path, sync::LazyLock};
+use std::{
+    path::Path,
+    sync::{LazyLock, Mutex},
+};
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::for_machine;
 use crate::{
@@ -13,7 +16,10 @@ use crate::{
     oci::{BaseFiles, BlobStore, Directory, Layer, LayerCompression, NamedLayer},
     ops::{Context, Status, install::Installer},
     plan::Plan,
-    sys::{self, files::PrivateDir},
+    sys::{
+        self,
+        files::{self, PrivateDir},
+    },
 };
 
 /// Identifies this build of hatpin. Another may write other launchers or compress differently, even under one version.
@@ -32,6 +38,7 @@ pub struct ToolLayers {
     pub sha256: Digest,
     pub runtime: Option<Runtime>,
     pub probed: bool,
+    has_bytecode: bool,
 }
 
 /// Builds the layers of one platform.
@@ -42,6 +49,8 @@ pub struct LayerBuilder<'a> {
     directories: &'a [Directory],
     compression: LayerCompression,
     store: &'a BlobStore,
+    /// Keeps two tools from compressing one runtime at the same time.
+    runtime_lock: Mutex<()>,
 }
 
 impl<'a> LayerBuilder<'a> {
@@ -53,7 +62,14 @@ impl<'a> LayerBuilder<'a> {
         store: &'a BlobStore,
     ) -> Self {
         let context = for_machine(context, machine);
-        Self { context, machine, directories: &base_files.directories, compression, store }
+        Self {
+            context,
+            machine,
+            directories: &base_files.directories,
+            compression,
+            store,
+            runtime_lock: Mutex::default(),
+        }
     }
 
     /// The status is `Current` if an earlier build's layers were reused.
@@ -65,7 +81,10 @@ impl<'a> LayerBuilder<'a> {
             return Ok((layers, Status::Current));
         }
         let layers = self.build(plan, reporter)?;
-        self.store.write_record(key, &layers)?;
+        // A layer that had to go without bytecode is built again, since a suitable Python may be there next time.
+        if plan.bytecode.is_none() || layers.has_bytecode {
+            self.store.write_record(key, &layers)?;
+        }
         Ok((layers, Status::Installed))
     }
 
@@ -78,12 +97,12 @@ impl<'a> LayerBuilder<'a> {
                 other => json!(other.version()),
             };
         }
+        let compiler = plan.bytecode.as_ref().and_then(|request| request.python_for_host.as_deref());
         let key = json!({
-            "hatpin": *HATPIN_BUILD,
+            "settings": self.settings(),
             "tool": content_of(plan),
             "runtime": runtime,
-            "directories": self.directories,
-            "compression": self.compression,
+            "compiler": compiler.map(content_of),
             "machine": self.machine,
             "host": sys::host()?,
             "probes": format!("{:?}", plan.probes),
@@ -101,13 +120,46 @@ impl<'a> LayerBuilder<'a> {
         let probed = installer.install(plan, reporter)?.probed;
         let installed = bin.slot(&plan.tool).current()?;
         let receipt = installed.ok_or_else(|| Code::Io.because("the install vanished before it was packed"))?.receipt;
+        let runtimes_dir = bin.runtimes_dir();
         // Dropping it gives its directories their fixed times.
         drop(bin);
 
         reporter.step("compressing");
-        let layer = self.pack(&dir, &|_| true)?;
+        let layer = self.pack(&dir, &|path| !dir.join(path).starts_with(&runtimes_dir))?;
         let own = NamedLayer { name: format!("{} {}", plan.tool, plan.version), layer };
-        Ok(ToolLayers { own, shared_runtime: None, sha256: receipt.sha256, runtime: receipt.runtime, probed })
+        let shared_runtime = match files::names_in(&runtimes_dir)?.pop() {
+            Some(name) => Some(self.runtime_layer(&dir, &runtimes_dir, name)?),
+            None => None,
+        };
+        Ok(ToolLayers {
+            own,
+            shared_runtime,
+            sha256: receipt.sha256,
+            runtime: receipt.runtime,
+            probed,
+            has_bytecode: receipt.bytecode,
+        })
+    }
+
+    /// The layer for the runtime `name`, which is installed in the bin directory `dir`. The name holds a digest of its
+    /// files, so all its users get the layer that the first of them has built.
+    fn runtime_layer(&self, dir: &Path, runtimes_dir: &Path, name: String) -> Result<NamedLayer> {
+        let key = Digest::of(json!([self.settings(), name]).to_string());
+        let _guard = self.runtime_lock.lock();
+        if let Some(layer) = self.store.read_record::<Layer>(key)
+            && layer.is_intact(self.store)
+        {
+            return Ok(NamedLayer { name, layer });
+        }
+        let is_on_the_way = |path: &Path| path.starts_with(runtimes_dir) || runtimes_dir.starts_with(path);
+        let layer = self.pack(dir, &|path| is_on_the_way(&dir.join(path)))?;
+        self.store.write_record(key, &layer)?;
+        Ok(NamedLayer { name, layer })
+    }
+
+    /// What decides a layer's bytes, apart from the files in it.
+    fn settings(&self) -> Value {
+        json!({ "hatpin": *HATPIN_BUILD, "directories": self.directories, "compression": self.compression })
     }
 
     fn pack(&self, dir: &Path, include: &dyn Fn(&Path) -> bool) -> Result<Layer> {
@@ -115,7 +167,7 @@ impl<'a> LayerBuilder<'a> {
     }
 }
 
-fn content_of(plan: &Plan) -> serde_json::Value {
+fn content_of(plan: &Plan) -> Value {
     let mut alternatives = Vec::new();
     for alternative in plan.alternatives() {
         alternatives.push(json!([alternative.download.expected.digests(), alternative.layout, alternative.tree]));

@@ -2,14 +2,17 @@
 
 mod npmrc;
 mod settings;
+mod values;
+mod version_settings;
 
-use std::{collections::HashMap, io::Write, path::Path, process::Command, sync::OnceLock};
+use std::{collections::HashMap, io::Write, path::Path, process::Command, sync::OnceLock, time::SystemTime};
 
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
-use self::settings::NpmSettings;
+use self::{settings::NpmSettings, version_settings::VersionSettings};
+use super::cutoff::{ReleaseCutoff, earliest_as_text};
 use crate::{
     http::{Failure, FailureKind, Http, Request},
     model::{Code, PackageName, Reporter, Result, Version},
@@ -17,13 +20,14 @@ use crate::{
 
 pub struct Npm<'a> {
     pub http: &'a Http<'a>,
-    /// For what is said about the settings, which concerns no one tool.
+    /// For warnings about the settings, which concern no one tool.
     reporter: Reporter<'a>,
     settings: OnceLock<Result<NpmSettings>>,
+    version_settings: OnceLock<VersionSettings>,
 }
 
 /// Which form of a package's metadata to ask for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MetadataForm {
     Short,
     /// Adds publish times and `libc`, and can be tens of megabytes.
@@ -32,7 +36,7 @@ pub enum MetadataForm {
 
 impl<'a> Npm<'a> {
     pub fn new(http: &'a Http<'a>, reporter: Reporter<'a>) -> Self {
-        Self { http, reporter, settings: OnceLock::new() }
+        Self { http, reporter, settings: OnceLock::new(), version_settings: OnceLock::new() }
     }
 
     /// The tarball at the path where nearly every registry keeps it.
@@ -75,15 +79,15 @@ impl<'a> Npm<'a> {
     pub fn metadata<T: DeserializeOwned>(
         &self,
         package: &PackageName,
-        detail: MetadataForm,
+        form: MetadataForm,
         reporter: Reporter,
     ) -> Result<T, Failure> {
         let mut request = self.at_registry(package, &package.as_str().replace('/', "%2f"))?;
-        request.accept = match detail {
+        request.accept = match form {
             MetadataForm::Short => "application/vnd.npm.install-v1+json, application/json;q=0.8",
             MetadataForm::Full => "application/json",
         };
-        match (self.http.page(&request, reporter), detail) {
+        match (self.http.page(&request, reporter), form) {
             (Ok(page), _) => serde_json::from_slice(&page.body)
                 .map_err(|error| Failure::new(FailureKind::Unusable, &page.url, format!("not npm metadata: {error}"))),
             // Some registries have only the full form.
@@ -101,18 +105,42 @@ impl<'a> Npm<'a> {
         self.at_registry(package, &format!("-/npm/v1/attestations/{}@{version}", package.as_str().replace('/', "%2f")))
     }
 
-    /// Has a run of npm in the throwaway directory `project` use the settings that hatpin reads.
-    pub fn configure_npm(&self, npm: &mut Command, project: &Path) -> Result<()> {
-        let NpmSettings { of_project, cafile, .. } = self.settings()?;
-        // Made as a temporary file so that it is the user's alone, since it may hold a token.
+    /// npm's own limit on how new a release of `package` may be.
+    pub fn cutoff_for(&self, package: &PackageName) -> Result<Option<ReleaseCutoff>> {
+        Ok(self.version_settings()?.cutoff_for(package))
+    }
+
+    /// Sets up a run of npm in the throwaway directory `project` with the user's settings. `cutoff` is hatpin's own.
+    pub fn configure_npm(&self, npm: &mut Command, project: &Path, cutoff: Option<SystemTime>) -> Result<()> {
+        let NpmSettings { project_npmrc, cafile, .. } = self.settings()?;
+        // It may hold a token, and a temporary file can be read only by its owner.
         let mut copy = tempfile::NamedTempFile::new_in(project)?;
-        copy.write_all(of_project.as_bytes())?;
+        copy.write_all(project_npmrc.as_bytes())?;
         copy.persist(project.join(".npmrc")).map_err(|failure| failure.error)?;
+
         // npm would otherwise look for a workspace above, in a directory that all users share.
         npm.current_dir(project).arg("--workspaces=false");
-        // The setting may be relative to the working directory.
-        npm.args(cafile.iter().flat_map(|path| ["--cafile".as_ref(), path.as_os_str()]));
+        // The setting may be relative to hatpin's working directory.
+        if let Some(cafile) = cafile {
+            npm.arg("--cafile").arg(cafile);
+        }
+        // The flag overrides npm's own settings, so it must not be later than they are.
+        if let Some(time) = earliest_as_text(cutoff, self.version_settings()?.cutoff.as_ref()) {
+            npm.arg(format!("--before={time}"));
+        }
         Ok(())
+    }
+
+    /// Only the commands that choose versions need these, so only they warn about them.
+    fn version_settings(&self) -> Result<&VersionSettings> {
+        let values = &self.settings()?.values;
+        Ok(self.version_settings.get_or_init(|| {
+            let settings = VersionSettings::new(values, SystemTime::now());
+            for warning in &settings.warnings {
+                self.reporter.warn(warning);
+            }
+            settings
+        }))
     }
 
     fn at_registry(&self, package: &PackageName, path: &str) -> Result<Request> {

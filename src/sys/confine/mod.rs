@@ -24,5 +24,7 @@ pub enum Confinement {
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux confines"))]
 pub struct SandboxPolicy {
     pub readable: Vec<PathBuf>,
+    /// The names in these may be listed, even those of files that are not readable.
+    pub listable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
 }

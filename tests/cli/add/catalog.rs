@@ -25,7 +25,7 @@ fn copies_from_the_catalog_without_a_request() {
 #[test]
 fn a_catalog_tool_at_another_version_is_measured() {
     let project = Project::new();
-    project.hatpin("add goose@9.0.0").fails(5, "--source npm");
+    project.hatpin("add goose@9.0.0").fails(5, "other source does not have 9.0.0");
 
     let (package, tarball) =
         ("opencode-linux-arm64", tar_gz(&[("package/bin/opencode", 0o755, &script("opencode", "9.0.0"))]));
@@ -63,7 +63,7 @@ fn a_catalog_tool_comes_and_goes_with_its_lock_and_needs_no_network() {
 
     project.write_manifest(project.manifest().replace("0.58.0", "0.59.0"));
     let run = project.hatpin("check --json").fails(2, "it is for 0.58.0, not 0.59.0");
-    assert_eq!(run.json()["tools"][1]["error"]["code"], "bad-lock");
+    assert_eq!(run.json()["tools"][0]["error"]["code"], "bad-lock");
     project.hatpin("remove gemini").ok();
     assert_eq!(project.names_in("work/locks"), ["hermes.toml"]);
 }

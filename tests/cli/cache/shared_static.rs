@@ -166,3 +166,14 @@ fn a_url_of_neither_kind_is_refused_before_any_request() {
     }
     assert_eq!(project.server.paths(), [""; 0]);
 }
+
+#[test]
+fn a_rejected_download_of_another_format_leaves_nothing_in_the_install() {
+    let project = Project::with_demo();
+    project.hatpin("install --no-cache --bin-dir ../reference").ok();
+
+    let (shared, path) = holding("1.0.0");
+    shared.put(&path, zip(&[("demo", 0o755, &script("demo", "6.6.6"))]));
+    through(&project, "install", &shared).ok().says("doing without the shared cache");
+    assert_eq!(directory_state(&project.path("bin")), directory_state(&project.path("reference")));
+}

@@ -3,6 +3,7 @@
 mod base;
 mod layers;
 mod push;
+mod runtimes;
 
 use crate::support::{image::Layout, *};
 

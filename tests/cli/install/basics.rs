@@ -8,16 +8,22 @@ use crate::support::*;
 fn installs_a_pin_and_says_where() {
     let project = Project::with_demo();
     let run = project.hatpin("install").ok();
-
     assert_eq!(run.stdout, format!("installed demo 1.0.0 at {}\n", project.path("bin/demo").display()));
+    assert_eq!(run.stderr, "");
+    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+}
+
+#[test]
+fn verbose_shows_each_step() {
+    let project = Project::with_demo();
+    let run = project.hatpin("install --verbose").ok();
     let log = [
         format!("using {}", project.path("work/pins.toml").canonicalize().unwrap().display()),
         format!("demo: downloading {}", project.server.url("/demo-1.0.0")),
         format!("demo: verified SHA-256 {}", sha256(release("demo", "1.0.0"))),
         "demo: probing `demo --help`".to_owned(),
     ];
-    assert_eq!(run.stderr.lines().collect::<Vec<_>>(), log);
-    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+    assert_eq!(run.stderr.lines().filter(|line| log.iter().any(|step| step == line)).collect::<Vec<_>>(), log);
 }
 
 #[test]

@@ -112,7 +112,7 @@ fn a_hang_up_that_the_caller_ignores_stays_ignored() {
     let project = Project::new();
     let go = project.path("go");
     project.pin("1.0.0", format!("#!/bin/sh\nuntil [ -e {} ]; do sleep 0.02; done\n", go.display()).as_bytes(), "");
-    let mut child = project.call("nohup").args([HATPIN, "install"]).spawn();
+    let mut child = project.call("nohup").args([HATPIN, "install"]).verbose().spawn();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(log.any(|line| line.unwrap().contains("probing")));
     kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
@@ -123,7 +123,7 @@ fn a_hang_up_that_the_caller_ignores_stays_ignored() {
 /// A shell's background job ignores Ctrl-C, and so would its children, unless it handles the signal itself.
 fn interruptible_install(project: &Project) -> std::process::Child {
     signal_hook::flag::register_conditional_default(Signal::INT.as_raw(), std::sync::Arc::new(true.into())).unwrap();
-    project.hatpin("install --probe-timeout 600 --stall-timeout 600").spawn()
+    project.hatpin("install --probe-timeout 600 --stall-timeout 600").verbose().spawn()
 }
 
 #[test]

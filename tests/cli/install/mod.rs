@@ -2,6 +2,7 @@
 
 mod basics;
 mod bin_dir;
+mod bytecode;
 mod crashes;
 mod cross_target;
 mod disk_errors;
@@ -20,6 +21,7 @@ mod prune;
 mod python;
 mod real_agents;
 mod reproducible;
+mod shared_runtimes;
 mod tool_env;
 mod tree_digest;
 mod uv_parity;

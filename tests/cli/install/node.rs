@@ -32,7 +32,12 @@ fn path_with(project: &Project, versions: &[&str]) -> String {
 #[test]
 fn the_command_starts_the_first_node_that_fits_whenever_it_runs() {
     let project = project("^20.11 || >=22.3.0 <25");
-    project.hatpin("install").env("PATH", path_with(&project, &["18.0.0", "22.3.0"])).ok().says("using Node 22.3.0");
+    project
+        .hatpin("install")
+        .env("PATH", path_with(&project, &["18.0.0", "22.3.0"]))
+        .verbose()
+        .ok()
+        .says("using Node 22.3.0");
     let run = |versions| project.call(project.path("bin/demo")).env("PATH", path_with(&project, versions));
 
     run(&["20.10.9", "21.0.0", "22.2.9", "25.0.0", "24.0.0-rc.1", "24.100.1", "20.11.0"]).ok().says("ran on 24.100.1");
@@ -97,7 +102,7 @@ fn the_pinned_node_is_installed_privately_where_none_fits() {
     pin_node("24.1.0");
     project.hatpin("install").env("PATH", &old).ok();
     assert_eq!(project.version_of("demo"), "ran on 24.1.0");
-    project.hatpin("install --force").env("PATH", &new).ok().says("using Node 23.0.0");
+    project.hatpin("install --force").env("PATH", &new).verbose().ok().says("using Node 23.0.0");
     project.hatpin("install").env("PATH", &old).ok().says("repaired demo");
     assert_eq!(project.version_of("demo"), "ran on 24.1.0");
 }
@@ -159,5 +164,5 @@ fn a_node_that_hangs_is_passed_over() {
         project.program("slow/node", "exec /bin/sleep 600"),
         project.program("good/node", "case $1 in --version) echo v22.0.0 ;; *) echo v22.0.0 $0 ;; esac"),
     ];
-    project.hatpin("install").env("PATH", std::env::join_paths(dirs).unwrap()).ok().says("good/node");
+    project.hatpin("install").env("PATH", std::env::join_paths(dirs).unwrap()).verbose().ok().says("good/node");
 }

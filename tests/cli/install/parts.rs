@@ -148,3 +148,19 @@ fn projects_whose_parts_differ_do_not_share_a_tree() {
     }
     assert_eq!(project.cache_entries("demo").len(), 2);
 }
+
+#[test]
+fn a_link_may_not_leave_the_tree_by_way_of_another_archive() {
+    let link = |name, target| raw_header(tar::EntryType::Symlink, name, target, 0);
+    let up = link("a/b/up", "../..");
+    let out = link("out", "a/b/up/../..");
+    for (in_artifact, in_part) in [(&up, &out), (&out, &up)] {
+        let project = Project::new();
+        let artifact = project.publish("demo", "1.0.0", &demo_after(std::slice::from_ref(in_artifact)), "", "");
+        let bytes = [in_part.clone(), vec![0; 1024]].concat();
+        project
+            .write_manifest(format!("format = 2\n{artifact}{}", part(&project, "any", ("part.tar", ""), &bytes, "")));
+        project.hatpin("install").fails(4, "leads out of the tree");
+        assert_eq!(project.names_in("bin"), [""; 0]);
+    }
+}

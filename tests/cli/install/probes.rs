@@ -199,3 +199,24 @@ fn no_more_probes_run_than_there_are_cores_and_a_wait_is_no_part_of_the_bound() 
     }
     assert_eq!(log.lines().count(), 9 * 2 * cores() * 2);
 }
+
+#[test]
+fn many_quick_probes_of_one_tool_do_not_collide() {
+    let project = Project::new();
+    let probes = format!("probes = [{}]", "{ args = [] },".repeat(300));
+    project.pin("1.0.0", &script("demo", "1.0.0"), &probes);
+    for _ in 0..3 {
+        project.hatpin("install --force --quiet").ok();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn home_in_a_probes_variable_is_exact_where_its_path_is_not_utf8() {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
+    let project = Project::new();
+    let probes = "probes = [{ args = [], env = { STATE = '{home}/a:{home}' } }]";
+    project.pin("1.0.0", b"#!/bin/sh\n[ \"$STATE\" = \"$HOME/a:$HOME\" ]\n", probes);
+    project.hatpin("install --bin-dir").arg(OsStr::from_bytes(b"caf\xe9")).verbose().ok().says("probing");
+}

@@ -178,3 +178,28 @@ fn a_missing_python_is_found_before_any_request() {
     assert_eq!(run.says("uv python install").json()["tools"][0]["error"]["code"], "no-runtime");
     assert!(project.server.paths().is_empty());
 }
+
+#[test]
+#[ignore = "needs several Pythons"]
+fn the_callers_settings_do_not_break_the_launcher() {
+    for python in
+        [real::packages_dir().join("python3.9/bin"), "/usr/bin".into(), real::packages_dir().join("python3.14/bin")]
+    {
+        let project = project();
+        let path = format!("{}:/usr/bin:/bin", python.display());
+        project.with_index("install").env("PATH", &path).ok();
+
+        for module in ["types", "os", "site", "runpy", "pkgutil", "stat", "warnings", "helper"] {
+            project.write(&format!("work/{module}.py"), "raise SystemExit('a module of the project was imported')");
+        }
+        project.write("work/own.py", "NAME = 'own'");
+        let demo = project.call(project.path("bin/demo")).arg("import own; print(own.NAME, helper.VERSION)");
+        assert_eq!(demo.env("PATH", &path).env("PYTHONPATH", ".").ok().stdout, "own 1.0\n");
+
+        // Where `/bin/sh` is bash, it obeys the options that the caller has exported.
+        for command in ["demo", "python"] {
+            let call = project.call("bash").arg(project.installed("demo", "bin").join(command)).arg("--version");
+            call.env("PATH", &path).env("SHELLOPTS", "errexit:nounset:noclobber:pipefail").ok();
+        }
+    }
+}

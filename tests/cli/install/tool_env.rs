@@ -1,6 +1,6 @@
 //! The variables that a tool's `env` key sets.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use crate::support::*;
 
@@ -55,5 +55,45 @@ fn a_name_that_no_shell_can_set_is_refused() {
     for env in ["'A B' = '1'", "'$(x)' = '1'", "A = \"\\u0000\""] {
         pin(&project, &format!("env = {{ {env} }}"));
         project.hatpin("install").fails(2, "`env` cannot set");
+    }
+}
+
+/// `/bin/sh` is bash on many systems, and dash on others. Each gives some variables a value of its own.
+#[test]
+fn a_variable_that_the_shell_knows_is_set_or_refused() {
+    let project = Project::new();
+    let shells: Vec<_> = ["/bin/bash", "/bin/dash"].into_iter().filter(|shell| fs::exists(shell).unwrap()).collect();
+    let mut names = BTreeSet::from(["RANDOM", "SECONDS", "LINENO"].map(str::to_owned));
+    for shell in &shells {
+        let listing = project.call("env").args(["-i", shell, "-c", "set"]).ok().stdout;
+        names.extend(listing.lines().filter_map(|line| Some(line.split_once('=')?.0.to_owned())));
+    }
+
+    let mut accepted = Vec::new();
+    for name in &names {
+        pin(&project, &format!("env = {{ {name} = 'pinned' }}"));
+        let run = project.hatpin("list").run();
+        if run.code == 0 {
+            accepted.push(name.as_str());
+        } else {
+            run.exits(2).says("the shell that starts");
+        }
+    }
+    assert!(["HOSTNAME", "SHELL", "TERM"].iter().all(|name| accepted.contains(name)), "{accepted:?}");
+
+    let variables: Vec<_> = accepted.iter().map(|name| format!("{name} = 'pinned'")).collect();
+    let keys = format!("probes = []\nenv = {{ {} }}", variables.join(", "));
+    project.pin("1.0.0", &tar(&[("demo", 0o755, b"#!/usr/bin/awk -f\nBEGIN { print ENVIRON[ARGV[1]] }\n")]), &keys);
+    set_format_2(&project, "");
+    project.hatpin("install").ok();
+    for shell in shells {
+        let start = |name: &str, from_caller: &[String]| {
+            let call = project.call("env").arg("-i").args(from_caller).arg(shell);
+            call.arg(project.path("bin/.hatpin/demo/current/bin/demo")).arg(name).ok().stdout
+        };
+        for name in &accepted {
+            assert_eq!(start(name, &[]), "pinned\n", "{name} under {shell}");
+            assert_eq!(start(name, &[format!("{name}=mine")]), "mine\n", "{name} under {shell}");
+        }
     }
 }

@@ -100,3 +100,15 @@ fn a_file_that_is_rewritten_along_with_the_receipt_is_found() {
         project.hatpin("verify").ok();
     }
 }
+
+#[test]
+fn a_windows_program_that_is_one_file_gets_its_extension_and_keeps_the_tree_that_was_pinned_without_it() {
+    let program = b"MZ, and so on";
+    for name_in_tree in ["demo.exe", "demo"] {
+        let record = format!("x {} {name_in_tree}\0", blake3::hash(program));
+        let project = pinned(program, "probes = []", &format!("blake3:{}", blake3::hash(record.as_bytes())));
+        project.hatpin("install").ok();
+        project.hatpin("verify").ok();
+        assert_eq!(project.names_in("bin/.hatpin/demo/current/tree"), ["demo.exe"]);
+    }
+}

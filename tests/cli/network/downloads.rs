@@ -73,7 +73,7 @@ fn a_killed_download_resumes_in_the_next_run() {
     wait_until(|| held().is_some_and(|bytes| bytes.len() == 5000));
     first.kill().and_then(|()| first.wait()).unwrap();
 
-    project.hatpin("install").ok().says("resuming");
+    project.hatpin("install").verbose().ok().says("resuming");
     assert_eq!(range_starts(&project), [None, Some(5000)]);
     assert_eq!(held(), None);
 }

@@ -68,7 +68,7 @@ fn alternatives_are_tried_in_order_and_a_cached_one_before_any_request() {
     pin_alternatives(&project, &[DEAD, &project.server.url("/absent"), "demo@{version}"], &bytes);
 
     project.hatpin("install").ok().says("cannot connect").says("404").never_says("trying again");
-    project.hatpin("install --force").ok().says("from the cache");
+    project.hatpin("install --force").verbose().ok().says("from the cache");
     assert_eq!(project.server.paths(), ["/absent", "/demo/-/demo-1.0.0.tgz"]);
 }
 

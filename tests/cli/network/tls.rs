@@ -118,7 +118,8 @@ fn a_github_com_pin_beside_an_enterprise_server_has_its_own_api_and_no_token() {
     let url = "https://github.com/acme/demo/releases/download/v{version}/demo.tgz";
     project.server.put(
         "/repos/acme/demo/releases",
-        r#"[{ "tag_name": "v2.0.0", "draft": false, "prerelease": false, "assets": [] }]"#,
+        r#"[{ "tag_name": "v2.0.0", "draft": false, "prerelease": false, "assets": [] },
+            { "tag_name": "v1.0.0", "draft": false, "prerelease": false, "assets": [] }]"#,
     );
     let on = |line, server, api| {
         let call = project.hatpin(line).env("SSL_CERT_FILE", project.path("ca.pem")).env("GITHUB_TOKEN", "ours");

@@ -28,6 +28,11 @@ impl Call {
         self
     }
 
+    /// Has hatpin print each step, for a test that looks for one.
+    pub fn verbose(self) -> Self {
+        self.env("HATPIN_VERBOSE", "1")
+    }
+
     pub fn without(mut self, name: &str) -> Self {
         self.0.env_remove(name);
         self

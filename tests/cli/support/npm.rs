@@ -130,3 +130,23 @@ pub fn project_with_node_tool() -> Project {
     project.pin_tarballs(">=18", &[("demo", Tarball::demo("1.0.0", json!({})))]);
     project
 }
+
+/// Pins the Node tools `demo`, at this version, and `other`. The optional pin `node` is a script that prints
+/// `pinned VERSION`, and that then waits for the end of its input if it is told to `wait`.
+pub fn pin_two_node_tools(project: &Project, demo_version: &str, node_version: &str) {
+    project.pin_tarballs(">=18", &[("demo", Tarball::demo("1.0.0", json!({})))]);
+    let other = project.manifest().replace("tools.demo", "tools.other") + "bin = { other = 'demo' }\n";
+    project.write("work/locks/other.toml", project.lock());
+    project.pin_tarballs(">=18", &[("demo", Tarball::demo(demo_version, json!({})))]);
+
+    let node = format!("#!/bin/sh\necho pinned {node_version}\n[ \"$1\" != wait ] || read -r _\n");
+    let archive = tar_gz(&[("bin/node", 0o755, node.as_bytes()), ("share/data", 0o644, b"data")]);
+    let node = project.publish("node", node_version, &archive, "optional = true", "");
+    project.write_manifest(project.manifest() + &other + &node);
+}
+
+pub fn project_with_two_node_tools(node_version: &str) -> Project {
+    let project = Project::new();
+    pin_two_node_tools(&project, "1.0.0", node_version);
+    project
+}

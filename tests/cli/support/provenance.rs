@@ -115,7 +115,7 @@ impl SignedTool {
 
     pub fn hatpin(&self, line: &str) -> Call {
         let call = self.project.with_index(line).env("GITHUB_API_URL", self.project.server.url(""));
-        call.env("HATPIN_TRUSTED_ROOT", "../roots.jsonl")
+        call.env("HATPIN_TRUSTED_ROOT", "../roots.jsonl").verbose()
     }
 
     #[track_caller]

@@ -28,3 +28,13 @@ pub fn project_with_goose(versions: &[&str]) -> Project {
     versions.iter().for_each(|version| serve(&project.server, GOOSE, version));
     project
 }
+
+/// Serves a real CPython in the layout of the catalog's, and returns the tables that pin it for `target`.
+pub fn publish_cpython(project: &Project, target: &str) -> String {
+    let archive = fs::read(packages_dir().join("cpython.tar.gz")).unwrap();
+    let version = fs::read_to_string(packages_dir().join("cpython.version")).unwrap();
+    let keys = "optional = true\nbin = { python3 = 'bin/python3' }";
+    project
+        .publish("python", version.trim(), &archive, keys, "root = 'python'")
+        .replace("\"any\"", &format!("'{target}'"))
+}

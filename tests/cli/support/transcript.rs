@@ -113,7 +113,12 @@ pub fn snapshot_text_and_json(name: &str, scenario: impl Fn(&mut Transcript)) {
 /// Every command below `parent`, at any depth, as `--help` lists them. The top level is `""`.
 pub fn subcommands(project: &Project, parent: &str) -> Vec<String> {
     let help = project.hatpin(&format!("{parent} --help")).ok().stdout;
-    let section = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    // The top level groups its commands under several headings.
+    let sections = help.split("\n\n").filter(|section| match parent {
+        "" => !section.starts_with("Common options") && !section.starts_with("Examples"),
+        _ => section.starts_with("Commands:"),
+    });
+    let section = sections.flat_map(|section| section.lines().skip(1));
 
     let mut commands = Vec::new();
     for line in section {

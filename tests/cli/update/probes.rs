@@ -96,3 +96,53 @@ fn a_new_version_is_probed_although_the_temporary_directory_is_noexec() {
     update.env("TMPDIR", project.path("tmp")).ok().says("probing `demo --help`");
     assert_eq!(project.names_in("cache"), ["partial", "sha256", "sources"]);
 }
+
+/// Runs a shell line, in which `$0` is hatpin, where `demo` 2.0.0 is `script`.
+fn update_to_script(script: &str, line: &str) -> (Project, Call) {
+    let project = nosy("format = 2\n", "");
+    project.server.put("/demo-2.0.0", script);
+    let call = project.call("sh").args(["-ec", line, HATPIN]);
+    (project, call)
+}
+
+#[test]
+#[ignore = "needs Linux 6.7 with Landlock"]
+fn a_probe_cannot_use_the_files_that_the_users_shell_has_open() {
+    let script = "#!/bin/sh\n(echo planted >&7); (cat <&8); cat /proc/$PPID/fd/8; exit 1";
+    let (project, update) = update_to_script(script, r#"echo hunter2 >note; "$0" update demo@2.0.0 7>>log 8<note"#);
+    update.fails(6, "Bad file descriptor").never_says("hunter2");
+    assert_eq!(std::fs::read(project.path("work/log")).unwrap(), b"");
+}
+
+#[test]
+#[ignore = "needs Linux 6.7 with Landlock"]
+fn a_project_on_the_library_path_stays_closed() {
+    let project = nosy("format = 2\n", "");
+    let update = project.hatpin("update demo@2.0.0").env("LD_LIBRARY_PATH", project.path("work"));
+    update.env("SECRET", "hunter2").fails(6, CONFINED);
+}
+
+#[test]
+#[ignore = "needs root, and Linux 6.7 with Landlock"]
+fn a_probe_of_roots_reads_no_secret_in_etc_or_in_shared_memory() {
+    let script = "#!/bin/sh\nls /etc >/dev/null && echo \"<$(cat /etc/opt/* /dev/shm/note 2>/dev/null)>\"; exit 1";
+    let story = r#"unshare --mount sh -ec '
+        mount -t tmpfs none /etc/opt; printf public >/etc/opt/a; printf secret >/etc/opt/b; chmod 600 /etc/opt/b
+        mount -t tmpfs none /dev/shm; printf note >/dev/shm/note
+        "$0" update demo@2.0.0 || cat /dev/shm/note' "$0""#;
+    let (_project, update) = update_to_script(script, story);
+    assert_eq!(update.ok().says("<public>").stdout, "note");
+}
+
+#[test]
+#[ignore = "needs Python, and Linux 6.7 with Landlock"]
+fn a_probe_may_use_semaphores_and_shared_memory() {
+    let script = "#!/usr/bin/python3
+import multiprocessing, multiprocessing.shared_memory
+multiprocessing.Lock()
+multiprocessing.shared_memory.SharedMemory(create=True, size=1).unlink()";
+    let line = r#""$0" update demo@2.0.0 --dry-run"#;
+    let (project, update) = update_to_script(script, line);
+    update.ok().says("the probes ran confined");
+    as_user(&project, line).ok().says("the probes ran confined");
+}

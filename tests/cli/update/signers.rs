@@ -209,7 +209,7 @@ fn a_locked_tools_own_package_must_keep_its_signer() {
                 (fixture.path(version), index_provenance(&[fixture.sigstore.bundle(RELEASE_WORKFLOW, SLSA, subject)]))
             })
         };
-        let hatpin = |line: &str| project.with_uv(line).env("HATPIN_TRUSTED_ROOT", "../roots.jsonl");
+        let hatpin = |line: &str| project.with_uv(line).env("HATPIN_TRUSTED_ROOT", "../roots.jsonl").verbose();
         project.write_manifest("format = 2\n");
         project.server.put(&old.0, old.1);
         hatpin(&format!("add {}:demo@1.0.0", fixture.name())).ok().says("the probes ran");

@@ -86,6 +86,7 @@ fn versions_made_of_a_date_and_a_commit_are_ordered_or_said_not_to_be() {
         pin_github(&project, "v{version}", "");
         project.write_manifest(project.manifest().replace("1.0.0", old));
         serve_releases(&project, vec![dated(&project, new, 8)]);
+        project.server.put(&format!("{RELEASES_PATH}/tags/v{old}"), demo_release(&project, old).to_string());
         on_github(&project, "outdated").fails(2, why).never_says("current");
     }
 }

@@ -1,9 +1,11 @@
+use super::editing;
 use crate::{
     cli::{commands::commas::Commas, output::Output},
     lock::{PythonRange, SourceBuild},
     maintain::{
-        MaintainContext, PolicyFlags,
-        add::{AddOptions, Spec, UrlChoice, WantedCommand, add},
+        MaintainContext, PolicyFlags, WantedCommand,
+        add::add,
+        discover::{AddOptions, Spec, UrlChoice},
         upstream::Upstream,
     },
     model::{Digest, Result, ToolName},
@@ -75,11 +77,14 @@ impl AddArgs {
             no_probe: self.no_probe,
             policy: self.policy.clone(),
         };
-        let path = super::existing_or_new_manifest(context)?;
-        super::edit(context, output, path, self.dry_run, |editor| add(context, editor, &self.specs.concat(), &options))
+        let path = editing::existing_or_new_manifest(context)?;
+        editing::edit(context, output, path, self.dry_run, |editor| {
+            add(context, editor, &self.specs.concat(), &options)
+        })
     }
 }
 
 fn upstream(text: &str) -> Result<String, String> {
-    text.parse::<Upstream>().map(|_| text.to_owned())
+    text.parse::<Upstream>()?;
+    Ok(text.to_owned())
 }

@@ -1,3 +1,4 @@
+use super::describe;
 use crate::{
     cli::{
         commands::{commas::Commas, read_manifest},
@@ -5,9 +6,10 @@ use crate::{
     },
     maintain::{
         MaintainContext,
-        check::{CheckOptions, check},
+        check::{CheckDetails, CheckOptions, check},
     },
     model::{Result, ToolName},
+    ops::ToolReport,
 };
 
 /// Look for mistakes in the manifest, offline. Each --target must have an artifact
@@ -31,20 +33,16 @@ impl CheckArgs {
     pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
         let options = CheckOptions { remote: self.remote, strict: self.strict };
         let reports = check(context, &read_manifest(context, output)?, &self.names.concat(), options)?;
-        output.each_done(&reports, |tool| {
-            match tool.detail.as_ref().and_then(|found| Some((found.artifacts.as_ref()?, &found.signers))) {
-                Some((sources, signers)) => {
-                    let line = format!("{} (sources that serve the pinned bytes: {})", named(tool), sources.len());
-                    (
-                        "checked",
-                        signers
-                            .iter()
-                            .fold(line, |lines, it| format!("{lines}\n  {}", super::signed(it, str::to_owned))),
-                    )
-                }
-                None => ("checked", named(tool)),
-            }
-        });
+        output.each_done(&reports, |tool| ("checked", describe_check(tool)));
         Ok(())
     }
+}
+
+fn describe_check(tool: &ToolReport<CheckDetails>) -> String {
+    let Some(CheckDetails { artifacts: Some(sources), signers, .. }) = &tool.detail else {
+        return named(tool);
+    };
+    let first_line = format!("{} (sources that serve the pinned bytes: {})", named(tool), sources.len());
+    let signers: Vec<_> = signers.iter().map(|report| describe::signer(report, str::to_owned)).collect();
+    describe::with_indented(first_line, &signers)
 }

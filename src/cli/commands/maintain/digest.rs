@@ -1,8 +1,6 @@
 use crate::{
-    cli::commands::read_manifest,
-    cli::output::Output,
-    maintain,
-    maintain::MaintainContext,
+    cli::{commands::read_manifest, output::Output},
+    maintain::{MaintainContext, digest::digest},
     model::{Result, ToolName, Version},
 };
 
@@ -14,13 +12,19 @@ use crate::{
 pub struct DigestArgs {
     /// The tool and the version
     #[arg(value_name = "TOOL@VERSION", value_parser = tool_at_version)]
-    wanted: (ToolName, Version),
+    wanted: ToolAtVersion,
+}
+
+#[derive(Clone)]
+struct ToolAtVersion {
+    tool: ToolName,
+    version: Version,
 }
 
 impl DigestArgs {
     pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
-        let (tool, version) = &self.wanted;
-        let report = maintain::digest::digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
+        let ToolAtVersion { tool, version } = &self.wanted;
+        let report = digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
         for (variable, value) in report.detail.iter().flat_map(|found| &found.variables) {
             output.line(&format!("{variable}={value}"));
         }
@@ -29,7 +33,7 @@ impl DigestArgs {
     }
 }
 
-fn tool_at_version(text: &str) -> Result<(ToolName, Version), String> {
+fn tool_at_version(text: &str) -> Result<ToolAtVersion, String> {
     let (tool, version) = text.split_once('@').ok_or("name the version too, as in goose@1.52.0")?;
-    Ok((tool.parse()?, version.parse()?))
+    Ok(ToolAtVersion { tool: tool.parse()?, version: version.parse()? })
 }

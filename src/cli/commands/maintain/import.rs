@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
+use super::editing;
 use crate::{
     cli::output::Output,
-    maintain::{MaintainContext, add::import},
+    maintain::{MaintainContext, import::import},
     model::Result,
 };
 
@@ -24,7 +25,7 @@ pub struct ImportArgs {
 
 impl ImportArgs {
     pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
-        let path = super::existing_or_new_manifest(context)?;
-        super::edit(context, output, path, self.dry_run, |editor| import(context, editor, &self.file, self.no_probe))
+        let path = editing::existing_or_new_manifest(context)?;
+        editing::edit(context, output, path, self.dry_run, |editor| import(context, editor, &self.file, self.no_probe))
     }
 }

@@ -1,7 +1,6 @@
 use crate::{
     cli::output::Output,
-    maintain::MaintainContext,
-    maintain::{self},
+    maintain::{MaintainContext, edit::Editor},
     model::Result,
 };
 
@@ -13,8 +12,8 @@ pub struct InitArgs;
 
 impl InitArgs {
     pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
-        let path = maintain::new_manifest(context);
-        maintain::init(&path, context.reporter)?;
+        let path = context.new_manifest();
+        Editor::create(&path, context.reporter)?;
         output.report.manifest = Some(path.display().to_string());
         output.done("created", &path.display().to_string());
         Ok(())

@@ -1,7 +1,7 @@
+use super::editing;
 use crate::{
     cli::{commands::commas::Commas, output::Output},
-    maintain::MaintainContext,
-    maintain::{self},
+    maintain::{MaintainContext, remove::remove},
     model::{Result, ToolName},
 };
 
@@ -20,8 +20,7 @@ pub struct RemoveArgs {
 
 impl RemoveArgs {
     pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
-        super::edit(context, output, super::existing_manifest(context)?, self.dry_run, |editor| {
-            maintain::remove(editor, &self.names.concat())
-        })
+        let path = editing::existing_manifest(context)?;
+        editing::edit(context, output, path, self.dry_run, |editor| remove(editor, &self.names.concat()))
     }
 }

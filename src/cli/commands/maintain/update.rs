@@ -1,13 +1,13 @@
 use std::{io::Write, path::PathBuf};
 
-use super::summary::summary;
+use super::{editing, summary::summary};
 use crate::{
     cli::{commands::commas::Commas, output::Output},
     maintain::{
         AllowFlags, MaintainContext, PolicyFlags,
-        update::{UpdateOptions, update},
+        update::{UpdateOptions, WantedUpdate, update},
     },
-    model::{Result, ToolName, Version},
+    model::Result,
 };
 
 /// Move pins to the newest release or a named version, downloading and checking every target
@@ -19,14 +19,14 @@ use crate::{
 pub struct UpdateArgs {
     /// The tools, separated by spaces or commas. By default all
     #[arg(value_name = "TOOL[@VERSION]", value_parser = |text: &str| Commas::parse(text, tool_and_version))]
-    wanted: Vec<Commas<(ToolName, Option<Version>)>>,
+    wanted: Vec<Commas<WantedUpdate>>,
     /// Pin what the version now written serves, and show the old and new digests. Resolves a lock anew
     #[arg(long, requires = "wanted")]
     refresh: bool,
     /// Keep the version, and move a lock's dependencies to the newest that fit. Changed bytes are still refused
     #[arg(long, requires = "wanted")]
     dependencies: bool,
-    /// Remove the artifacts that the upstream no longer has, or that --source rules out
+    /// Remove the artifacts that the upstream no longer has, or that --source or `targets` rules out
     #[arg(long)]
     drop_missing: bool,
     /// Take a release that another workflow signed, or that has lost its signature, and record that
@@ -51,7 +51,7 @@ impl UpdateArgs {
             wanted: self.wanted.concat(),
             policy: self.policy.clone(),
             review: self.summary.is_some() || output.is_json(),
-            waivers: AllowFlags {
+            allow: AllowFlags {
                 refresh: self.refresh,
                 dependencies: self.dependencies,
                 drop_missing: self.drop_missing,
@@ -59,20 +59,26 @@ impl UpdateArgs {
                 no_probe: self.no_probe,
             },
         };
-        let manifest = super::existing_manifest(context)?;
-        // Made first, so that a wrong path costs no update.
-        let file = self.summary.as_ref().map(fs_err::File::create).transpose()?;
-        super::edit(context, output, manifest, self.dry_run, |editor| {
-            let edited = update(context, editor, &options)?;
-            file.map_or(Ok(()), |mut file| file.write_all(summary(&edited.reports).as_bytes()))?;
-            Ok(edited)
+        let manifest = editing::existing_manifest(context)?;
+        // The file is created first, so that a wrong path fails before anything is updated.
+        let summary_file = match &self.summary {
+            Some(path) => Some(fs_err::File::create(path)?),
+            None => None,
+        };
+        editing::edit(context, output, manifest, self.dry_run, |editor| {
+            let outcome = update(context, editor, &options)?;
+            if let Some(mut file) = summary_file {
+                file.write_all(summary(&outcome.reports).as_bytes())?;
+            }
+            Ok(outcome)
         })
     }
 }
 
-fn tool_and_version(text: &str) -> Result<(ToolName, Option<Version>), String> {
-    match text.strip_suffix("@latest").unwrap_or(text).split_once('@') {
-        Some((tool, version)) => Ok((tool.parse()?, Some(version.parse()?))),
-        None => Ok((text.trim_end_matches("@latest").parse()?, None)),
+fn tool_and_version(text: &str) -> Result<WantedUpdate, String> {
+    let text = text.strip_suffix("@latest").unwrap_or(text);
+    match text.split_once('@') {
+        Some((tool, version)) => Ok(WantedUpdate { tool: tool.parse()?, version: Some(version.parse()?) }),
+        None => Ok(WantedUpdate { tool: text.parse()?, version: None }),
     }
 }

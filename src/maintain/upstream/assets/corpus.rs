@@ -48,7 +48,7 @@ fn score(file: &str) -> Score {
             let ranked = native.filter_map(|pick| Some((Target::Only(pick.platform).rank(machine)?, pick.file)));
             let picked = ranked.min().map(|(_, file)| file);
             let is_right = picked.map_or(acceptable.is_empty(), |file| acceptable.iter().any(|right| right == file));
-            (!is_right).then(|| format!("{machine} gets {}", picked.unwrap_or("nothing")))
+            if is_right { None } else { Some(format!("{machine} gets {}", picked.unwrap_or("nothing"))) }
         };
         match &expect.iter().filter_map(mistake).collect::<Vec<_>>()[..] {
             [] => score.right += 1,

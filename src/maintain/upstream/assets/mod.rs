@@ -1,4 +1,4 @@
-//! Picks each target's file from the names in a release. It declines rather than guess between two.
+//! Picks each target's file from the names in a release. It declines to guess between two.
 
 #[cfg(test)]
 mod corpus;
@@ -7,7 +7,7 @@ mod name;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::name::{Name, words};
-use super::templated;
+use super::versions::templated;
 use crate::model::{Arch, Code, Error, Libc, Os, Platform, Result, Version, comma_list};
 
 pub struct Pick<'n> {
@@ -17,18 +17,28 @@ pub struct Pick<'n> {
     pub is_guess: bool,
 }
 
-type NamedFile<'n> = (&'n str, Name);
+/// A file that looks like a build, with what its name says.
+struct Build<'n> {
+    file: &'n str,
+    name: Name,
+}
 
 /// `tool` is what the user calls the program.
 pub fn choose<'n>(files: &[&'n str], tool: &str, version: &Version) -> Result<Vec<Pick<'n>>> {
-    let own = words(tool);
-    let read = |file: &'n str| Some((file, Name::of_build(&without_version(file, version), &own)?));
-    let builds: Vec<_> = files.iter().copied().filter_map(read).filter(|(_, name)| name.os.is_some()).collect();
-    let builds = of_one_product(builds, &own)?;
+    let own_words = words(tool);
+    let mut builds = Vec::new();
+    for &file in files {
+        if let Some(name) = Name::of_build(&without_version(file, version), &own_words)
+            && name.os.is_some()
+        {
+            builds.push(Build { file, name });
+        }
+    }
+    keep_one_product(&mut builds, &own_words)?;
 
     let mut by_platform: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for build in &builds {
-        for platform in platforms(&build.1) {
+        for platform in platforms(&build.name) {
             by_platform.entry(platform).or_default().push(build);
         }
     }
@@ -41,7 +51,7 @@ pub fn choose<'n>(files: &[&'n str], tool: &str, version: &Version) -> Result<Ve
             Some(Libc::Musl) if !has(None) && !has(Some(Libc::Gnu)) => None,
             libc => libc,
         };
-        let (file, name) = plainest(rivals, platform)?;
+        let Build { file, name } = plainest(rivals, platform)?;
         picks.push(Pick { platform: Platform { libc, ..platform }, file, is_guess: name.arch.is_none() });
     }
     if picks.is_empty() {
@@ -53,7 +63,7 @@ pub fn choose<'n>(files: &[&'n str], tool: &str, version: &Version) -> Result<Ve
 /// The one platform that a URL or a package's name spells out.
 pub fn platform_in(text: &str, version: &Version) -> Option<Platform> {
     let name = Name::of_text(&without_version(text, version), &[]);
-    name.arch.and(platforms(&name).pop())
+    if name.arch.is_some() { platforms(&name).pop() } else { None }
 }
 
 pub fn names_a_system(text: &str) -> bool {
@@ -77,47 +87,54 @@ fn platforms(name: &Name) -> Vec<Platform> {
         (None, Os::Macos) => vec![Arch::X86_64, Arch::Aarch64],
         (None, _) => vec![Arch::X86_64],
     };
-    let libc = name.libc.filter(|_| os == Os::Linux);
+    let libc = if os == Os::Linux { name.libc } else { None };
     archs.into_iter().map(|arch| Platform { os, arch, libc, baseline: name.baseline }).collect()
 }
 
-/// A release may hold several programs, or variants of one. The one named most like the tool is
-/// taken for all targets, so that a gap in its builds is not filled with another's.
-fn of_one_product<'n>(mut builds: Vec<NamedFile<'n>>, own: &[String]) -> Result<Vec<NamedFile<'n>>> {
+/// A release may hold several programs, or variants of one. The one named most like the tool is taken for all
+/// targets, so that a gap in its builds is not filled with another's.
+fn keep_one_product(builds: &mut Vec<Build>, own_words: &[String]) -> Result<()> {
     let distance = |name: &Name| {
-        let shared = own.iter().filter(|word| name.product.contains(word)).count();
-        // With nothing in common, fewer words are no sign of the right one.
-        if shared == 0 { (usize::MAX, 0) } else { (name.product.len().saturating_sub(shared), own.len() - shared) }
+        let shared = own_words.iter().filter(|word| name.product.contains(word)).count();
+        // With nothing in common, having fewer words is no sign of being the right one.
+        if shared == 0 {
+            return (usize::MAX, 0);
+        }
+        let (extra_words, missing_words) = (name.product.len().saturating_sub(shared), own_words.len() - shared);
+        (extra_words, missing_words)
     };
-    let nearest = builds.iter().map(|(_, name)| distance(name)).min();
-    builds.retain(|(_, name)| Some(distance(name)) == nearest);
-    // Of `gh` and `gh-debugger`, the one whose words all the others share is the plain one.
+    let Some(nearest) = builds.iter().map(|build| distance(&build.name)).min() else {
+        return Ok(());
+    };
+    builds.retain(|build| distance(&build.name) == nearest);
+
+    // Of `gh` and `gh-debugger`, the plain one is that whose words all the others have too.
     let products: BTreeSet<BTreeSet<_>> =
-        builds.iter().map(|(_, name)| name.product.iter().cloned().collect()).collect();
-    match products.iter().find(|product| products.iter().all(|other| product.is_subset(other))) {
-        Some(plain) => builds.retain(|(_, name)| name.product.iter().all(|word| plain.contains(word))),
-        None if builds.is_empty() => {}
-        None => return Err(ambiguous("the tool", builds.iter().map(|(file, _)| *file))),
-    }
-    Ok(builds)
+        builds.iter().map(|build| build.name.product.iter().cloned().collect()).collect();
+    let Some(plain) = products.iter().find(|product| products.iter().all(|other| product.is_subset(other))) else {
+        return Err(ambiguous("the tool", builds.iter()));
+    };
+    builds.retain(|build| build.name.product.iter().all(|word| plain.contains(word)));
+    Ok(())
 }
 
-fn plainest<'b, 'n>(rivals: &[&'b NamedFile<'n>], platform: Platform) -> Result<&'b NamedFile<'n>> {
-    // Beside `tool-darwin`, `Tool-darwin.zip` is the desktop application.
-    let rank = |(file, name): &NamedFile| {
-        (name.arch.is_none(), name.numbers.len(), name.oddity, file.starts_with(char::is_uppercase), name.packing)
+/// The build with the least remarkable name. Two that differ only in a number, such as a version of macOS, are a tie.
+fn plainest<'b, 'n>(rivals: &[&'b Build<'n>], platform: Platform) -> Result<&'b Build<'n>> {
+    let rank = |Build { file, name }: &Build| {
+        // Beside `tool-darwin`, `Tool-darwin.zip` is the desktop application.
+        let is_capitalized = file.starts_with(char::is_uppercase);
+        (name.arch.is_none(), name.numbers.len(), name.oddity, is_capitalized, name.packing)
     };
     let mut rivals = rivals.to_vec();
-    rivals.sort_by_key(|build| (rank(build), build.0));
-    rivals.dedup_by_key(|build| build.1.numbers.clone());
+    rivals.sort_by_key(|build| (rank(build), build.file));
+    rivals.dedup_by_key(|build| build.name.numbers.clone());
     match rivals[..] {
-        [first, second, ..] if rank(first) == rank(second) => {
-            Err(ambiguous(platform, rivals.iter().map(|(file, _)| *file)))
-        }
+        [first, second, ..] if rank(first) == rank(second) => Err(ambiguous(platform, rivals.into_iter())),
         _ => Ok(rivals[0]),
     }
 }
 
-fn ambiguous<'n>(what: impl std::fmt::Display, files: impl Iterator<Item = &'n str>) -> Error {
-    Code::Ambiguous.because(format!("cannot tell which of these is for {what}: {}", comma_list(files)))
+fn ambiguous<'b>(what: impl std::fmt::Display, builds: impl Iterator<Item = &'b Build<'b>>) -> Error {
+    let files = comma_list(builds.map(|build| build.file));
+    Code::Ambiguous.because(format!("cannot tell which of these is for {what}: {files}"))
 }

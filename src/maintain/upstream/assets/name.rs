@@ -19,13 +19,13 @@ pub struct Name {
     pub arch: Option<Arch>,
     pub libc: Option<Libc>,
     pub baseline: bool,
-    /// The words left over, which tell one product of a release from another.
+    /// The remaining words, which tell one product of a release from another.
     pub product: Vec<String>,
     /// Such as the 22 and 04 of `ubuntu-22.04`.
     pub numbers: Vec<String>,
-    /// Lower is plainer.
+    /// A penalty for unusual words. Among builds for one machine, the name with the lowest wins.
     pub oddity: usize,
-    /// Lower is preferred.
+    /// The position of its ending in `ENDINGS`.
     pub packing: usize,
     is_for_another_machine: bool,
 }
@@ -41,21 +41,25 @@ fn is_among(list: &str, word: &str) -> bool {
 }
 
 impl Name {
-    /// `None` for what is no build for one of hatpin's targets. `own` are the words of the tool's name.
+    /// Returns `None` if the file is not a build for one of hatpin's targets. `own` are the words of the tool's name.
     pub fn of_build(file: &str, own: &[String]) -> Option<Self> {
         let file = file.to_lowercase();
         let packed = ENDINGS.split(' ').enumerate().find_map(|(rank, ending)| Some((rank, file.strip_suffix(ending)?)));
         let (packing, stem) = packed.unwrap_or((usize::MAX, &file));
         let mut name = Self { packing, ..Self::of_text(stem, own) };
         let is_no_program = name.product.iter().any(|word| is_among(NOT_PROGRAMS, word) && !own.contains(word));
-        // The `.amd64` of `tool.linux.amd64` is no extension, since it is not left over.
-        let extension = stem.rsplit_once('.').map(|(_, last)| last).filter(|_| packed.is_none());
-        let has_other_extension = extension.is_some_and(|last| name.product.last().is_some_and(|word| word == last));
+        // An unknown extension is a remaining word. The `.amd64` of `tool.linux.amd64` is not.
+        let last_word = stem.rsplit_once('.').map(|(_, last)| last);
+        let has_unknown_extension =
+            packed.is_none() && last_word.is_some_and(|last| name.product.last().is_some_and(|word| word == last));
+        let is_32_bit = name.arch.is_none() && stem.contains("win32");
+        if is_no_program || has_unknown_extension || is_32_bit || name.is_for_another_machine {
+            return None;
+        }
         if stem.ends_with(".exe") {
             name.os = Some(Os::Windows);
         }
-        let is_32_bit = name.arch.is_none() && stem.contains("win32");
-        (!is_no_program && !has_other_extension && !is_32_bit && !name.is_for_another_machine).then_some(name)
+        Some(name)
     }
 
     pub fn of_text(text: &str, own: &[String]) -> Self {
@@ -65,18 +69,20 @@ impl Name {
             // In `mac-cleaner-linux`, the first word is the tool's and not the system's.
             if let Some(index) = unseen_own.iter().position(|own| *own == word) {
                 name.product.push(unseen_own.remove(index));
-            } else if !name.note(&word) {
+            } else if !name.record(&word) {
                 name.product.push(word);
             }
         }
-        if name.os == Some(Os::Windows) && name.libc.take().is_some() {
+        // On Windows, the MSVC build is preferred to the GNU one.
+        if name.os == Some(Os::Windows) && name.libc.is_some() {
+            name.libc = None;
             name.oddity += 2;
         }
         name
     }
 
-    /// False if the word says nothing about a machine.
-    fn note(&mut self, word: &str) -> bool {
+    /// Records what `word` says about the machine. Returns false if it says nothing.
+    fn record(&mut self, word: &str) -> bool {
         match word {
             "linux" | "ubuntu" | "debian" | "manylinux" => self.os = Some(Os::Linux),
             "alpine" | "linuxmusl" | "musllinux" => (self.os, self.libc) = (Some(Os::Linux), Some(Libc::Musl)),
@@ -87,7 +93,7 @@ impl Name {
             "64" | "64bit" | "intel" => self.arch = self.arch.or(Some(Arch::X86_64)),
             "linux64" | "win64" | "windows64" | "mac64" | "macos64" | "osx64" => {
                 self.oddity += 1;
-                return self.note(word.trim_end_matches("64")) && self.note("64");
+                return self.record(word.trim_end_matches("64")) && self.record("64");
             }
             "gnu" | "glibc" | "mingw" => self.libc = Some(Libc::Gnu),
             "musl" => self.libc = Some(Libc::Musl),

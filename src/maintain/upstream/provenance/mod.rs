@@ -10,27 +10,25 @@ use serde_json::{Value, json};
 use url::Url;
 pub use verify::{Attestation, ROOTS_VARIABLE};
 
-use self::verify::{Roots, Subject};
+use self::verify::{Roots, SLSA, Subject};
 use super::{
-    Upstreams,
+    clients::Upstreams,
     github::{Github, Repo},
 };
 use crate::{
-    http::{Failure, FailureKind, Page, Request, github::ReleaseAsset},
-    model::{Digest, Publisher, Reporter, Result, Source, limits},
+    http::{Failure, FailureKind, Page, Request},
+    model::{Digest, PackageName, Reporter, Result, Source, Version, WheelName, limits},
 };
-
-const SLSA: &str = "https://slsa.dev/provenance/v1";
 
 pub struct Provenance<'a> {
     upstreams: &'a Upstreams<'a>,
-    /// Its own, because a token that may read releases need not be allowed attestations.
+    /// A client of its own, because a token that may read releases may still be refused attestations.
     github: Github<'a>,
     roots: OnceLock<Result<Roots>>,
     reporter: Reporter<'a>,
 }
 
-/// GitHub's answer, and npm's.
+/// The answer of GitHub, and of npm.
 #[derive(Deserialize)]
 struct AttestationList {
     attestations: Vec<ListedAttestation>,
@@ -43,14 +41,14 @@ struct ListedAttestation {
     bundle_url: Option<String>,
 }
 
-/// PEP 740.
+/// The answer of a Python index (PEP 740).
 #[derive(Deserialize)]
-struct OfIndex {
-    attestation_bundles: Vec<OfPublisher>,
+struct IndexProvenance {
+    attestation_bundles: Vec<PublisherAttestations>,
 }
 
 #[derive(Deserialize)]
-struct OfPublisher {
+struct PublisherAttestations {
     attestations: Vec<Value>,
 }
 
@@ -59,79 +57,74 @@ impl<'a> Provenance<'a> {
         Self { upstreams, github: Github::new(upstreams.http), roots: OnceLock::new(), reporter }
     }
 
-    /// `None` for a file whose server keeps no attestations.
-    pub fn publisher(&self, source: &Source) -> Option<Publisher> {
-        match source {
-            Source::Url(url) => self.asset(url).map(|_| Publisher::Github),
-            Source::Npm { .. } => Some(Publisher::Npm),
-            Source::Wheel(_) => Some(Publisher::Pypi),
-            Source::Sdist { .. } => None,
-        }
-    }
-
-    /// All that is published about the file, each verified. An error means that there was no answer.
+    /// Fetches and verifies all the attestations of a file. An error means that there was no answer.
     pub fn attestations(&self, source: &Source, sha256: Digest) -> Result<Vec<Attestation>, Failure> {
-        let (subject, bundles) = match source {
+        let (subject, answer) = match source {
             Source::Sdist { .. } => return Ok(Vec::new()),
             Source::Url(url) => {
-                let Some(asset) = self.asset(url) else {
+                let Some(asset) = self.upstreams.github_asset(url) else {
                     return Ok(Vec::new());
                 };
-                let page = self.github.attestations(&Repo::from(&asset), sha256, SLSA, self.reporter);
-                (Subject::File(asset.name), self.of_github(page))
+                (Subject::File(asset.name.clone()), self.ask_github(&Repo::from(&asset), sha256))
             }
             Source::Npm { package, version } => {
-                let page = self.get(self.upstreams.npm.attestations(package, version)?);
-                let listed = page.and_then(|page| parse::<AttestationList>(&page));
-                let bundles = listed.map(|listed| listed.attestations.into_iter().map(|entry| entry.bundle).collect());
-                (Subject::Package(format!("pkg:npm/{package}@{version}")), bundles)
+                (Subject::Package(format!("pkg:npm/{package}@{version}")), self.ask_npm(package, version))
             }
-            Source::Wheel(wheel) => {
-                let page = self.get(self.upstreams.index.provenance(wheel, self.reporter)?);
-                let repacked = |listed: OfIndex| {
-                    listed.attestation_bundles.iter().flat_map(|it| &it.attestations).map(as_bundle).collect()
-                };
-                (Subject::File(wheel.to_string()), page.and_then(|page| parse(&page)).map(repacked))
-            }
+            Source::Wheel(wheel) => (Subject::File(wheel.to_string()), self.ask_index(wheel)),
         };
-        let bundles: Vec<_> = match bundles {
+        let bundles = match answer {
             Err(failure) if failure.status() == Some(404) => Vec::new(),
-            bundles => bundles?,
+            answer => answer?,
         };
-        let roots = || self.roots.get_or_init(|| Roots::load(self.upstreams.http.env, self.reporter)).as_ref();
-        bundles.iter().map(|bundle| Ok(roots().map_err(Clone::clone)?.verify(bundle, &subject))).collect()
+
+        let mut attestations = Vec::new();
+        for bundle in &bundles {
+            attestations.push(self.roots()?.verify(bundle, &subject));
+        }
+        Ok(attestations)
     }
 
-    fn asset(&self, url: &Url) -> Option<ReleaseAsset> {
-        ReleaseAsset::from_url(url).filter(|_| self.upstreams.http.is_on_github(url))
+    fn roots(&self) -> Result<&Roots> {
+        self.roots.get_or_init(|| Roots::load(self.upstreams.http.env, self.reporter)).as_ref().map_err(Clone::clone)
+    }
+
+    fn ask_github(&self, repo: &Repo, sha256: Digest) -> Result<Vec<Value>, Failure> {
+        let page = self.github.attestations(repo, sha256, SLSA, self.reporter)?;
+        let mut bundles = Vec::new();
+        for ListedAttestation { bundle, bundle_url } in parse::<AttestationList>(&page)?.attestations {
+            bundles.push(if bundle.is_null() { self.download_bundle(&page.url, bundle_url)? } else { bundle });
+        }
+        Ok(bundles)
+    }
+
+    /// GitHub may keep a bundle at another address, compressed. That address must not get the token.
+    fn download_bundle(&self, listed_at: &Url, address: Option<String>) -> Result<Value, Failure> {
+        let http = self.upstreams.http;
+        let url = address.and_then(|address| Url::parse(&address).ok()).filter(|url| url.scheme() != "file");
+        let url = url.ok_or_else(|| unusable(listed_at, "one has no bundle"))?;
+        // The status is dropped, because a 404 for a listed bundle is an outage and does not mean "unsigned".
+        let packed = http.page(&http.follow(listed_at, &url)?, self.reporter).map_err(|failure| failure.error)?;
+
+        if snap::raw::decompress_len(&packed.body).is_ok_and(|size| size as u64 > limits::BUNDLE_BYTES) {
+            return Err(unusable(&url, format!("it is past the limit of {} MiB", limits::BUNDLE_BYTES / limits::MIB)));
+        }
+        let body = snap::raw::Decoder::new().decompress_vec(&packed.body).map_err(|why| unusable(&url, why))?;
+        serde_json::from_slice(&body).map_err(|why| unusable(&url, why))
+    }
+
+    fn ask_npm(&self, package: &PackageName, version: &Version) -> Result<Vec<Value>, Failure> {
+        let list: AttestationList = parse(&self.get(self.upstreams.npm.attestations(package, version)?)?)?;
+        Ok(list.attestations.into_iter().map(|listed| listed.bundle).collect())
+    }
+
+    fn ask_index(&self, wheel: &WheelName) -> Result<Vec<Value>, Failure> {
+        let provenance: IndexProvenance = parse(&self.get(self.upstreams.index.provenance(wheel, self.reporter)?)?)?;
+        let attestations = provenance.attestation_bundles.iter().flat_map(|publisher| &publisher.attestations);
+        Ok(attestations.map(as_bundle).collect())
     }
 
     fn get(&self, request: Request) -> Result<Page, Failure> {
         self.upstreams.http.page(&Request { accept: "application/json", ..request }, self.reporter)
-    }
-
-    /// A bundle is in the answer, or at an address of its own that must not get the token.
-    fn of_github(&self, page: Result<Page, Failure>) -> Result<Vec<Value>, Failure> {
-        let page = page?;
-        let bundle = |entry: ListedAttestation| {
-            if !entry.bundle.is_null() {
-                return Ok(entry.bundle);
-            }
-            let url = entry.bundle_url.and_then(|url| Url::parse(&url).ok()).filter(|url| url.scheme() != "file");
-            let url = url.ok_or_else(|| unusable(&page.url, "one has no bundle"))?;
-            let request = self.upstreams.http.follow(&page.url, &url)?;
-            // A listed bundle that is not there is an outage, whatever its status.
-            let packed = self.upstreams.http.page(&request, self.reporter).map_err(|failure| failure.error)?;
-            if snap::raw::decompress_len(&packed.body).is_ok_and(|size| size as u64 > limits::BUNDLE_BYTES) {
-                return Err(unusable(
-                    &url,
-                    format!("it is past the limit of {} MiB", limits::BUNDLE_BYTES / limits::MIB),
-                ));
-            }
-            let body = snap::raw::Decoder::new().decompress_vec(&packed.body).map_err(|why| unusable(&url, why))?;
-            serde_json::from_slice(&body).map_err(|why| unusable(&url, why))
-        };
-        parse::<AttestationList>(&page)?.attestations.into_iter().map(bundle).collect()
     }
 }
 
@@ -152,7 +145,7 @@ fn as_bundle(attestation: &Value) -> Value {
     })
 }
 
-/// A mirror that knows no such address may answer with a page of its own.
+/// A mirror that does not know the address may answer with a page of its own, which counts as "not implemented".
 fn parse<T: DeserializeOwned>(page: &Page) -> Result<T, Failure> {
     let unknown = |why| Failure::like(StatusCode::NOT_IMPLEMENTED, unusable(&page.url, why).error);
     serde_json::from_slice(&page.body).map_err(unknown)

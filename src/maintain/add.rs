@@ -1,0 +1,107 @@
+//! Puts new tools in the manifest.
+
+use super::{
+    check::lint,
+    context::{MaintainContext, ToolContext},
+    discover::{self, AddOptions, CatalogCopy, Request, Spec},
+    edit::{Editor, require_absent},
+    helpers,
+    pipeline::{self, Probed, Proposal},
+    report::{EditOutcome, PinDetails},
+};
+use crate::{
+    manifest,
+    model::{Code, Event, Result, ToolName},
+    ops::{Status, ToolReport},
+    sys::interrupt,
+};
+
+pub fn add(context: &MaintainContext, mut editor: Editor, specs: &[Spec], options: &AddOptions) -> Result<EditOutcome> {
+    options.validate(specs)?;
+    let mut wanted = Vec::new();
+    for spec in specs {
+        wanted.push((options.name_for(spec)?, spec));
+    }
+    wanted.sort_by_key(|(name, _)| !helpers::is_helper(name));
+
+    let mut reports = Vec::new();
+    for (name, spec) in &wanted {
+        let manifest = editor.manifest();
+        let reporter = context.reporter.about(name.as_str());
+        let mut tool_context = context.for_tool(&manifest, options.policy.policy(&manifest, None), reporter);
+        tool_context.allow.no_probe = options.no_probe;
+
+        let request = Request::new(&tool_context, options, name);
+        let outcome = if spec.is_for_catalog(options) {
+            add_from_catalog(&request, &mut editor, spec)
+        } else {
+            discover::propose(&request, spec)
+                .and_then(|proposals| add_first_usable(&tool_context, &mut editor, proposals))
+        };
+        reports.push(outcome.unwrap_or_else(|error| ToolReport::new(name, None, Status::Failed).with_error(error)));
+        reporter.send(Event::Done);
+        if interrupt::check().is_err() {
+            break;
+        }
+    }
+    Ok(lint::finish_edit(editor, None, reports, context.reporter))
+}
+
+/// Pins the first proposal. The next one is tried only if the builds of the one before hold no program.
+pub(super) fn add_first_usable(
+    context: &ToolContext,
+    editor: &mut Editor,
+    proposals: Vec<Proposal>,
+) -> Result<ToolReport<PinDetails>> {
+    let mut last_error = Code::NoArtifact.because("there is nothing to pin");
+    for proposal in proposals {
+        require_absent(context.manifest, &proposal.draft.name)?;
+        match pipeline::run(context, proposal) {
+            Ok(probed) => return save(editor, probed, None),
+            Err(error) if error.code == Code::NotInArchive => last_error = error,
+            Err(error) => return Err(error),
+        }
+    }
+    Err(last_error)
+}
+
+/// At the catalog's own version this needs no network, since those digests have been checked already.
+fn add_from_catalog(request: &Request, editor: &mut Editor, spec: &Spec) -> Result<ToolReport<PinDetails>> {
+    let context = request.context;
+    require_absent(context.manifest, request.name)?;
+    let catalog = manifest::catalog()?;
+    let copy = CatalogCopy::new(request, &catalog)?;
+    let original = copy.original;
+
+    let report = match spec.exact_version()? {
+        Some(version) if version != original.tool.version => {
+            let probed = copy.propose_at(context, &version).and_then(|proposal| pipeline::run(context, proposal));
+            let probed = probed.map_err(|error| discover::advise_on_catalog_version(original, &version, error))?;
+            save(editor, probed, Some(original))?
+        }
+        _ => {
+            let lock = copy.lock_text(context)?;
+            editor.add(copy.draft, Some(original), lock)?;
+            ToolReport::of_pin(original, Status::Added)
+        }
+    };
+    if discover::is_private_runtime(request.name) {
+        context.reporter.note(private_runtime_note(request.name));
+    }
+    Ok(report)
+}
+
+fn private_runtime_note(runtime: &ToolName) -> String {
+    format!(
+        "this pin is a private runtime for other tools, so it stays off PATH; \
+         remove its `optional = true` to make `{runtime}` itself a command"
+    )
+}
+
+fn save(editor: &mut Editor, probed: Probed, original: Option<manifest::Pin>) -> Result<ToolReport<PinDetails>> {
+    let mut outcome = probed.into_outcome();
+    outcome.details.previous_version = None;
+    let lock = outcome.lock_text()?;
+    editor.add(outcome.draft.clone(), original, lock)?;
+    Ok(outcome.into_report(Status::Added))
+}
