@@ -47,6 +47,11 @@ pub struct TreeWriter {
     tree: Tree,
     /// Some of the archive's other directories, to suggest if nothing is found below `root`.
     suggested_roots: BTreeSet<InnerPath>,
+    /// The entries that are in `tree` but not on disk, because this filesystem takes their names for those of others.
+    unwritten: BTreeSet<InnerPath>,
+    /// The error for the first of those.
+    case_clash: Option<Error>,
+    allows_case_clashes: bool,
     // The totals so far, for the limits.
     members: usize,
     path_bytes: u64,
@@ -61,6 +66,9 @@ impl TreeWriter {
             root,
             tree: Tree::new(),
             suggested_roots: BTreeSet::new(),
+            unwritten: BTreeSet::new(),
+            case_clash: None,
+            allows_case_clashes: false,
             members: 0,
             path_bytes: 0,
             file_bytes: 0,
@@ -69,6 +77,11 @@ impl TreeWriter {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Accepts a tree that is incomplete on disk, where the filesystem cannot tell some of its names apart.
+    pub fn allow_case_clashes(&mut self) {
+        self.allows_case_clashes = true;
     }
 
     /// Writes one member. `name` is its path in the archive, exactly as the archive has it.
@@ -119,18 +132,17 @@ impl TreeWriter {
     pub fn copy_file(&mut self, original: &Path, path: &InnerPath, executable: bool) -> Result<()> {
         self.ensure_dir(&path.parent())?;
         let original = fs::File::open(original)?;
-        let mut file = self.create_file(path, executable)?;
-
-        let content = if files::try_clone(&original, &file) {
-            Content { size: file.metadata()?.len(), blake3: hash_file(file.path())? }
-        } else {
-            write_and_hash(&mut file, &mut io::BufReader::with_capacity(BUFFER_BYTES, original))?
+        let content = match self.create_file(path, executable)? {
+            Some(file) if files::try_clone(&original, &file) => {
+                Content { size: file.metadata()?.len(), blake3: hash_file(file.path())? }
+            }
+            file => write_and_hash(file, &mut io::BufReader::with_capacity(BUFFER_BYTES, original))?,
         };
         self.record(path.clone(), TreeEntry::File { size: content.size, executable, blake3: content.blake3 })
     }
 
     /// Creates the links, and returns everything that was written.
-    pub fn finish(self) -> Result<Tree> {
+    pub fn finish(mut self) -> Result<Tree> {
         if self.tree.is_empty() && !self.root.is_top() {
             let suggestions = comma_list(&self.suggested_roots);
             return Err(Code::NotInArchive
@@ -138,8 +150,14 @@ impl TreeWriter {
                 .hint("correct `root` in the manifest"));
         }
 
-        for (path, target) in links_in(&self.tree) {
-            os::link(Path::new(target), &self.dir.join(path)).map_err(|error| self.explain_clash(path, error))?;
+        let links: Vec<_> = links_in(&self.tree).map(|(path, target)| (path.clone(), PathBuf::from(target))).collect();
+        for (path, target) in links {
+            self.create_entry(&path, |on_disk| os::link(&target, on_disk))?;
+        }
+        if !self.allows_case_clashes
+            && let Some(error) = self.case_clash
+        {
+            return Err(error);
         }
         require_links_inside(&self.dir, &self.tree)?;
         Ok(self.tree)
@@ -160,7 +178,7 @@ impl TreeWriter {
             None if path.is_top() => Ok(()),
             None => {
                 self.ensure_dir(&path.parent())?;
-                files::create_dir(&self.dir.join(path)).map_err(|error| self.explain_clash(path, error))?;
+                self.create_entry(path, files::create_dir)?;
                 self.record(path.clone(), TreeEntry::Dir)
             }
         }
@@ -170,23 +188,25 @@ impl TreeWriter {
     fn remove_earlier_member(&mut self, path: &InnerPath) -> Result<()> {
         match self.tree.remove(path) {
             Some(TreeEntry::Dir) => Err(both_dir_and_not(path)),
-            Some(TreeEntry::File { .. }) => Ok(fs::remove_file(self.dir.join(path))?),
-            Some(TreeEntry::Link(_)) | None => Ok(()),
+            Some(TreeEntry::File { .. }) if !self.unwritten.contains(path) => Ok(fs::remove_file(self.dir.join(path))?),
+            _ => Ok(()),
         }
     }
 
     /// Returns the number of bytes that were written.
     fn write_file(&mut self, path: &InnerPath, executable: bool, body: &mut dyn BufRead) -> Result<u64> {
-        let mut file = self.create_file(path, executable)?;
-        let Content { size, blake3 } = write_and_hash(&mut file, body)?;
+        let file = self.create_file(path, executable)?;
+        let Content { size, blake3 } = write_and_hash(file, body)?;
         self.record(path.clone(), TreeEntry::File { size, executable, blake3 })?;
         Ok(size)
     }
 
-    fn create_file(&mut self, path: &InnerPath, executable: bool) -> Result<fs::File> {
+    fn create_file(&mut self, path: &InnerPath, executable: bool) -> Result<Option<fs::File>> {
         self.remove_earlier_member(path)?;
-        let file = fs::File::create_new(self.dir.join(path)).map_err(|error| self.explain_clash(path, error))?;
-        os::set_file_mode(&file, TreeEntry::mode(executable))?;
+        let file = self.create_entry(path, |on_disk| fs::File::create_new(on_disk))?;
+        if let Some(file) = &file {
+            os::set_file_mode(file, TreeEntry::mode(executable))?;
+        }
         Ok(file)
     }
 
@@ -219,8 +239,13 @@ impl TreeWriter {
         match self.tree.get(&original).cloned() {
             // When tar is given a file twice, it writes the second as a link to itself.
             Some(_) if original == *path => Ok(()),
-            Some(TreeEntry::File { size, executable, .. }) => {
+            Some(entry @ TreeEntry::File { size, executable, .. }) => {
                 self.count_file_bytes(size)?;
+                if self.unwritten.contains(&original) {
+                    self.remove_earlier_member(path)?;
+                    self.unwritten.insert(path.clone());
+                    return self.record(path.clone(), entry);
+                }
                 self.copy_file(&self.dir.join(&original), path, executable)
             }
             Some(TreeEntry::Link(target)) => self.add_symlink(path.clone(), target.as_bytes()),
@@ -228,24 +253,35 @@ impl TreeWriter {
         }
     }
 
-    /// Explains a failure to create `path`, if another name in the tree differs from it only in case. Most filesystems
-    /// of macOS and Windows treat the two as the same.
-    fn explain_clash(&self, path: &InnerPath, error: io::Error) -> Error {
-        if error.kind() != io::ErrorKind::AlreadyExists {
-            return error.into();
+    /// Has `create` make the entry on disk. Returns `None` if the filesystem takes its name for that of another entry,
+    /// as those of macOS and Windows do with names that differ only in case. `finish` decides whether that matters.
+    fn create_entry<T>(&mut self, path: &InnerPath, create: impl FnOnce(&Path) -> io::Result<T>) -> Result<Option<T>> {
+        if !self.unwritten.contains(path) && !self.unwritten.contains(&path.parent()) {
+            let error = match create(&self.dir.join(path)) {
+                Ok(created) => return Ok(Some(created)),
+                Err(error) => error,
+            };
+            if error.kind() != io::ErrorKind::AlreadyExists {
+                return Err(error.into());
+            }
+            if self.case_clash.is_none() {
+                self.case_clash = Some(self.explain_case_clash(path).ok_or(error)?);
+            }
         }
+        self.unwritten.insert(path.clone());
+        Ok(None)
+    }
+
+    fn explain_case_clash(&self, path: &InnerPath) -> Option<Error> {
         let lower_case = path.as_str().to_lowercase();
-        let Some(other) = self.tree.keys().find(|other| *other != path && other.as_str().to_lowercase() == lower_case)
-        else {
-            return error.into();
-        };
-        Code::Io
-            .because(format!(
-                "the archive has both {:?} and {:?}, which are one name here",
-                other.as_str(),
-                path.as_str()
-            ))
-            .hint("choose a `root` that leaves one out, or a filesystem that tells letter case apart")
+        let other = self.tree.keys().find(|other| *other != path && other.as_str().to_lowercase() == lower_case)?;
+        let message =
+            format!("the archive has both {:?} and {:?}, which are one name here", other.as_str(), path.as_str());
+        Some(
+            Code::Io
+                .because(message)
+                .hint("choose a `root` that leaves one out, or a filesystem that tells letter case apart"),
+        )
     }
 
     fn record(&mut self, path: InnerPath, entry: TreeEntry) -> Result<()> {
@@ -272,7 +308,8 @@ struct Content {
     blake3: [u8; 32],
 }
 
-fn write_and_hash(file: &mut fs::File, body: &mut dyn BufRead) -> Result<Content> {
+/// Without a file, the body is only hashed.
+fn write_and_hash(mut file: Option<fs::File>, body: &mut dyn BufRead) -> Result<Content> {
     let mut hasher = blake3::Hasher::new();
     let mut writeback = Writeback::default();
     loop {
@@ -282,10 +319,12 @@ fn write_and_hash(file: &mut fs::File, body: &mut dyn BufRead) -> Result<Content
             break;
         }
         hasher.update(chunk);
-        file.write_all(chunk)?;
+        if let Some(file) = &mut file {
+            file.write_all(chunk)?;
+            writeback.advance(file, hasher.count())?;
+        }
         let count = chunk.len();
         body.consume(count);
-        writeback.advance(file, hasher.count())?;
     }
     writeback.finish()?;
     Ok(Content { size: hasher.count(), blake3: hasher.finalize().into() })

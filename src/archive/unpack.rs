@@ -107,6 +107,11 @@ fn single_file_name(command: &CommandName, start: &[u8]) -> InnerPath {
 }
 
 impl Pending {
+    /// For a tree of which only the digest is wanted, so that it need not be complete on disk.
+    pub fn allow_case_clashes(&mut self) {
+        self.writer.allow_case_clashes();
+    }
+
     pub fn is_one_file(&self) -> bool {
         matches!(self.content, PendingContent::SingleFile(_))
     }

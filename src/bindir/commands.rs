@@ -156,7 +156,7 @@ fn put_back(slot: &Slot, command: &CommandName, reporter: Reporter) -> Result<()
     while files::is_present(&place)? {
         place.as_mut_os_string().push(".before-hatpin");
     }
-    fs::rename(saved, &place)?;
+    os::rename(&saved, &place)?;
     reporter.note(format!("put back {}", place.display()));
     Ok(())
 }

@@ -136,7 +136,7 @@ fn repair(shared: &SharedRuntime, good_copy: &Path) -> io::Result<()> {
                 files::remove(path)?;
                 replaced.push(path);
             }
-            fs::rename(good, path)?;
+            os::rename(&good, path)?;
         }
     }
     set_times(shared)

@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fs_err as fs;
-
 use super::{
     BIN, BuiltTree, RUNTIME, TREE, build, modules,
     runtime::{self, ChosenRuntime},
@@ -17,7 +15,7 @@ use crate::{
     archive,
     model::{Code, Commands, Digest, Error, InnerPath, PinnedRuntime, Reporter, Result, Runtime, Tree, comma_list},
     plan::{LockedPackage, PackagePlan, PackageSet, Plan},
-    sys::files,
+    sys::{files, os},
 };
 
 /// What `wheels` and `modules` need in order to lay out their packages.
@@ -123,7 +121,7 @@ impl RuntimeTree {
         let command = runtime::command_of(&built, plan.tool.as_str())?;
         // On Windows the system would not follow a link.
         let command = archive::resolve(&built.files, command).unwrap_or_else(|| command.clone());
-        fs::rename(built.tree(), dir.join(RUNTIME))?;
+        os::rename(&built.tree(), &dir.join(RUNTIME))?;
 
         let pin = PinnedRuntime { version: plan.version.clone(), sha256: built.sha256 };
         Ok(Self { pin, command, files: built.files })

@@ -77,7 +77,7 @@ fn unpack(
 ) -> Result<(BuiltTree, u64)> {
     let downloads: Vec<_> = alternatives.iter().map(|alternative| &alternative.download).collect();
     let tree = dir.join(TREE);
-    let acquired = acquirer.acquire(&downloads, reporter, &mut |index, bytes| {
+    let mut acquired = acquirer.acquire(&downloads, reporter, &mut |index, bytes| {
         // An earlier attempt may have unpacked bytes that were then rejected.
         files::remove(&tree)?;
         archive::unpack(bytes, &tree, &alternatives[index].layout, &plan.tool)
@@ -87,6 +87,9 @@ fn unpack(
         reporter.step(format!("verified SHA-256 {}", acquired.sha256));
     }
 
+    if plan.is_only_measured {
+        acquired.value.allow_case_clashes();
+    }
     let mut unpacked = acquired.value.finish(layout, &plan.tool)?;
     if plan.tool.as_str() == wheels::PYTHON {
         bytecode::remove_shipped(&tree, &mut unpacked.tree)?;

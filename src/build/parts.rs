@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use fs_err as fs;
-
 use super::BuiltTree;
 use crate::{
     acquire::{Acquirer, require_tree},
@@ -11,7 +9,7 @@ use crate::{
     model::{Code, Error, InnerPath, Reporter, Result, Source, Tree, TreeEntry},
     plan::{Alternative, Part, Plan},
     registry::pypi::file_name,
-    sys::files,
+    sys::{files, os},
 };
 
 pub(super) fn add(plan: &Plan, built: &mut BuiltTree, acquirer: &Acquirer, reporter: Reporter) -> Result<()> {
@@ -61,7 +59,7 @@ fn add_part(
         if files::is_present(&tree.join(&destination))? {
             return Err(clash(source, &format!("`{destination}`")));
         }
-        fs::rename(scratch.join(path), tree.join(&destination))?;
+        os::rename(&scratch.join(path), &tree.join(&destination))?;
         built.files.insert(destination, entry);
     }
 

@@ -10,7 +10,7 @@ use fs_err as fs;
 use super::{BLOBS, Cache, PARTIALS, SOURCES, ServedBy};
 use crate::{
     model::{Digest, Reporter, Result, Source},
-    sys::{FileLock, files},
+    sys::{FileLock, files, os},
 };
 
 /// A download on its way into the cache. What it holds outlives the process, to be resumed.
@@ -74,7 +74,7 @@ impl Partial<'_> {
             files::widen_mode(&record, 0o644)?;
         }
         files::widen_mode(&self.path, 0o644)?;
-        fs::rename(&self.path, self.cache.blob(sha256))?;
+        os::rename(&self.path, &self.cache.blob(sha256))?;
         self.stored = true;
         Ok(())
     }

@@ -33,7 +33,9 @@ fn applies(option: &str, command: &str) -> bool {
         "manifest" => edits || reads_pins || is_among(&["prune", "trust"]),
         "local" | "global" => edits || is_among(&["outdated", "check"]),
         "catalog" => reads_pins,
-        "bin_dir" => is_among(&["install", "image", "list", "verify", "rollback", "uninstall", "run", "env", "which"]),
+        "bin_dir" => {
+            is_among(&["install", "image", "list", "verify", "rollback", "uninstall", "run", "env", "which", "sbom"])
+        }
         "target" => (reads_pins && !is_among(&["run", "env", "which", "outdated"])) || is_among(&["add", "import"]),
         "cache_dir" | "no_cache" => downloads || is_among(&["dir", "prune", "list", "which", "verify"]),
         "shared_cache" => gets_tools,

@@ -12,7 +12,10 @@ use pep508_rs::{MarkerTree, pep440_rs};
 pub use ranges::{NodeRange, PythonRange};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Code, Digest, Error, InnerPath, PackageName, Platform, Result, Source, Version, WheelName};
+use crate::model::{
+    Code, Digest, Error, InnerPath, PackageName, Platform, Result, Source, Version, WheelName, conflict_marker,
+    shortened,
+};
 
 /// The content of `locks/TOOL.toml`. A Python tool fills `pypi`, and a Node tool fills `npm`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -148,7 +151,10 @@ impl Lock {
                 return Ok(lock);
             }
             Ok(_) => Code::BadLock.because(format!("{file} has no usable `format` and `targets`")),
-            Err(error) => Code::BadLock.because(error.message()).at(file, text, error.span().unwrap_or(0..0)),
+            Err(error) => match conflict_marker(text) {
+                Some(marker) => Code::BadLock.because("this lock has a merge conflict").at(file, text, marker),
+                None => Code::BadLock.because(shortened(error.message())).at(file, text, error.span().unwrap_or(0..0)),
+            },
         };
 
         // A newer format is the real cause of any other error.

@@ -28,7 +28,7 @@ pub fn add(context: &MaintainContext, mut editor: Editor, specs: &[Spec], option
     for (name, spec) in &wanted {
         let manifest = editor.manifest();
         let reporter = context.reporter.about(name.as_str());
-        let mut tool_context = context.for_tool(&manifest, options.policy.policy(&manifest, None), reporter);
+        let mut tool_context = context.for_tool(&manifest, options.policy.policy(&manifest, name), reporter);
         tool_context.allow.no_probe = options.no_probe;
 
         let request = Request::new(&tool_context, options, name);
@@ -38,6 +38,11 @@ pub fn add(context: &MaintainContext, mut editor: Editor, specs: &[Spec], option
             discover::propose(&request, spec)
                 .and_then(|proposals| add_first_usable(&tool_context, &mut editor, proposals))
         };
+        if outcome.is_ok()
+            && let Some(other) = manifest.find_with_included(name)
+        {
+            reporter.note(format!("here, this pin replaces the one in {}", other.manifest.origin));
+        }
         reports.push(outcome.unwrap_or_else(|error| ToolReport::new(name, None, Status::Failed).with_error(error)));
         reporter.send(Event::Done);
         if interrupt::check().is_err() {
@@ -80,6 +85,13 @@ fn add_from_catalog(request: &Request, editor: &mut Editor, spec: &Spec) -> Resu
             save(editor, probed, Some(original))?
         }
         _ => {
+            context.require_allowed(request.name, &original.tool.version)?;
+            if spec.exact_version()?.is_none() {
+                let name = request.name;
+                context.reporter.note(format!(
+                    "this is the catalog's version; `hatpin outdated {name}` shows if there is a newer one"
+                ));
+            }
             let lock = copy.lock_text(context)?;
             editor.add(copy.draft, Some(original), lock)?;
             ToolReport::of_pin(original, Status::Added)

@@ -13,7 +13,7 @@ use crate::{
     acquire::Acquirer,
     build::wheels::Metadata,
     manifest::{self, FILE_NAME, Manifest, Origin},
-    model::{Reporter, Result, Source},
+    model::{Reporter, Result, Source, ToolName, Version},
     ops::Context,
     registry::Memo,
 };
@@ -82,6 +82,14 @@ impl ToolContext<'_> {
     /// An acquirer that finds wheels on the index pages that were already read for this tool.
     pub fn acquirer(&self) -> Acquirer<'_> {
         Acquirer { index: &self.upstreams.index, ..self.run.acquirer }
+    }
+
+    /// Refuses to pin a version that a manifest denies.
+    pub fn require_allowed(&self, tool: &ToolName, version: &Version) -> Result<()> {
+        match self.manifest.denial(tool, version) {
+            Some(denial) => Err(denial.hint(format!("name another version, as in {tool}@VERSION"))),
+            None => Ok(()),
+        }
     }
 
     /// Format 1 has no keys for signers, tree digests or variables, so the checks that need them are left out.

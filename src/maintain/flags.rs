@@ -1,7 +1,10 @@
 //! The flags that several of the maintaining commands share.
 
 use super::upstream::Policy;
-use crate::manifest::{Age, Manifest, Tool};
+use crate::{
+    manifest::{Age, Manifest},
+    model::ToolName,
+};
 
 /// The flags that decide which release is chosen. They take precedence over the manifest's keys.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -19,13 +22,15 @@ pub struct PolicyFlags {
 
 impl PolicyFlags {
     /// Combines the flags with the keys of the manifest, and of the tool if it is pinned already.
-    pub fn policy(&self, manifest: &Manifest, tool: Option<&Tool>) -> Policy {
+    pub fn policy(&self, manifest: &Manifest, name: &ToolName) -> Policy {
+        let tool = manifest.find(name).map(|pin| pin.tool);
         let min_age = self.min_age.or(tool.and_then(|tool| tool.min_age)).or(manifest.document.min_age);
         Policy {
             range: self.range.clone().or_else(|| tool?.range.clone()),
             min_age: min_age.map(|age| age.0).unwrap_or_default(),
             prerelease: self.prerelease || tool.is_some_and(|tool| tool.prerelease),
-            ..Policy::default()
+            denied: manifest.denied_versions(name),
+            cutoff: None,
         }
     }
 }

@@ -73,7 +73,7 @@ fn import_entry(
     }
 
     // The lock has chosen the versions already, so the manifest's `min_age` does not apply.
-    let mut policy = PolicyFlags::default().policy(&manifest, None);
+    let mut policy = PolicyFlags::default().policy(&manifest, name);
     policy.min_age = Default::default();
     let mut tool_context = context.for_tool(&manifest, policy, reporter);
     tool_context.allow.no_probe = no_probe;

@@ -34,7 +34,7 @@ pub fn outdated(
     flags: &PolicyFlags,
 ) -> Result<Vec<ToolReport<OutdatedDetails>>> {
     let compare = |&pin: &Pin, reporter: Reporter| {
-        let context = context.for_tool(manifest, flags.policy(manifest, Some(pin.tool)), reporter);
+        let context = context.for_tool(manifest, flags.policy(manifest, pin.name), reporter);
         match newest::compare(&context, pin, !names.is_empty()) {
             Ok(comparison) => report(pin, comparison),
             Err(error) => ToolReport::failed(pin, error),

@@ -32,7 +32,8 @@ pub enum Machine {
 }
 
 impl ScratchBuild {
-    pub fn build(context: &ToolContext, plan: Plan, machine: Machine, reporter: Reporter) -> Result<Self> {
+    pub fn build(context: &ToolContext, mut plan: Plan, machine: Machine, reporter: Reporter) -> Result<Self> {
+        plan.is_only_measured = machine == Machine::Other;
         let cache_mode = match machine {
             Machine::This => context.run.acquirer.cache_mode,
             Machine::Other => CacheMode::Off("it is for another machine"),

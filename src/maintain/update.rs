@@ -55,7 +55,7 @@ pub fn update(context: &MaintainContext, mut editor: Editor, options: &UpdateOpt
     for pin in pins {
         let manifest = editor.manifest();
         let reporter = context.reporter.about(pin.name.as_str());
-        let mut tool_context = context.for_tool(&manifest, options.policy.policy(&manifest, Some(pin.tool)), reporter);
+        let mut tool_context = context.for_tool(&manifest, options.policy.policy(&manifest, pin.name), reporter);
         tool_context.allow = options.allow;
 
         let outcome = match choose_version(&tool_context, pin, wanted_by_name.get(pin.name).copied()) {

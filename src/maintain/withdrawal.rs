@@ -1,4 +1,4 @@
-//! Finds out whether a publisher has withdrawn a version: by deprecating it, yanking it or deleting it.
+//! Finds out whether a version has been withdrawn: deprecated, yanked or deleted by its publisher, or denied by a manifest.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -32,10 +32,16 @@ pub enum WithdrawalKind {
     Deprecated,
     Yanked,
     Gone,
+    Denied,
 }
 
 /// Asks each kind of source that the pin has. A source that cannot be asked gets a warning, and never counts as gone.
 pub fn of_pin(context: &ToolContext, pin: Pin) -> Result<Option<Withdrawal>> {
+    if pin.denial(pin.name, &pin.tool.version).is_some() {
+        let source = format!("{} {}", pin.name, pin.tool.version);
+        return Ok(Some(Withdrawal { kind: WithdrawalKind::Denied, source, reason: None }));
+    }
+
     let mut asked_kinds = BTreeSet::new();
     let mut answers = Vec::new();
     for file in own_files::of_pin(pin)? {
@@ -149,6 +155,7 @@ impl fmt::Display for WithdrawalKind {
             Self::Deprecated => "deprecated",
             Self::Yanked => "yanked",
             Self::Gone => "gone",
+            Self::Denied => "denied",
         })
     }
 }

@@ -27,6 +27,17 @@ impl TryFrom<String> for DeniedVersion {
 }
 
 impl Manifest {
+    /// Every version of `tool` that this manifest, or any that it refers to, denies.
+    pub fn denied_versions(&self, tool: &ToolName) -> Vec<Version> {
+        let entries = self.document.deny.iter().flat_map(|entries| entries.get_ref()).map(|entry| entry.get_ref());
+        let mut versions: Vec<_> =
+            entries.filter(|entry| entry.tool == *tool).map(|entry| entry.version.clone()).collect();
+        for other in self.includes.files.iter().chain(self.shared_manifest.as_deref()) {
+            versions.extend(other.denied_versions(tool));
+        }
+        versions
+    }
+
     /// The refusal of this version, if this manifest or any that it refers to denies it. The error shows that line.
     pub fn denial(&self, tool: &ToolName, version: &Version) -> Option<Error> {
         for entry in self.document.deny.iter().flat_map(|entries| entries.get_ref()) {

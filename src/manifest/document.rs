@@ -15,7 +15,7 @@ use crate::{
     lock::{Ecosystem, ExtraPackage, Lock, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild},
     model::{
         Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Signer, Signers, Source, SourceKind,
-        Target, ToolName, TreeDigest, Variables, Version,
+        Target, ToolName, TreeDigest, Variables, Version, shortened,
     },
     probe::Probe,
 };
@@ -296,8 +296,17 @@ impl std::str::FromStr for Age {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        humantime::parse_duration(text.trim())
-            .map(Self)
-            .map_err(|_| format!("{text:?} is not an age: write a number and a unit, such as 3d or 12h"))
+        // The parser can overflow and panic near the limit of 64 bits. Numbers of this size, in years, stay below it.
+        const MAX_DIGITS: usize = 10;
+        const MAX_BYTES: usize = 64;
+
+        let is_bounded = text.len() <= MAX_BYTES
+            && text
+                .split(|c: char| !c.is_ascii_digit() && !c.is_whitespace())
+                .all(|number| number.chars().filter(char::is_ascii_digit).count() <= MAX_DIGITS);
+        if is_bounded && let Ok(age) = humantime::parse_duration(text.trim()) {
+            return Ok(Self(age));
+        }
+        Err(format!("{:?} is not an age: write a number and a unit, such as 3d or 12h", shortened(text)))
     }
 }

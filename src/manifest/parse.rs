@@ -6,7 +6,7 @@ use toml::Spanned;
 use super::{
     Document, LOCAL_FILE_NAME, Manifest, Origin, ProjectFiles, document::FORMAT, include, locate, validate::validate,
 };
-use crate::model::{Code, Error, Result, closest_match};
+use crate::model::{Code, Error, Result, closest_match, conflict_marker, shortened};
 
 /// Parses and validates a manifest, and reads the files that it refers to.
 pub fn parse(origin: Origin, text: String) -> Result<Manifest> {
@@ -66,7 +66,14 @@ fn check_format(format: Option<&Spanned<u64>>, origin: &Origin, text: &str) -> R
 }
 
 fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
-    let mut error = Code::BadManifest.because(cause.message()).at(origin, text, cause.span().unwrap_or(0..0));
+    if let Some(marker) = conflict_marker(text) {
+        return Code::BadManifest.because("this file has a merge conflict").at(origin, text, marker).hint(
+            "keep one side whole for each tool, since its version and its digests belong together; \
+             then remove the markers and run `hatpin check`",
+        );
+    }
+    let mut error =
+        Code::BadManifest.because(shortened(cause.message())).at(origin, text, cause.span().unwrap_or(0..0));
     let line = error.excerpt.as_ref().map(|excerpt| excerpt.text.clone()).unwrap_or_default();
     // Serde quotes the unknown key first, then every known one.
     let mut quoted = cause.message().split('`').skip(1).step_by(2);
@@ -74,7 +81,7 @@ fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
     if cause.message().starts_with("unknown field") {
         let key = quoted.next().unwrap_or_default();
         let known: Vec<_> = quoted.collect();
-        error.message = format!("unknown key `{key}`");
+        error.message = format!("unknown key `{}`", shortened(key));
         error.hint = Some(match closest_match(key, known.iter().copied()) {
             Some(likely) => format!("did you mean `{likely}`? If not, a newer hatpin may know this key"),
             None => format!("a newer hatpin may know it; the keys here are {}", known.join(", ")),
@@ -87,7 +94,7 @@ fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
         error.hint = Some("replace the typographic quotes with plain ones: \"".to_owned());
     } else if let Some((key, value)) = unquoted_text(&line) {
         error.message = format!("`{key}` must be a string");
-        error.hint = Some(format!("quote it: {key} = \"{value}\""));
+        error.hint = Some(format!("quote it: {key} = \"{}\"", shortened(value)));
     } else if let Some(odd) = line.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || *c == '\u{200b}')) {
         error.hint = Some(format!("this line holds the invisible character U+{:04X}: retype it", u32::from(odd)));
     }

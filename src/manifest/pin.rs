@@ -8,7 +8,10 @@ use std::{
 use super::{Artifact, LOCAL_FILE_NAME, Manifest, Origin, RuntimeChoice, Tool, locate::read_text};
 use crate::{
     lock::Lock,
-    model::{Code, CommandName, Error, Platform, Result, SourceKind, Target, ToolName, Version, comma_list},
+    model::{
+        Code, CommandName, Error, PackageUrl, Platform, Result, Source, SourceKind, Target, ToolName, Version,
+        comma_list,
+    },
 };
 
 pub(super) const LOCKS_DIR: &str = "locks";
@@ -121,9 +124,33 @@ impl<'m> Pin<'m> {
         let ranked = targets.iter().filter_map(|target| Some((target.rank(machine)?, *target)));
         ranked.min().map(|(_, target)| target).ok_or_else(|| {
             let filtered = if kind.is_some() { " that --source allows" } else { "" };
+            let mut hint = format!("the pinned targets{filtered} are: {}", comma_list(&targets));
+            if kind.is_none()
+                && let Some(advice) = self.how_to_pin_for(machine)
+            {
+                hint += &format!("\n{advice}");
+            }
             Code::NoArtifact
                 .because(format!("{} {} has no artifact for {machine}{filtered}", self.name, self.tool.version))
-                .hint(format!("the pinned targets{filtered} are: {}", comma_list(&targets)))
+                .hint(hint)
+        })
+    }
+
+    /// How to pin the tool afresh from its GitHub release, which may have builds that this pin lacks.
+    fn how_to_pin_for(self, machine: Platform) -> Option<String> {
+        let Self { name, tool, .. } = self;
+        let release = self.artifacts(None).find_map(|artifact| match artifact.source(&tool.version) {
+            Ok(Source::Url(url)) => PackageUrl::of_github_asset(&url),
+            _ => None,
+        })?;
+        let add = format!("hatpin add github:{}@{} --name {name}", release.package_name(), tool.version);
+        Some(match self.manifest.origin {
+            Origin::Catalog => {
+                format!("if its makers publish a build for {machine}, pin that with `{add} --target {machine}`")
+            }
+            Origin::File(_) => {
+                format!("if its makers publish a build for {machine}, run `hatpin remove {name}` and then `{add}`")
+            }
         })
     }
 

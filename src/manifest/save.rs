@@ -20,14 +20,14 @@ use crate::{
 /// The right to change a manifest. Its file is there only while an edit is under way, or was cut short.
 pub struct ManifestLock {
     manifest: PathBuf,
-    /// Behind any link, which is to stay one.
+    /// The file behind any link. It is replaced, so that the link stays a link.
     real: PathBuf,
     _held: FileLock,
 }
 
 pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
     // Whoever may not write there cannot finish it, and is told of the lock that does not match.
-    let marker = turn_path(manifest);
+    let marker = marker_path(manifest);
     if marker.parent().is_some_and(|dir| os::may_write(&Path::new(".").join(dir))) && files::is_present(&marker)? {
         ManifestLock::take(manifest, || {})?.end()?;
     }
@@ -36,10 +36,11 @@ pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
 
 impl ManifestLock {
     pub fn take(manifest: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let held = FileLock::acquire(&turn_path(manifest), on_wait)?;
+        let held = FileLock::acquire(&marker_path(manifest), on_wait)?;
         let real = files::if_present(fs::canonicalize(manifest))?.unwrap_or_else(|| manifest.to_owned());
-        let turn = Self { manifest: manifest.to_owned(), real, _held: held };
-        turn.settle().map(|()| turn)
+        let lock = Self { manifest: manifest.to_owned(), real, _held: held };
+        lock.settle()?;
+        Ok(lock)
     }
 
     /// An empty text removes that lock.
@@ -49,11 +50,13 @@ impl ManifestLock {
         for (tool, text) in locks {
             if !files::is_dir(&self.locks_dir())? {
                 files::create_dir(&self.locks_dir())?;
-                like.iter().for_each(|like| os::try_to_give_away(&self.locks_dir(), like));
+                if let Some(like) = &like {
+                    os::try_to_give_away(&self.locks_dir(), like);
+                }
             }
             write(&self.locks_dir().join(format!("{}{tool}", self.lock_prefix())), text, like.as_ref())?;
         }
-        fs::rename(draft_path(&self.real), &self.real).map_err(|error| {
+        os::rename(&draft_path(&self.real), &self.real).map_err(|error| {
             Code::Io
                 .because(error.to_string())
                 .hint("in a container, mount the manifest's directory and not the file alone")
@@ -64,7 +67,7 @@ impl ManifestLock {
     /// Completes a save that got as far as the manifest, and undoes any other.
     pub fn end(self) -> Result<()> {
         self.settle()?;
-        Ok(files::remove(&turn_path(&self.manifest))?)
+        Ok(files::remove(&marker_path(&self.manifest))?)
     }
 
     fn settle(&self) -> Result<()> {
@@ -77,7 +80,7 @@ impl ManifestLock {
             match (is_decided, fs::metadata(&draft)?.len()) {
                 (false, _) => files::remove(&draft)?,
                 (true, 0) => files::remove(&lock).and_then(|()| files::remove(&draft))?,
-                (true, _) => fs::rename(&draft, &lock)?,
+                (true, _) => os::rename(&draft, &lock)?,
             }
             sync_beside(&lock)?;
             // Fails while other locks are left.
@@ -99,7 +102,7 @@ fn draft_path(file: &Path) -> PathBuf {
     file.with_file_name(format!(".hatpin-edit-{}", file.file_name().unwrap_or_default().display()))
 }
 
-fn turn_path(manifest: &Path) -> PathBuf {
+fn marker_path(manifest: &Path) -> PathBuf {
     draft_path(manifest).with_added_extension("lock")
 }
 
@@ -111,7 +114,7 @@ fn write(path: &Path, text: &str, like: Option<&Metadata>) -> io::Result<()> {
         file.set_permissions(like.permissions())?;
     }
     file.write_all(text.as_bytes())?;
-    file.sync_all()?;
+    os::write_back(&file)?;
     sync_beside(path)
 }
 

@@ -78,6 +78,7 @@ fn refuse_newer_keys(manifest: &Manifest) -> Result<()> {
         }
         // These keys have no span of their own, so the error points at their table.
         for probe in &tool.probes {
+            refuse("stdin", probe.get_ref().stdin.as_ref().map(|_| probe.span()))?;
             refuse("confined", probe.get_ref().confined.map(|_| probe.span()))?;
         }
         refuse("signer", tool.signer.as_ref().map(|_| table.span()))?;

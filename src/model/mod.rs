@@ -32,7 +32,7 @@ pub use runtime::{PinnedRuntime, Runtime};
 pub use signer::{Publisher, Signer, Signers};
 pub use source::{Download, Expected, Source, SourceKind, redacted};
 pub use target::{Arch, Libc, Os, Platform, Target};
-pub use text::{closest_match, comma_list, shell_quoted, shortened};
+pub use text::{closest_match, comma_list, conflict_marker, shell_quoted, shortened};
 pub use tree::{Commands, Layout, Tree, TreeDigest, TreeEntry, Variables};
 pub use wheel::{PythonSeries, WheelName};
 

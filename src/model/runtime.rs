@@ -22,7 +22,7 @@ pub enum Runtime {
     },
 }
 
-/// A runtime that is installed inside the tool's own tree.
+/// A runtime that is installed along with the tool.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PinnedRuntime {
     pub version: Version,
@@ -30,6 +30,13 @@ pub struct PinnedRuntime {
 }
 
 impl Runtime {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Python { .. } => "python",
+            Self::Node { .. } => "node",
+        }
+    }
+
     pub fn pinned(&self) -> Option<&PinnedRuntime> {
         let (Self::Python { pinned, .. } | Self::Node { pinned, .. }) = self;
         pinned.as_ref()

@@ -44,3 +44,15 @@ pub fn closest_match<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) 
         .max_by(|(left, _), (right, _)| left.total_cmp(right))
         .map(|(_, word)| word)
 }
+
+/// The span of the first line with which git marks a merge conflict.
+pub fn conflict_marker(text: &str) -> Option<std::ops::Range<usize>> {
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        if ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
+            return Some(start..start + line.trim_end().len());
+        }
+        start += line.len();
+    }
+    None
+}

@@ -6,6 +6,7 @@ mod context;
 pub mod fetch;
 pub mod image;
 pub mod install;
+pub mod installed;
 pub mod list;
 mod lookup;
 mod pinned_files;

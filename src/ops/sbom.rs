@@ -11,70 +11,117 @@ use crate::{
     plan::{LockedPackage, PackagePlan, Plan, PlannedTool},
 };
 
+/// A CycloneDX document that is being put together.
+#[derive(Default)]
+pub(super) struct Document {
+    components: Vec<Value>,
+    dependencies: Vec<Value>,
+}
+
+impl Document {
+    /// Adds a tool and what it depends on. Each dependency's `bom-ref` is made unique by that of the tool.
+    pub fn add(&mut self, tool: Value, dependencies: Vec<Value>) {
+        let reference_of = |component: &Value| component["bom-ref"].as_str().unwrap_or_default().to_owned();
+        let mut references = Vec::new();
+        for mut dependency in dependencies {
+            dependency["bom-ref"] = json!(format!("{}/{}", reference_of(&tool), reference_of(&dependency)));
+            references.push(reference_of(&dependency));
+            self.components.push(dependency);
+        }
+        if !references.is_empty() {
+            self.dependencies.push(json!({ "ref": reference_of(&tool), "dependsOn": references }));
+        }
+        self.components.push(tool);
+    }
+
+    pub fn finish(mut self) -> Value {
+        self.components.sort_by_key(|component| component["bom-ref"].to_string());
+        self.dependencies.sort_by_key(|dependency| dependency["ref"].to_string());
+        let hatpin = json!({ "type": "application", "name": "hatpin", "version": env!("CARGO_PKG_VERSION") });
+        let mut sbom = json!({
+            "bomFormat": "CycloneDX",
+            "specVersion": "1.6",
+            "version": 1,
+            "metadata": { "tools": { "components": [hatpin] } },
+            "components": self.components,
+        });
+        if !self.dependencies.is_empty() {
+            sbom["dependencies"] = json!(self.dependencies);
+        }
+        sbom.sort_all_objects();
+        sbom
+    }
+}
+
 pub fn sbom(planned: Vec<PlannedTool>) -> Result<Value> {
-    let (mut components, mut dependencies) = (Vec::new(), Vec::new());
+    let mut document = Document::default();
     for PlannedTool { pin, plan } in planned {
         let plan = plan?;
-        components.push(component(pin, &plan));
-        if let Some(locked) = plan.locked() {
-            let parts = parts(pin, &plan, locked);
-            let references: Vec<_> = parts.iter().map(|part| &part["bom-ref"]).collect();
-            dependencies.push(json!({ "ref": reference(&plan), "dependsOn": references }));
-            components.extend(parts);
+        let mut dependencies = Vec::new();
+        if let Some(packages) = plan.locked() {
+            dependencies.extend(libraries(&plan, packages));
+            dependencies.extend(runtimes(pin, packages));
         }
+        document.add(component(pin, &plan), dependencies);
     }
-    components.sort_by_key(|component| component["bom-ref"].to_string());
-    dependencies.sort_by_key(|dependency| dependency["ref"].to_string());
-    let hatpin = json!({ "type": "application", "name": "hatpin", "version": env!("CARGO_PKG_VERSION") });
-    let mut sbom = json!({
-        "bomFormat": "CycloneDX",
-        "specVersion": "1.6",
-        "version": 1,
-        "metadata": { "tools": { "components": [hatpin] } },
-        "components": components,
-    });
-    if !dependencies.is_empty() {
-        sbom["dependencies"] = json!(dependencies);
-    }
-    sbom.sort_all_objects();
-    Ok(sbom)
+    Ok(document.finish())
 }
 
-fn reference(plan: &Plan) -> String {
-    format!("{}@{}/{}", plan.tool, plan.version, plan.target)
-}
-
-/// Each package that a lock adds, with the digests of all its builds for the target, and the runtime.
-fn parts(pin: Pin, plan: &Plan, locked: &PackagePlan) -> Vec<Value> {
+/// Each package that a lock adds, with the digests of all its builds for the target.
+fn libraries(plan: &Plan, packages: &PackagePlan) -> Vec<Value> {
     let mut releases = BTreeMap::<_, Vec<_>>::new();
-    for package in locked.packages().into_iter().filter(|package| !package.is_main) {
+    for package in packages.packages().into_iter().filter(|package| !package.is_main) {
         releases.entry(package_url(plan, &package.download)).or_default().push(package);
     }
-    let libraries = releases.into_iter().map(|(purl, builds)| {
+
+    let mut libraries = Vec::new();
+    for (purl, builds) in releases {
         let hashes: Vec<_> = builds.iter().flat_map(|build| hashes(&build.download)).collect();
         let LockedPackage { name, version, license, .. } = builds[0];
-        let mut library =
-            json!({ "type": "library", "name": name, "version": version, "purl": purl, "hashes": hashes });
+        let mut library = json!({
+            "type": "library",
+            "bom-ref": purl,
+            "name": name,
+            "version": version,
+            "purl": purl,
+            "hashes": hashes,
+        });
         if let Some(license) = license {
             library["licenses"] = json!([licence(license)]);
         }
-        (purl, library)
-    });
-    let (name, range) = locked.set.runtime();
-    let runtime =
-        json!({ "type": "platform", "name": name, "properties": [{ "name": "hatpin:range", "value": range }] });
-    let pinned = locked.runtime_to_fetch().and_then(|runtime| {
-        let mut pinned = component(pin.manifest.find(&runtime.tool)?, runtime);
+        libraries.push(library);
+    }
+    libraries
+}
+
+/// The runtime that the tool needs, and the pinned one if the manifest has it.
+fn runtimes(pin: Pin, packages: &PackagePlan) -> Vec<Value> {
+    let (name, range) = packages.set.runtime();
+    let mut runtimes = vec![runtime_on_path(name, &range.to_string())];
+    if let Some(plan) = packages.runtime_to_fetch()
+        && let Some(runtime_pin) = pin.manifest.find_with_included(&plan.tool)
+    {
+        let mut pinned = component(runtime_pin, plan);
+        pinned["type"] = json!("platform");
+        pinned["bom-ref"] = json!(format!("{name}@{}", plan.version));
         // Unless it is asked for, it is installed only where none on PATH fits.
-        let scope = if locked.needs_pinned_runtime { "required" } else { "optional" };
-        (pinned["type"], pinned["scope"]) = (json!("platform"), json!(scope));
-        Some((format!("{name}@{}", runtime.version), pinned))
-    });
-    let referenced = |(key, mut part): (String, Value)| {
-        part["bom-ref"] = json!(format!("{}/{key}", reference(plan)));
-        part
-    };
-    libraries.chain([(name.to_owned(), runtime)]).chain(pinned).map(referenced).collect()
+        pinned["scope"] = json!(if packages.needs_pinned_runtime { "required" } else { "optional" });
+        runtimes.push(pinned);
+    }
+    runtimes
+}
+
+/// A runtime of which only the range of acceptable versions is known.
+pub(super) fn runtime_on_path(name: &str, range: &str) -> Value {
+    json!({ "type": "platform", "bom-ref": name, "name": name, "properties": [property("hatpin:range", range)] })
+}
+
+pub(super) fn property(name: &str, value: impl ToString) -> Value {
+    json!({ "name": name, "value": value.to_string() })
+}
+
+pub(super) fn hash(sha256: &Digest) -> Value {
+    json!({ "alg": "SHA-256", "content": sha256 })
 }
 
 /// The first alternative names the component, and each alternative and part is one of its distributions.
@@ -90,20 +137,19 @@ fn component(Pin { name, tool, .. }: Pin, plan: &Plan) -> Value {
     let homepage = tool.homepage.as_ref().and_then(|text| url::Url::parse(text).ok());
     let website = homepage.map(|url| json!({ "type": "website", "url": as_uri(url.as_str()) }));
 
-    let mut properties = vec![
-        json!({ "name": "hatpin:target", "value": plan.target }),
-        json!({ "name": "hatpin:override", "value": plan.overridden.to_string() }),
-    ];
+    let mut properties = vec![property("hatpin:target", plan.target), property("hatpin:override", plan.overridden)];
     if plan.overridden {
-        properties.push(json!({ "name": "hatpin:pinned-version", "value": tool.version }));
+        properties.push(property("hatpin:pinned-version", &tool.version));
     }
     // Nobody has checked who signed an override.
-    for (publisher, signer) in tool.signers().into_iter().filter(|_| !plan.overridden) {
-        properties.push(json!({ "name": format!("hatpin:signer:{publisher}"), "value": signer.to_string() }));
+    if !plan.overridden {
+        for (publisher, signer) in tool.signers() {
+            properties.push(property(&format!("hatpin:signer:{publisher}"), signer));
+        }
     }
     let mut component = json!({
         "type": "application",
-        "bom-ref": reference(plan),
+        "bom-ref": format!("{name}@{}/{}", plan.version, plan.target),
         "name": name,
         "version": plan.version,
         "purl": plan.purl.as_ref().map_or_else(|| package_url(plan, first), PackageUrl::to_string),
@@ -136,7 +182,6 @@ fn licence(text: &str) -> Value {
 }
 
 fn hashes(download: &Download) -> Vec<Value> {
-    let hash = |sha256: &Digest| json!({ "alg": "SHA-256", "content": sha256 });
     download.expected.digests().iter().map(hash).collect()
 }
 

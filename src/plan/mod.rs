@@ -41,6 +41,8 @@ pub struct Plan {
     /// The name under which advisories know this version, if it belongs to an ecosystem.
     pub purl: Option<PackageUrl>,
     pub bytecode: Option<BytecodeRequest>,
+    /// Whether the tree is built only for its digests and headers, and will be neither run nor kept.
+    pub is_only_measured: bool,
 }
 
 /// What the tool itself is made from.
@@ -112,6 +114,7 @@ impl Plan {
             probes: Vec::new(),
             purl: None,
             bytecode: None,
+            is_only_measured: false,
         }
     }
 

@@ -10,8 +10,10 @@ use crate::model::CommandName;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {
-    /// The arguments. They must make the command exit by itself.
+    /// The arguments. Without `stdin`, they must make the command exit by itself.
     pub args: Vec<String>,
+    /// Text for the command's standard input. The probe then passes once `expect` appears, since a server need not exit.
+    pub stdin: Option<String>,
     /// Text that must appear in stdout or stderr. `{version}` stands for the version.
     pub expect: Option<String>,
     /// The bound in seconds. 20 when absent.

@@ -21,20 +21,23 @@ impl Diagnosis {
     }
 }
 
-/// Explains why `program` did not exit successfully. `output` is what it printed.
-pub fn diagnose(outcome: &ProcessOutcome, output: &str, program: &Path) -> Diagnosis {
-    match outcome {
+/// Explains why `program` failed, or returns `None` if it did not. `output` is what it printed.
+pub fn diagnose(outcome: &ProcessOutcome, output: &str, program: &Path) -> Option<Diagnosis> {
+    let diagnosis = match outcome {
+        ProcessOutcome::Answered => return None,
+        ProcessOutcome::Exited(status) if status.success() => return None,
+        ProcessOutcome::Exited(status) => diagnose_exit(*status, output),
         ProcessOutcome::TimedOut(limit) => Diagnosis::new(
             format!("did not finish within {} s", limit.as_secs_f64()),
-            "raise --probe-timeout if it is only slow; a probe must exit by itself",
+            "raise --probe-timeout if it is only slow; a probe must exit by itself, unless it has `stdin` and `expect`",
         ),
         ProcessOutcome::TooMuchOutput => Diagnosis::new(
             format!("printed more than {} MiB", limits::PROBE_OUTPUT_BYTES / limits::MIB),
             "choose a probe that prints little, such as --version",
         ),
         ProcessOutcome::NotStarted(error) => diagnose_start(error, program),
-        ProcessOutcome::Exited(status) => diagnose_exit(*status, output),
-    }
+    };
+    Some(diagnosis)
 }
 
 fn diagnose_exit(status: ExitStatus, output: &str) -> Diagnosis {

@@ -12,7 +12,7 @@ use crate::{
         confine::{self, SandboxPolicy},
         files::{self, PrivateDir},
         os,
-        process::{self, ProcessLimits, ProcessOutcome, Stderr},
+        process::{self, Input, ProcessLimits, ProcessOutcome, Stderr},
     },
 };
 
@@ -48,7 +48,9 @@ impl Prober<'_> {
 
         let time = self.timeout.or(probe.timeout.map(|seconds| seconds.0)).unwrap_or(DEFAULT_TIMEOUT);
         let limits = ProcessLimits { time, bytes: limits::PROBE_OUTPUT_BYTES };
-        let mut run = || process::run(&mut command, limits, Stderr::Merged);
+        let expected = probe.expect.as_ref().map(|expect| self.version.fill(expect));
+        let input = probe.stdin.clone().map(|text| Input { text, answer: expected.clone() });
+        let mut run = || process::run_with_input(&mut command, limits, Stderr::Merged, input.as_ref());
         let sandbox = if probe.confined == Some(false) { None } else { self.sandbox };
         let result = match sandbox {
             Some(policy) => confine::run_sandboxed(policy, run)??,
@@ -56,7 +58,9 @@ impl Prober<'_> {
         };
 
         let output = String::from_utf8_lossy(&result.stdout);
-        let Some(Diagnosis { problem, next_step }) = self.judge(probe, &result.outcome, &output, program) else {
+        let Some(Diagnosis { problem, next_step }) =
+            judge(probe, expected.as_deref(), &result.outcome, &output, program)
+        else {
             return Ok(());
         };
         let mut hint = next_step.to_owned();
@@ -100,20 +104,28 @@ impl Prober<'_> {
         }
         Ok(command)
     }
+}
 
-    /// Returns `None` if the probe has passed.
-    fn judge(&self, probe: &Probe, outcome: &ProcessOutcome, output: &str, program: &Path) -> Option<Diagnosis> {
-        if !matches!(outcome, ProcessOutcome::Exited(status) if status.success()) {
-            return Some(diagnose(outcome, output, program));
+/// Returns `None` if the probe has passed.
+fn judge(
+    probe: &Probe,
+    expected: Option<&str>,
+    outcome: &ProcessOutcome,
+    output: &str,
+    program: &Path,
+) -> Option<Diagnosis> {
+    match (outcome, expected) {
+        (ProcessOutcome::TimedOut(limit), Some(expected)) if probe.stdin.is_some() => Some(Diagnosis::new(
+            format!("did not print {expected:?} within {} s", limit.as_secs_f64()),
+            "check the probe's `stdin`, which usually has to end in a newline, or raise --probe-timeout",
+        )),
+        (ProcessOutcome::Exited(status), Some(expected)) if status.success() && !output.contains(expected) => {
+            Some(Diagnosis::new(
+                format!("did not print {expected:?}"),
+                "check that the digest belongs to this version, and the probe's `expect`",
+            ))
         }
-        let expected = self.version.fill(probe.expect.as_ref()?);
-        if output.contains(&expected) {
-            return None;
-        }
-        Some(Diagnosis::new(
-            format!("did not print {expected:?}"),
-            "check that the digest belongs to this version, and the probe's `expect`",
-        ))
+        _ => diagnose(outcome, output, program),
     }
 }
 

@@ -76,7 +76,6 @@ impl Generation {
     }
 
     /// The name under which advisories know the tool. Early releases of hatpin did not record it.
-    #[expect(dead_code, reason = "for `sbom --installed`")]
     pub fn purl(&self) -> io::Result<Option<PackageUrl>> {
         scanner_sbom::read_purl(&self.dir)
     }

@@ -2,6 +2,7 @@
 
 mod drift;
 mod generation;
+mod packages;
 mod process_snapshot;
 mod receipt;
 mod runtime_dir;

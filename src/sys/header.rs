@@ -108,7 +108,7 @@ fn parse_native<'d>(data: impl ReadRef<'d>) -> Option<Header> {
         FileKind::Pe64 => parse_pe(data),
         FileKind::Elf32 => Some(without_loader(Os::Linux, Vec::new())),
         FileKind::MachO32 => Some(without_loader(Os::Macos, Vec::new())),
-        FileKind::Pe32 => Some(without_loader(Os::Windows, Vec::new())),
+        FileKind::Pe32 => parse_pe_32(data),
         _ => None,
     }
 }
@@ -164,4 +164,47 @@ fn parse_pe<'d>(data: impl ReadRef<'d>) -> Option<Header> {
         _ => Vec::new(),
     };
     Some(without_loader(Os::Windows, archs))
+}
+
+/// Windows runs 32-bit x86 programs on both of its 64-bit CPUs.
+fn parse_pe_32<'d>(data: impl ReadRef<'d>) -> Option<Header> {
+    let mut offset = pe::ImageDosHeader::parse(data).ok()?.nt_headers_offset().into();
+    let (headers, _) = pe::ImageNtHeaders32::parse(data, &mut offset).ok()?;
+    let archs = match headers.file_header().machine.get(object::LittleEndian) {
+        pe::IMAGE_FILE_MACHINE_I386 => vec![Arch::X86_64, Arch::Aarch64],
+        _ => Vec::new(),
+    };
+    Some(without_loader(Os::Windows, archs))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The headers of a 32-bit Windows program for this CPU.
+    fn pe_32(machine: u16) -> Vec<u8> {
+        let mut bytes = vec![0; 64 + 24 + 96];
+        bytes[..2].copy_from_slice(b"MZ");
+        bytes[60] = 64;
+        bytes[64..68].copy_from_slice(b"PE\0\0");
+        bytes[68..70].copy_from_slice(&machine.to_le_bytes());
+        bytes[84] = 96;
+        bytes[88..90].copy_from_slice(&0x10b_u16.to_le_bytes());
+        bytes
+    }
+
+    #[test]
+    fn only_windows_runs_a_32_bit_x86_program_of_windows() {
+        const X86: u16 = 0x14c;
+        const ARM: u16 = 0x1c4;
+        for (cpu, machine, suits) in [
+            (X86, "windows-x86_64", true),
+            (X86, "windows-aarch64", true),
+            (X86, "linux-x86_64", false),
+            (ARM, "windows-x86_64", false),
+        ] {
+            let header = parse_native(&pe_32(cpu)[..]).unwrap();
+            assert_eq!(header.suits(machine.parse().unwrap()), suits, "{cpu:x} on {machine}");
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Runs a child process with limits on its time and its output. Whatever the child starts is killed when it ends.
 
 use std::{
-    io::{self, PipeWriter, Read},
+    io::{self, PipeReader, PipeWriter, Read, Write},
     process::{Command, ExitStatus, Stdio},
     sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel},
     thread,
@@ -31,9 +31,19 @@ pub enum Stderr {
     Merged,
 }
 
+/// What is written to a child's standard input.
+pub struct Input {
+    pub text: String,
+    /// The child is stopped once it has printed this. Until then its input stays open, since a server that sees the
+    /// end of its input may exit without answering.
+    pub answer: Option<String>,
+}
+
 /// How a child ended.
 pub enum ProcessOutcome {
     Exited(ExitStatus),
+    /// It printed the answer to its input, and was stopped.
+    Answered,
     TimedOut(Duration),
     TooMuchOutput,
     NotStarted(io::Error),
@@ -60,6 +70,28 @@ struct Chunk {
 
 /// Runs `command` to its end. An error is hatpin's own failure: whatever the child does is in the outcome.
 pub fn run(command: &mut Command, limits: ProcessLimits, stderr: Stderr) -> Result<ProcessOutput> {
+    run_with_input(command, limits, stderr, None)
+}
+
+/// Like `run`. Without `input`, the child's standard input is empty.
+pub fn run_with_input(
+    command: &mut Command,
+    limits: ProcessLimits,
+    stderr: Stderr,
+    input: Option<&Input>,
+) -> Result<ProcessOutput> {
+    let answer = input.and_then(|input| input.answer.as_deref());
+    let mut open_stdin = None;
+    if let Some(input) = input {
+        let (reader, writer) = filled_pipe(input.text.clone())?;
+        command.stdin(reader);
+        if answer.is_some() {
+            open_stdin = Some(writer);
+        }
+    } else {
+        command.stdin(Stdio::null());
+    }
+
     let (sender, chunks) = sync_channel(4);
     let stdout_pipe = forwarding_pipe(Stream::Stdout, sender.clone())?;
     let stderr_pipe = match stderr {
@@ -68,12 +100,16 @@ pub fn run(command: &mut Command, limits: ProcessLimits, stderr: Stderr) -> Resu
     };
     drop(sender);
 
-    let spawned = spawn(command.stdin(Stdio::null()).stdout(stdout_pipe).stderr(stderr_pipe));
-    // The command holds copies of the writing ends, which would keep the pipes open.
-    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let spawned = spawn(command.stdout(stdout_pipe).stderr(stderr_pipe));
+    // The command holds copies of the child's ends, which would keep the pipes open.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
 
     match spawned {
-        Ok(group) => collect_output(group, &chunks, limits),
+        Ok(group) => {
+            let output = collect_output(group, &chunks, limits, answer);
+            drop(open_stdin);
+            output
+        }
         Err(error) if os::is_at_limit(&error) => Err(thread_limit_error(error).into()),
         // Standard input is opened there, and "not found" would blame the program.
         Err(_) if cfg!(unix) && !files::is_present("/dev/null".as_ref())? => Err(Code::Io
@@ -85,8 +121,13 @@ pub fn run(command: &mut Command, limits: ProcessLimits, stderr: Stderr) -> Resu
     }
 }
 
-/// Gathers output until the child has exited and its pipes are closed, or until it passes a limit.
-fn collect_output(group: os::ProcessGroup, chunks: &Receiver<Chunk>, limits: ProcessLimits) -> Result<ProcessOutput> {
+/// Gathers output until the child has exited and its pipes are closed, or until it answers or passes a limit.
+fn collect_output(
+    group: os::ProcessGroup,
+    chunks: &Receiver<Chunk>,
+    limits: ProcessLimits,
+    answer: Option<&str>,
+) -> Result<ProcessOutput> {
     let mut output =
         ProcessOutput { outcome: ProcessOutcome::TimedOut(limits.time), stdout: Vec::new(), stderr: Vec::new() };
     let mut running = Some(group);
@@ -104,7 +145,15 @@ fn collect_output(group: os::ProcessGroup, chunks: &Receiver<Chunk>, limits: Pro
         }
 
         match chunks.recv_timeout(POLL_INTERVAL) {
-            Ok(Chunk { stream: Stream::Stdout, bytes }) => output.stdout.extend(bytes?),
+            Ok(Chunk { stream: Stream::Stdout, bytes }) => {
+                // The answer may have begun in the previous chunk.
+                let unsearched = output.stdout.len().saturating_sub(answer.map_or(0, str::len));
+                output.stdout.extend(bytes?);
+                if answer.is_some_and(|answer| String::from_utf8_lossy(&output.stdout[unsearched..]).contains(answer)) {
+                    output.outcome = ProcessOutcome::Answered;
+                    break;
+                }
+            }
             Ok(Chunk { stream: Stream::Stderr, bytes }) => output.stderr.extend(bytes?),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) if running.is_none() => break,
@@ -118,6 +167,15 @@ fn collect_output(group: os::ProcessGroup, chunks: &Receiver<Chunk>, limits: Pro
         }
     }
     Ok(output)
+}
+
+/// Creates a pipe, and a thread that writes `text` to it. The pipe stays open for as long as the returned writer lives.
+fn filled_pipe(text: String) -> io::Result<(PipeReader, PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    let mut threads_writer = writer.try_clone()?;
+    // A child is free to ignore its input, so a failed write is no error.
+    thread::Builder::new().spawn(move || threads_writer.write_all(text.as_bytes())).map_err(thread_limit_error)?;
+    Ok((reader, writer))
 }
 
 /// Creates a pipe, and a thread that sends whatever is written to it to `sender`.

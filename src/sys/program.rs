@@ -58,6 +58,7 @@ pub fn run(name: &str, command: &mut Command, hint: &str) -> Result<String> {
         }
         ProcessOutcome::Exited(status) => format!("ended with {status}"),
         ProcessOutcome::TimedOut(timeout) => format!("did not finish within {} s", timeout.as_secs()),
+        ProcessOutcome::Answered => "was stopped".to_owned(),
         ProcessOutcome::TooMuchOutput => "printed too much".to_owned(),
         ProcessOutcome::NotStarted(error) => format!("could not start: {error}"),
     };

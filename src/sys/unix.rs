@@ -50,7 +50,11 @@ pub fn touched(metadata: &Metadata) -> SystemTime {
 
 /// Creates a link at `path` that leads to `target`.
 pub fn link(target: &Path, path: &Path) -> io::Result<()> {
-    fs::os::unix::fs::symlink(target, path)
+    fs::os::unix::fs::symlink(target, path)?;
+    // macOS applies the umask to a link, and enforces its mode. Some of its network filesystems have no such modes.
+    #[cfg(target_os = "macos")]
+    let _ = rustix::fs::chmodat(CWD, path, rustix::fs::Mode::from_raw_mode(0o777), AtFlags::SYMLINK_NOFOLLOW);
+    Ok(())
 }
 
 /// Creates a link that can be run as a command.

@@ -89,14 +89,19 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     patiently(|| std::fs::rename(from, to)).or_else(|_| fs::rename(from, to))
 }
 
-/// A virus scanner, or a command that is just starting, may have the file open for a moment.
+/// A virus scanner, or a command that is just starting, may have the file open. A scan of a large program takes
+/// seconds, so the waits double until they add up to 16 s.
 pub fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    const DOUBLINGS: u32 = 14;
+
     let is_busy = |error: &io::Error| {
         error.kind() == ErrorKind::PermissionDenied || error.raw_os_error() == Some(ERROR_SHARING_VIOLATION)
     };
-    for wait in 0..10 {
+    for doubling in 0..DOUBLINGS {
         match attempt() {
-            Err(error) if is_busy(&error) => thread::sleep(Duration::from_millis(1 << wait)),
+            Err(error) if is_busy(&error) && interrupt::check().is_ok() => {
+                thread::sleep(Duration::from_millis(1 << doubling));
+            }
             outcome => return outcome,
         }
     }
@@ -194,7 +199,8 @@ pub fn become_command(command: &mut Command) -> io::Error {
 }
 
 fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
-    let mut group = ProcessGroup::spawn(command)?;
+    // A tool may start a daemon that leaves the job, as Codex does. A probe may not.
+    let mut group = ProcessGroup::spawn_in_job(command, ExtendedLimitInfo::new().limit_breakaway_ok())?;
     let status = group.child.wait()?;
     // Clearing the limits spares the processes that the command left running on purpose.
     group.job.set_extended_limit_info(&ExtendedLimitInfo::new())?;
@@ -209,7 +215,11 @@ pub struct ProcessGroup {
 
 impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        Self::spawn_in_job(command, &mut ExtendedLimitInfo::new())
+    }
+
+    fn spawn_in_job(command: &mut Command, limits: &mut ExtendedLimitInfo) -> io::Result<Self> {
+        let job = Job::create_with_limit_info(limits.limit_kill_on_job_close())?;
         let mut child = command.spawn()?;
         // A child that has already exited cannot join a job, and does not need to.
         if let Err(error) = job.assign_process(child.as_raw_handle() as isize)

@@ -20,7 +20,7 @@ use crate::{
     archive,
     model::{Arch, Code, Commands, InnerPath, Layout, Os, Result, Runtime, Tree, TreeEntry},
     plan::ModuleSet,
-    sys::files,
+    sys::{files, os},
 };
 
 pub(super) fn lay_out(set: &ModuleSet, context: &LayoutContext) -> Result<LaidOut> {
@@ -85,7 +85,7 @@ fn move_package(dir: &Path, entries: &Tree, destination: &Path) -> Result<()> {
 
     files::create_dirs(destination.parent().unwrap_or(destination))?;
     files::remove(destination)?;
-    Ok(fs::rename(dir.join(description.parent()), destination)?)
+    Ok(os::rename(&dir.join(description.parent()), destination)?)
 }
 
 /// What the tool's own package needs, and neither `tree` nor this version of Node gives it.

@@ -13,7 +13,7 @@ use super::metadata::dist_info_dirs;
 use crate::{
     archive,
     model::{Code, InnerPath, PythonSeries, Result, Tree, TreeEntry},
-    sys::{self, files},
+    sys::{self, files, os},
 };
 
 pub struct Environment {
@@ -155,5 +155,5 @@ fn merge(from: &Path, to: &Path) -> io::Result<()> {
     }
     files::remove(to)?;
     files::create_dirs(to.parent().unwrap_or(to))?;
-    fs::rename(from, to)
+    os::rename(from, to)
 }

@@ -13,15 +13,21 @@ use crate::{
 #[command(after_help = "Examples:
   hatpin list
   hatpin list goose
-  hatpin list --json")]
+  hatpin list --installed --json")]
 pub struct ListArgs {
     /// The tools to show in full, separated by spaces or commas
     #[arg(value_name = "TOOL")]
     names: Vec<Commas<ToolName>>,
+    /// Show what the bin directory holds. This needs no manifest
+    #[arg(long)]
+    installed: bool,
 }
 
 impl ListArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
+        if self.installed {
+            return list_installed(context, &self.names.concat(), output);
+        }
         let pins = read_personal_pins(context, output)?;
         announce_manifest(context, pins.origin());
         // Without a bin directory nothing is installed, which is an answer and not an error.
@@ -50,6 +56,35 @@ impl ListArgs {
         }
         Ok(())
     }
+}
+
+fn list_installed(context: &Context, names: &[ToolName], output: &mut Output) -> Result<()> {
+    let bin = find_bin_dir(context, output)?;
+    let reports = ops::installed::list(&bin, names, context.env)?;
+    output.tools(&reports);
+    if reports.is_empty() {
+        context.reporter.note(format!("nothing is installed in {}", bin.path().display()));
+        return Ok(());
+    }
+
+    let text_or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
+    let mut table = vec![["TOOL", "VERSION", "PREVIOUS", "RUNTIME", "SHA-256"].map(str::to_owned).to_vec()];
+    for report in &reports {
+        let previous = report.detail.as_ref().and_then(|details| details.previous_version.as_ref());
+        let runtime = report.runtime.as_ref().map(|runtime| match runtime.pinned() {
+            Some(pinned) => format!("{} {}", runtime.name(), pinned.version),
+            None => format!("{} on PATH", runtime.name()),
+        });
+        table.push(vec![
+            report.name.to_string(),
+            text_or_dash(report.version.as_ref().map(ToString::to_string)),
+            text_or_dash(previous.map(ToString::to_string)),
+            text_or_dash(runtime),
+            text_or_dash(report.sha256.map(|sha256| sha256.short())),
+        ]);
+    }
+    output.table(&table);
+    Ok(())
 }
 
 struct Row<'a> {

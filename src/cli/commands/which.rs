@@ -7,7 +7,9 @@ use crate::{
     ops::{self, Context},
 };
 
-/// Print the file that `run` would start for a command, without downloading it
+/// Print the file that `run` would start for a command
+///
+/// It downloads nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin which goose")]

@@ -37,6 +37,7 @@ pub struct Finding {
 enum Rule {
     BadLock,
     BadUpstream,
+    Denied,
     Duplicate,
     FixedSource,
     MissingTarget,
@@ -105,6 +106,18 @@ impl<'m> Lint<'m> {
         self.findings
     }
 
+    pub fn check_denial(&mut self) {
+        let Pin { name, tool, .. } = self.pin;
+        if let Some(denial) = self.pin.denial(name, &tool.version) {
+            let help = denial.hint.clone().unwrap_or_default();
+            self.note(Rule::Denied, Severity::Error, self.header(), denial.message.clone(), &help);
+            // The error shows the line that denies the version, which may be in another file.
+            if let Some(finding) = self.findings.last_mut() {
+                finding.error = denial;
+            }
+        }
+    }
+
     pub fn check_lock(&mut self) {
         if self.pin.lock().is_none() {
             return;
@@ -131,7 +144,7 @@ impl<'m> Lint<'m> {
             let help = r#"add the probe { args = ["--version"], expect = "{version}" }"#;
             self.note(Rule::NoVersionProbe, Severity::Warning, self.header(), message, help);
         }
-        if !PolicyFlags::default().policy(self.pin.manifest, Some(tool)).is_in_range(&tool.version) {
+        if !PolicyFlags::default().policy(self.pin.manifest, self.pin.name).is_in_range(&tool.version) {
             let message = format!("{} is outside the tool's `range`", tool.version);
             self.note(Rule::OutsideRange, Severity::Warning, self.header(), message, "change one of the two");
         }

@@ -62,6 +62,7 @@ fn check_pin(
 ) -> Result<ToolReport<CheckDetails>> {
     let reporter = context.reporter.about(pin.name.as_str());
     let mut lint = Lint::new(pin);
+    lint.check_denial();
     lint.check_lock();
     lint.check_targets(&expected.machines, expected.severity);
     lint.check_keys();
@@ -70,7 +71,7 @@ fn check_pin(
     let mut details = CheckDetails { findings: Vec::new(), artifacts: None, signers: Vec::new() };
     let mut error = None;
     if options.remote {
-        let policy = PolicyFlags::default().policy(pin.manifest, Some(pin.tool));
+        let policy = PolicyFlags::default().policy(pin.manifest, pin.name);
         let tool_context = context.for_tool(pin.manifest, policy, reporter);
         let sources = remote::download_sources(&tool_context, pin)?;
         match remote::require_pinned_bytes(&sources).and_then(|()| remote::check_signers(&tool_context, pin, &sources))

@@ -100,14 +100,37 @@ pub fn advise_on_catalog_version(original: Pin, version: &Version, error: Error)
     }
 }
 
-/// If the catalog has the same package, a new pin gets its variables. They keep an agent from updating itself.
+/// If the catalog has the same package, a new pin gets its package URL, and the variables that keep an agent from
+/// updating itself.
 pub fn copy_settings(context: &ToolContext, proposal: &mut Proposal) -> Result<()> {
     let origins = origins_of_proposal(context, proposal)?;
     let catalog = manifest::catalog()?;
     for pin in catalog.pins() {
         if !origins.is_disjoint(&origins_of_pin(context, pin)) {
             proposal.draft.add_variables(&PinDraft::of_pin(pin)?.variables());
+            copy_purl(context, pin, &mut proposal.draft)?;
         }
+    }
+    Ok(())
+}
+
+/// Gives a pin from before the `purl` key the name under which advisories know it, if that can be told.
+pub fn fill_in_purl(context: &ToolContext, previous: Pin, draft: &mut PinDraft) -> Result<()> {
+    let origins = origins_of_pin(context, previous);
+    let catalog = manifest::catalog()?;
+    for pin in catalog.pins() {
+        if !origins.is_disjoint(&origins_of_pin(context, pin)) {
+            copy_purl(context, pin, draft)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_purl(context: &ToolContext, from: Pin, draft: &mut PinDraft) -> Result<()> {
+    if !context.is_format_1()
+        && let Some(purl) = PinDraft::of_pin(from)?.keys.remove("purl")
+    {
+        draft.set_if_absent("purl", purl);
     }
     Ok(())
 }

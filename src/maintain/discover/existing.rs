@@ -6,6 +6,7 @@ use url::Url;
 
 use super::{
     acp_update::{self, StatedDigests},
+    catalog,
     respell::{self, FoundSource},
 };
 use crate::{
@@ -63,6 +64,8 @@ pub fn propose<'p>(
         helpers::find_python_index(context)?;
     }
     let stated_digests = acp_update::follow_registry(context, previous, version, &mut draft)?;
+
+    catalog::fill_in_purl(context, previous, &mut draft)?;
 
     let has_bad_lock = matches!(previous.lock(), Some(Err(_)));
     let needs_metadata = !keeps_version || context.allow.refresh || has_bad_lock;

@@ -44,6 +44,10 @@ pub fn propose(request: &Request, package: &PackageName, wanted: Option<&str>) -
         draft.set(key, text);
     }
     draft.set("upstream", upstream.to_string());
+    // The artifacts name only the packages for each platform, and advisories are not about those.
+    if !context.is_format_1() && assets::platform_in(package.as_str(), &version).is_none() {
+        draft.set("purl", format!("pkg:npm/{package}@{}", Version::PLACEHOLDER));
+    }
     let mut proposals = vec![request.propose_builds(draft, version.clone(), candidates, None)?];
 
     // The builds may turn out to hold only libraries, which the package's own script loads.

@@ -4,7 +4,7 @@ use toml::{Table, Value};
 
 use crate::{
     build::BuiltTree,
-    maintain::hints::with_advice,
+    maintain::{context::ToolContext, hints::with_advice},
     model::{Code, CommandName, Error, Result, Version},
     probe::Probe,
 };
@@ -17,9 +17,13 @@ enum Attempt {
     NotRun,
 }
 
-/// Looks for `--help`, and for a way to make the tool print its version. `run` returns whether a probe ran at all.
-/// The result is empty if the build cannot run on this machine.
-pub fn find_probes(built: &BuiltTree, run: impl Fn(&Probe) -> Result<bool>) -> Result<Vec<Probe>> {
+/// Looks for `--help`, and for a way to make the tool print its version. If the tool has neither, it may be an MCP
+/// server. `run` returns whether a probe ran at all. The result is empty if the build cannot run on this machine.
+pub fn find_probes(
+    context: &ToolContext,
+    built: &BuiltTree,
+    run: impl Fn(&Probe) -> Result<bool>,
+) -> Result<Vec<Probe>> {
     let help = first_passing(built, &[with_argument("--help")], &run)?;
     if matches!(help, Attempt::NotRun) {
         return Ok(Vec::new());
@@ -31,7 +35,15 @@ pub fn find_probes(built: &BuiltTree, run: impl Fn(&Probe) -> Result<bool>) -> R
     match (help, version) {
         (Attempt::Passed(help), Attempt::Passed(version)) => Ok(vec![help, version]),
         (Attempt::Passed(probe), _) | (_, Attempt::Passed(probe)) => Ok(vec![probe]),
-        (Attempt::Failed(error), _) => Err(with_advice(error, "--no-probe adds it without running it")),
+        (Attempt::Failed(error), _) => {
+            // Format 1 has no key for a probe's input.
+            if !context.is_format_1()
+                && let Attempt::Passed(probe) = first_passing(built, &[mcp_initialize()], &run)?
+            {
+                return Ok(vec![probe]);
+            }
+            Err(with_advice(error, "--no-probe adds it without running it"))
+        }
         (Attempt::NotRun, _) => Ok(Vec::new()),
     }
 }
@@ -62,6 +74,16 @@ fn with_argument(argument: &str) -> Probe {
     Probe { args: vec![argument.to_owned()], ..Probe::default() }
 }
 
+/// The first request of the Model Context Protocol. A server's answer to it always has `serverInfo`.
+fn mcp_initialize() -> Probe {
+    const REQUEST: &str = concat!(
+        r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","#,
+        r#""capabilities":{},"clientInfo":{"name":"hatpin","version":"1"}}}"#,
+        "\n"
+    );
+    Probe { stdin: Some(REQUEST.to_owned()), expect: Some("serverInfo".to_owned()), ..Probe::default() }
+}
+
 /// A probe that was found here, as it is written in the manifest.
 pub fn to_table(probe: &Probe) -> Table {
     let mut table = Table::new();
@@ -69,6 +91,9 @@ pub fn to_table(probe: &Probe) -> Table {
         table.insert("bin".to_owned(), command.as_str().into());
     }
     table.insert("args".to_owned(), Value::from(probe.args.clone()));
+    if let Some(stdin) = &probe.stdin {
+        table.insert("stdin".to_owned(), stdin.as_str().into());
+    }
     if let Some(expect) = &probe.expect {
         table.insert("expect".to_owned(), expect.as_str().into());
     }

@@ -86,7 +86,7 @@ impl SignerChecked<'_> {
         for build in &builds {
             let outcome = match previous {
                 Some(_) => run_pinned_probes(context, build, pin),
-                None => find_probes(&build.built, |probe| run(context, build, std::slice::from_ref(probe))),
+                None => find_probes(context, &build.built, |probe| run(context, build, std::slice::from_ref(probe))),
             };
             let passed = outcome.map_err(|error| explain_failure(error, build, new_lock.as_deref()))?;
             if passed.is_empty() {

@@ -25,6 +25,8 @@ pub struct Policy {
     pub range: Option<semver::VersionReq>,
     pub min_age: Duration,
     pub prerelease: bool,
+    /// The versions that a manifest's `deny` lists.
+    pub denied: Vec<Version>,
     /// The package manager's own limit on the age of a release.
     pub cutoff: Option<ReleaseCutoff>,
 }
@@ -99,6 +101,7 @@ impl Policy {
             newest.published.is_none()
                 && versions::is_newer(&newest.version, pinned)
                 && self.is_in_range(&newest.version)
+                && !self.denied.contains(&newest.version)
                 && self.objection(newest).is_some()
         })
     }
@@ -117,6 +120,9 @@ impl Policy {
     }
 
     fn own_objection(&self, release: &Release) -> Option<String> {
+        if self.denied.contains(&release.version) {
+            return Some("is denied".to_owned());
+        }
         if let Some(range) = &self.range
             && !self.is_in_range(&release.version)
         {
@@ -201,6 +207,11 @@ mod tests {
             (Policy::default(), Some("2.1.0"), None),
             (Policy { prerelease: true, ..Policy::default() }, Some("3.0.0-rc.1"), None),
             (in_range("^1"), Some("1.5.0"), Some("2.1.0 is outside the range ^1")),
+            (
+                Policy { denied: vec!["2.1.0".parse().unwrap()], ..Policy::default() },
+                Some("2.0.0"),
+                Some("2.1.0 is denied"),
+            ),
             (in_range("^4"), None, Some("2.1.0 is outside the range ^4")),
             (older_than(3), Some("2.0.0"), Some("2.1.0 is younger than the minimum age of 3days")),
             (older_than(30), None, Some("2.1.0 is younger than the minimum age of 30days")),

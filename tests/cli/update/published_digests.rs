@@ -37,11 +37,15 @@ fn format_2_needs_the_registrys_answer_but_no_digest_in_it() {
 }
 
 #[test]
-fn an_oversize_answer_or_a_way_out_of_tls_is_no_outage_in_any_format() {
+fn an_oversize_answer_is_no_outage_in_any_format() {
     let project = with_checksums(1, "HERE/SUMS");
     project.server.script("/SUMS", [Reply::With(200, vec![("content-length", (10u64 << 30).to_string())], vec![])]);
     assert_refused(&project, project.hatpin("update demo@2.0.0"), 4, "larger than the limit");
+}
 
+#[test]
+#[cfg(target_os = "linux")] // Other systems ignore SSL_CERT_FILE.
+fn a_way_out_of_tls_is_no_outage() {
     let (secure, authority) = Server::start_tls();
     let project = with_checksums(1, &secure.url("/SUMS"));
     secure.script("/SUMS", [Reply::redirect(project.server.url("/SUMS"))]);

@@ -11,7 +11,9 @@ use crate::{
     model::{Digest, Result, ToolName},
 };
 
-/// Pin a new tool for all its targets, or those of --target. Runs this machine's build to find its probes
+/// Pin a new tool
+///
+/// It downloads the build for each target, and tries this machine's in a sandbox.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin add goose

@@ -12,7 +12,9 @@ use crate::{
     ops::ToolReport,
 };
 
-/// Look for mistakes in the manifest, offline. Each --target must have an artifact
+/// Look for mistakes in the manifest
+///
+/// It needs no network. Each tool must have a build for each --target.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin check --strict --target linux/amd64,linux/arm64

@@ -4,7 +4,9 @@ use crate::{
     model::{Result, ToolName, Version},
 };
 
-/// Download another version and print the two variables that override the pin with it
+/// Print the variables that override a pin with another version
+///
+/// It downloads that version to learn its digests.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   env $(hatpin digest goose@1.52.0) hatpin install goose
@@ -24,7 +26,12 @@ struct ToolAtVersion {
 impl DigestArgs {
     pub fn run(&self, context: &MaintainContext, output: &mut Output) -> Result<()> {
         let ToolAtVersion { tool, version } = &self.wanted;
-        let report = digest(context, read_manifest(context, output)?.pin(tool)?, version)?;
+        let manifest = read_manifest(context, output)?;
+        let pin = match manifest.find_with_included(tool) {
+            Some(pin) => pin,
+            None => manifest.pin(tool)?,
+        };
+        let report = digest(context, pin, version)?;
         for (variable, value) in report.detail.iter().flat_map(|found| &found.variables) {
             output.line(&format!("{variable}={value}"));
         }

@@ -61,7 +61,7 @@ fn require_current(reports: &[ToolReport<OutdatedDetails>]) -> Result<()> {
 
     let mut findings = Vec::new();
     if !withdrawn.is_empty() {
-        findings.push(format!("withdrawn by the publisher: {}", comma_list(&withdrawn)));
+        findings.push(format!("withdrawn: {}", comma_list(&withdrawn)));
     }
     if !behind.is_empty() {
         findings.push(format!("behind the newest release: {}", comma_list(&behind)));

@@ -5,7 +5,9 @@ use crate::{
     model::{Result, ToolName},
 };
 
-/// Take tools out of the manifest. What is installed stays until `uninstall`
+/// Take tools out of the manifest
+///
+/// What is installed stays until `uninstall` or `install --prune`.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   hatpin remove codex && hatpin uninstall codex")]

@@ -10,7 +10,9 @@ use crate::{
     model::Result,
 };
 
-/// Move pins to the newest release or a named version, downloading and checking every target
+/// Move pins to the newest release, or to a named version
+///
+/// It downloads and checks the build for each target.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hatpin update --min-age 3d --summary pull-request.md
