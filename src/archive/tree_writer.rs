@@ -134,7 +134,7 @@ impl TreeWriter {
         let original = fs::File::open(original)?;
         let content = match self.create_file(path, executable)? {
             Some(file) if files::try_clone(&original, &file) => {
-                Content { size: file.metadata()?.len(), blake3: hash_file(file.path())? }
+                SizeAndHash { size: file.metadata()?.len(), blake3: hash_file(file.path())? }
             }
             file => write_and_hash(file, &mut io::BufReader::with_capacity(BUFFER_BYTES, original))?,
         };
@@ -196,7 +196,7 @@ impl TreeWriter {
     /// Returns the number of bytes that were written.
     fn write_file(&mut self, path: &InnerPath, executable: bool, body: &mut dyn BufRead) -> Result<u64> {
         let file = self.create_file(path, executable)?;
-        let Content { size, blake3 } = write_and_hash(file, body)?;
+        let SizeAndHash { size, blake3 } = write_and_hash(file, body)?;
         self.record(path.clone(), TreeEntry::File { size, executable, blake3 })?;
         Ok(size)
     }
@@ -303,13 +303,13 @@ impl TreeWriter {
 }
 
 /// What a file holds.
-struct Content {
+struct SizeAndHash {
     size: u64,
     blake3: [u8; 32],
 }
 
 /// Without a file, the body is only hashed.
-fn write_and_hash(mut file: Option<fs::File>, body: &mut dyn BufRead) -> Result<Content> {
+fn write_and_hash(mut file: Option<fs::File>, body: &mut dyn BufRead) -> Result<SizeAndHash> {
     let mut hasher = blake3::Hasher::new();
     let mut writeback = Writeback::default();
     loop {
@@ -327,7 +327,7 @@ fn write_and_hash(mut file: Option<fs::File>, body: &mut dyn BufRead) -> Result<
         body.consume(count);
     }
     writeback.finish()?;
-    Ok(Content { size: hasher.count(), blake3: hasher.finalize().into() })
+    Ok(SizeAndHash { size: hasher.count(), blake3: hasher.finalize().into() })
 }
 
 fn decode_name(name: &[u8]) -> Result<&str> {

@@ -16,9 +16,9 @@
 
 mod commands;
 mod locate;
+mod locked_slot;
 mod runtimes;
 mod slot;
-mod switch;
 
 use std::{
     io,
@@ -26,10 +26,10 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-pub use commands::{OverwritePolicy, in_the_way};
+pub use commands::{OverwritePolicy, commands_to_displace};
 pub use locate::{all_in_use, for_reading, for_writing};
+pub use locked_slot::LockedSlot;
 pub use slot::Slot;
-pub use switch::LockedSlot;
 
 use crate::{
     model::{CommandName, Env, ToolName},
@@ -61,14 +61,19 @@ impl BinDir {
         Slot::new(self, tool)
     }
 
-    /// With those that are uninstalled, but still running.
+    /// Every tool that has a slot. That includes one that was uninstalled while it was running.
     pub fn tools(&self) -> io::Result<Vec<ToolName>> {
         Ok(files::names_in(&self.store())?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
     pub fn installed(&self) -> io::Result<Vec<ToolName>> {
-        let installed = |tool| Ok(self.slot(&tool).is_installed()?.then_some(tool));
-        self.tools()?.into_iter().filter_map(|tool| installed(tool).transpose()).collect()
+        let mut installed = Vec::new();
+        for tool in self.tools()? {
+            if self.slot(&tool).is_installed()? {
+                installed.push(tool);
+            }
+        }
+        Ok(installed)
     }
 
     pub fn command(&self, command: &CommandName) -> PathBuf {
@@ -93,6 +98,11 @@ impl BinDir {
         if is_same(&first, &self.command(command)) { None } else { Some(first) }
     }
 
+    fn holds_only_hatpins_files(&self) -> bool {
+        let is_hatpins = |name: &String| name == STORE || Self::is_command_link(&self.path.join(name)).unwrap_or(false);
+        files::names_in(&self.path).is_ok_and(|names| names.iter().all(is_hatpins))
+    }
+
     fn mark_changed(&self) {
         self.was_changed.store(true, Ordering::Relaxed);
     }
@@ -103,20 +113,18 @@ impl BinDir {
 }
 
 impl Drop for BinDir {
-    /// Takes the clock out of the directories that all tools share. Whoever changes them last does
-    /// this last, so it needs no lock.
+    /// Gives a fixed time to the directories that all tools share, so that installs are reproducible. This needs no lock,
+    /// because the last run to change them also does this last.
     fn drop(&mut self) {
-        if !*self.was_changed.get_mut()
-            || std::fs::remove_dir(self.store()).is_ok()
-            || os::set_time(&self.store(), SHARED_TIME).is_err()
-        {
+        if !*self.was_changed.get_mut() {
             return;
         }
-        let is_link = |name| matches!(os::read_link(&self.path.join(name)), Ok(Some(to)) if to.starts_with(STORE));
+        let was_store_empty = std::fs::remove_dir(self.store()).is_ok();
+        if was_store_empty {
+            return;
+        }
         // A directory that also holds other programs keeps its own time.
-        if files::names_in(&self.path)
-            .is_ok_and(|names| names.iter().all(|name| name == STORE || is_link(name.clone())))
-        {
+        if os::set_time(&self.store(), SHARED_TIME).is_ok() && self.holds_only_hatpins_files() {
             let _ = os::set_time(&self.path.join("."), SHARED_TIME);
         }
     }

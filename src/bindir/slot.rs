@@ -1,4 +1,4 @@
-//! One tool's place in the bin directory, as seen without changing it.
+//! One tool's directory inside the bin directory. `Slot` only reads it, and `LockedSlot` changes it.
 
 use std::{
     io,
@@ -32,13 +32,19 @@ impl<'a> Slot<'a> {
         self.dir.join(CURRENT).join(crate::build::TREE)
     }
 
-    /// `None` if nothing is installed, or its receipt is damaged: see `damage`.
+    /// `None` if nothing is installed, or if the receipt is damaged. `damage` tells the two apart.
     pub fn current(&self) -> Result<Option<Generation>> {
-        self.current_name()?.map_or(Ok(None), |name| Generation::open(&self.dir, &name))
+        match self.current_name()? {
+            Some(name) => Generation::open(&self.dir, &name),
+            None => Ok(None),
+        }
     }
 
     pub fn previous(&self) -> Result<Option<Generation>> {
-        self.previous_name()?.map_or(Ok(None), |name| Generation::open(&self.dir, &name))
+        match self.previous_name()? {
+            Some(name) => Generation::open(&self.dir, &name),
+            None => Ok(None),
+        }
     }
 
     /// The installed version, read from its directory's name. That is much cheaper than reading a large receipt.
@@ -50,11 +56,14 @@ impl<'a> Slot<'a> {
         Ok(self.previous_name()?.and_then(|name| version_in_name(&name)))
     }
 
-    /// Explains a missing `current`, if something was installed.
+    /// When `current` has given `None`, this names the damaged file. It is `None` if the tool is simply not installed.
     pub fn damage(&self) -> io::Result<Option<Drift>> {
-        let current = self.dir.join(CURRENT);
-        let path = if self.current_name()?.is_some() { current.join(RECEIPT) } else { current };
-        self.is_installed()?.then(|| Drift::at(path)).transpose()
+        if !self.is_installed()? {
+            return Ok(None);
+        }
+        let link = self.dir.join(CURRENT);
+        let damaged = if self.current_name()?.is_some() { link.join(RECEIPT) } else { link };
+        Ok(Some(Drift::at(damaged)?))
     }
 
     /// The commands in the bin directory that no longer lead to `current`.
@@ -68,8 +77,8 @@ impl<'a> Slot<'a> {
         Ok(drift)
     }
 
-    /// Whether a run is under way, was cut short, or has left a version that was in use.
-    pub fn is_unsettled(&self) -> io::Result<bool> {
+    /// Whether a run is under way, was interrupted, or had to leave a generation that was in use.
+    pub fn has_leftovers(&self) -> io::Result<bool> {
         Ok(files::is_present(&self.lock_path())? || !self.stale_entries()?.is_empty())
     }
 
@@ -86,37 +95,31 @@ impl<'a> Slot<'a> {
         os::may_write(&self.dir) && os::may_write(&self.bin.store())
     }
 
-    /// Adds to a refused file operation whose directory is in the way, if it is another user's.
-    pub fn name_the_owner(&self, error: Error) -> Error {
-        let inside = |dir: &Path| {
-            Vec::from_iter(files::names_in(dir).unwrap_or_default().into_iter().map(|name| dir.join(name)))
-        };
-        // Root may have left bytecode deep in a version, so go down as far as the error does.
-        let is_named = |dir: &PathBuf| error.message.contains(&*dir.join("").to_string_lossy());
-        let named = std::iter::successors(Some(self.dir.clone()), |dir| inside(dir).into_iter().find(is_named));
-        let dirs = [self.bin.path().to_owned(), self.bin.store()].into_iter().chain(named);
-        let foreign = dirs.chain(inside(&self.dir)).find_map(|dir| {
-            let found = dir.symlink_metadata().ok().filter(|found| found.is_dir() && !os::may_write(&dir))?;
-            Some((os::owner(&found), dir)).filter(|(owner, _)| *owner != os::user())
-        });
-        match foreign.filter(|_| error.code == Code::Io) {
-            Some((owner, dir)) => {
-                let owner = if owner == os::ROOT { "root (uid 0)".to_owned() } else { format!("uid {owner}") };
-                error.hint(format!(
-                    "{} belongs to {owner}: run this as that user, or choose another --bin-dir",
-                    dir.display()
-                ))
-            }
-            None => error,
+    /// A file operation usually fails here because root has been there before. If so, the hint names the directory.
+    pub fn explain_foreign_owner(&self, error: Error) -> Error {
+        if error.code != Code::Io {
+            return error;
         }
+        let foreign = ForeignDir::at(self.bin.path())
+            .or_else(|| ForeignDir::at(&self.bin.store()))
+            .or_else(|| ForeignDir::at_or_below(&self.dir));
+        let Some(ForeignDir { path, owner }) = foreign else {
+            return error;
+        };
+        let owner = if owner == os::ROOT { "root (uid 0)".to_owned() } else { format!("uid {owner}") };
+        error.hint(format!("{} belongs to {owner}: run this as that user, or choose another --bin-dir", path.display()))
     }
 
+    /// The name of the current generation's directory.
     pub fn current_name(&self) -> io::Result<Option<String>> {
-        name_behind(&self.dir.join(CURRENT))
+        name_of_link_target(&self.dir.join(CURRENT))
     }
 
     pub(super) fn previous_name(&self) -> io::Result<Option<String>> {
-        self.current_name()?.map_or(Ok(None), |current| name_behind(&self.dir.join(current).join(PREVIOUS)))
+        match self.current_name()? {
+            Some(current) => name_of_link_target(&self.dir.join(current).join(PREVIOUS)),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn lock_path(&self) -> PathBuf {
@@ -136,17 +139,51 @@ impl<'a> Slot<'a> {
         Ok(files::names_in(&generation.join(BIN))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
-    /// The commands of every version that is here.
+    /// The commands of every generation in the slot.
     pub(super) fn known_commands(&self) -> io::Result<Vec<CommandName>> {
-        let versions = files::names_in(&self.dir)?.into_iter().filter(|name| name != DISPLACED);
-        Ok(versions.map(|name| Self::commands_in(&self.dir.join(name))).collect::<io::Result<Vec<_>>>()?.concat())
+        let mut commands = Vec::new();
+        for name in files::names_in(&self.dir)? {
+            if name != DISPLACED {
+                commands.extend(Self::commands_in(&self.dir.join(name))?);
+            }
+        }
+        Ok(commands)
     }
 
+    /// The names in the slot that are no longer needed: older generations, and what interrupted runs have left.
     pub(super) fn stale_entries(&self) -> io::Result<Vec<String>> {
-        let kept = [Some(CURRENT.to_owned()), Some(DISPLACED.to_owned()), self.current_name()?, self.previous_name()?];
+        let mut needed = vec![CURRENT.to_owned(), DISPLACED.to_owned()];
+        needed.extend(self.current_name()?);
+        needed.extend(self.previous_name()?);
+
         let mut names = files::names_in(&self.dir)?;
-        names.retain(|name| !kept.iter().flatten().any(|kept| kept == name));
+        names.retain(|name| !needed.contains(name));
         Ok(names)
+    }
+}
+
+/// A directory that another user owns, and that this user cannot write to.
+struct ForeignDir {
+    path: PathBuf,
+    owner: u32,
+}
+
+impl ForeignDir {
+    fn at(path: &Path) -> Option<Self> {
+        let metadata = path.symlink_metadata().ok()?;
+        let owner = os::owner(&metadata);
+        if metadata.is_dir() && owner != os::user() && !os::may_write(path) {
+            return Some(Self { path: path.to_owned(), owner });
+        }
+        None
+    }
+
+    /// Searches the whole tree, because running a Python tool as root leaves bytecode directories deep inside it.
+    fn at_or_below(path: &Path) -> Option<Self> {
+        if !path.symlink_metadata().ok()?.is_dir() {
+            return None;
+        }
+        Self::at(path).or_else(|| files::paths_in(path).ok()?.iter().find_map(|child| Self::at_or_below(child)))
     }
 }
 
@@ -155,6 +192,6 @@ fn version_in_name(name: &str) -> Option<Version> {
     name.rsplit_once('-')?.0.parse().ok()
 }
 
-fn name_behind(link: &Path) -> io::Result<Option<String>> {
+fn name_of_link_target(link: &Path) -> io::Result<Option<String>> {
     Ok(os::read_link(link)?.and_then(|target| Some(target.file_name()?.to_str()?.to_owned())))
 }

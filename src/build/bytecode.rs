@@ -34,7 +34,7 @@ struct Compiler<'a> {
 }
 
 /// A source file, and where Python looks for its bytecode.
-struct Module {
+struct PythonSource {
     source: InnerPath,
     bytecode: InnerPath,
 }
@@ -154,7 +154,7 @@ impl Compiler<'_> {
     }
 
     /// Returns `None` if `path` is not a Python source, or if something else has the place of its bytecode.
-    fn module_at(&self, path: &InnerPath, files: &Tree) -> Option<Module> {
+    fn module_at(&self, path: &InnerPath, files: &Tree) -> Option<PythonSource> {
         let stem = path.file_name().strip_suffix(".py")?;
         let name = format!("{CACHE_DIR}/{stem}.cpython-3{}.pyc", self.series.0);
         let bytecode = path.parent().join(&name.parse().ok()?);
@@ -162,11 +162,11 @@ impl Compiler<'_> {
         let is_file = matches!(files.get(&archive::resolve(files, path)?), Some(TreeEntry::File { .. }));
         let has_room = matches!(files.get(&bytecode.parent()), None | Some(TreeEntry::Dir))
             && matches!(files.get(&bytecode), None | Some(TreeEntry::File { .. }));
-        if is_file && has_room { Some(Module { source: path.clone(), bytecode }) } else { None }
+        if is_file && has_room { Some(PythonSource { source: path.clone(), bytecode }) } else { None }
     }
 
     /// Returns the files that were written. A source with a syntax error gives none.
-    fn compile_batch(&self, root: &Path, number: usize, modules: &[Module]) -> Result<Tree> {
+    fn compile_batch(&self, root: &Path, number: usize, modules: &[PythonSource]) -> Result<Tree> {
         let listing = self.scratch.join(format!("batch-{number}"));
         let paths: String = modules.iter().map(|module| format!("{}\0{}\0", module.source, module.bytecode)).collect();
         files::write(&listing, paths, TreeEntry::mode(false))?;
@@ -186,7 +186,7 @@ impl Compiler<'_> {
         }
 
         let mut written = Tree::new();
-        for Module { bytecode, .. } in modules {
+        for PythonSource { bytecode, .. } in modules {
             let path = root.join(bytecode);
             if let Some(metadata) = files::find(&path)? {
                 os::set_mode(&path, TreeEntry::mode(false))?;

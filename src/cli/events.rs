@@ -9,53 +9,67 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::output::json_line;
+use super::terminal::json_line;
 use crate::model::{Error, Event};
 
-const PAUSE: Duration = Duration::from_millis(100);
+/// The least time between two `download` events of one subject.
+const DOWNLOAD_EVENT_INTERVAL: Duration = Duration::from_millis(100);
 
-/// For each subject, when its bytes were last shown, and any later count.
 #[derive(Default)]
-pub struct Events(Mutex<HashMap<String, (Instant, Option<Value>)>>);
+pub struct EventStream {
+    downloads: Mutex<HashMap<String, DownloadState>>,
+}
 
-impl Events {
+struct DownloadState {
+    last_printed: Instant,
+    /// A later count of bytes, which came too soon to be printed.
+    unprinted: Option<Value>,
+}
+
+impl EventStream {
     pub fn show(&self, subject: &str, event: Event) {
-        let mut transfers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (name, message) = match event {
-            Event::Bytes { done, total } => {
-                let fields = json!({ "bytes": done, "total": total });
-                match transfers.get_mut(subject).filter(|(shown, _)| shown.elapsed() < PAUSE && Some(done) != total) {
-                    Some((_, waiting)) => *waiting = Some(fields),
-                    None => {
-                        print(&line(subject, "download", fields));
-                        transfers.insert(subject.to_owned(), (Instant::now(), None));
-                    }
-                }
-                return;
-            }
-            Event::Step(text) => ("step", Some(text)),
-            Event::Note(text) => ("note", Some(text)),
-            Event::Warning(text) => ("warning", Some(text)),
-            Event::Detail(text) => ("detail", Some(text)),
-            Event::Done => ("done", None),
+        let (name, fields) = match event {
+            Event::Bytes { done, total } => return self.show_bytes(subject, done, total),
+            Event::Step(text) => ("step", json!({ "message": text })),
+            Event::Note(text) => ("note", json!({ "message": text })),
+            Event::Warning(text) => ("warning", json!({ "message": text })),
+            Event::Detail(text) => ("detail", json!({ "message": text })),
+            Event::Done => ("done", json!({})),
         };
-        // A transfer's last count is never dropped.
-        if let Some((_, Some(fields))) = transfers.remove(subject) {
-            print(&line(subject, "download", fields));
+        // Any other event ends the download, whose last count must not be lost.
+        let mut downloads = self.downloads.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(count) = downloads.remove(subject).and_then(|download| download.unprinted) {
+            print(&line(subject, "download", count));
         }
-        print(&line(subject, name, message.map_or(json!({}), |message| json!({ "message": message }))));
+        print(&line(subject, name, fields));
+    }
+
+    fn show_bytes(&self, subject: &str, done: u64, total: Option<u64>) {
+        let count = json!({ "bytes": done, "total": total });
+        let mut downloads = self.downloads.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(download) = downloads.get_mut(subject)
+            && download.last_printed.elapsed() < DOWNLOAD_EVENT_INTERVAL
+            && Some(done) != total
+        {
+            download.unprinted = Some(count);
+            return;
+        }
+        print(&line(subject, "download", count));
+        downloads.insert(subject.to_owned(), DownloadState { last_printed: Instant::now(), unprinted: None });
     }
 }
 
-/// A subject is a tool's name, and after it any target.
+/// `subject` is a tool's name, which may be followed by a space and a target.
 pub fn line(subject: &str, event: &str, fields: Value) -> String {
     let mut words = subject.split_whitespace();
-    let mut whole = json!({ "tool": words.next(), "event": event });
-    if let (Value::Object(whole), Value::Object(fields)) = (&mut whole, fields) {
-        whole.extend(words.next().map(|target| ("target".to_owned(), json!(target))));
-        whole.extend(fields);
+    let mut object = json!({ "tool": words.next(), "event": event });
+    if let Some(target) = words.next() {
+        object["target"] = json!(target);
     }
-    json_line(&whole)
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        object[name] = value.clone();
+    }
+    json_line(&object)
 }
 
 pub fn error_line(subject: &str, error: &Error) -> String {

@@ -1,6 +1,7 @@
 //! The command line. Only this layer reads the process's environment or prints.
 
 mod commands;
+mod diagnostics;
 mod events;
 mod help;
 mod new_manifest;
@@ -9,6 +10,7 @@ mod output;
 mod progress;
 mod session;
 mod shim;
+mod terminal;
 mod usage;
 
 use std::{ffi::OsString, process::ExitCode};

@@ -9,8 +9,8 @@ use std::{
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::{
-    events::Events,
-    output::{WARNING, printable},
+    events::EventStream,
+    terminal::{WARNING, printable},
 };
 use crate::model::{Env, Event};
 
@@ -29,7 +29,7 @@ pub enum ProgressFormat {
 }
 
 pub struct Progress {
-    events: Option<Events>,
+    events: Option<EventStream>,
     verbosity: Verbosity,
     /// Hidden when stderr is no terminal.
     screen: MultiProgress,
@@ -46,14 +46,14 @@ const BYTES: &str = "{spinner:.cyan} {prefix:10.bold} {wide_bar:.cyan/dim} {deci
 const BYTES_WITHOUT_END: &str = "{spinner:.cyan} {prefix:10.bold} {decimal_bytes:>9} {decimal_bytes_per_sec:>11}";
 
 impl Progress {
-    pub fn new(verbosity: Verbosity, form: ProgressFormat, env: &Env) -> Self {
+    pub fn new(verbosity: Verbosity, format: ProgressFormat, env: &Env) -> Self {
         let screen = MultiProgress::new();
         // direnv prints its own lines while it waits for hatpin, and a bar above such a line cannot be erased.
         if env.var("DIRENV_IN_ENVRC").is_some() {
             screen.set_draw_target(ProgressDrawTarget::hidden());
         }
         Self {
-            events: if form == ProgressFormat::Json { Some(Events::default()) } else { None },
+            events: if format == ProgressFormat::Json { Some(EventStream::default()) } else { None },
             verbosity,
             screen,
             bars: Mutex::default(),

@@ -17,8 +17,9 @@ use super::{
     Cli,
     commands::{Command, env::Shell},
     help,
-    output::{Output, printable},
+    output::Output,
     progress::ProgressFormat,
+    terminal::printable,
 };
 use crate::model::{Code, Env};
 

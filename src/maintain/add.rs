@@ -3,7 +3,7 @@
 use super::{
     check::lint,
     context::{MaintainContext, ToolContext},
-    discover::{self, AddOptions, CatalogCopy, Request, Spec},
+    discover::{self, AddOptions, AddRequest, CatalogCopy, Spec},
     edit::{Editor, require_absent},
     helpers,
     pipeline::{self, Probed, Proposal},
@@ -31,7 +31,7 @@ pub fn add(context: &MaintainContext, mut editor: Editor, specs: &[Spec], option
         let mut tool_context = context.for_tool(&manifest, options.policy.policy(&manifest, name), reporter);
         tool_context.allow.no_probe = options.no_probe;
 
-        let request = Request::new(&tool_context, options, name);
+        let request = AddRequest::new(&tool_context, options, name);
         let outcome = if spec.is_for_catalog(options) {
             add_from_catalog(&request, &mut editor, spec)
         } else {
@@ -71,7 +71,7 @@ pub(super) fn add_first_usable(
 }
 
 /// At the catalog's own version this needs no network, since those digests have been checked already.
-fn add_from_catalog(request: &Request, editor: &mut Editor, spec: &Spec) -> Result<ToolReport<PinDetails>> {
+fn add_from_catalog(request: &AddRequest, editor: &mut Editor, spec: &Spec) -> Result<ToolReport<PinDetails>> {
     let context = request.context;
     require_absent(context.manifest, request.name)?;
     let catalog = manifest::catalog()?;

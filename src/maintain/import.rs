@@ -7,7 +7,7 @@ use super::{
     check::lint,
     context::MaintainContext,
     discover::{
-        AddOptions, Request, mise,
+        AddOptions, AddRequest, mise,
         mise_lock::{self, MiseTool},
     },
     edit::Editor,
@@ -79,7 +79,7 @@ fn import_entry(
     tool_context.allow.no_probe = no_probe;
 
     let options = AddOptions { name: Some(name.clone()), no_probe, ..AddOptions::default() };
-    let proposals = mise::propose(&Request::new(&tool_context, &options, name), tool)?;
+    let proposals = mise::propose(&AddRequest::new(&tool_context, &options, name), tool)?;
     add_first_usable(&tool_context, editor, proposals).map_err(|error| mise::advise(name, tool, error))
 }
 

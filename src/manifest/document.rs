@@ -14,8 +14,8 @@ use super::{
 use crate::{
     lock::{Ecosystem, ExtraPackage, Lock, LockInputs, NodeRange, PythonRange, Requirement, SourceBuild},
     model::{
-        Code, CommandName, Digest, Format, Layout, PackageName, Platform, Result, Signer, Signers, Source, SourceKind,
-        Target, ToolName, TreeDigest, Variables, Version, shortened,
+        Code, CommandName, Digest, Format, InnerPath, Layout, PackageName, Platform, Result, Signer, Signers, Source,
+        SourceKind, Target, ToolName, TreeDigest, Variables, Version, shortened,
     },
     probe::Probe,
 };
@@ -259,17 +259,21 @@ impl Artifact {
         self.layout_with(Some(&Bin::new()), version)
     }
 
-    fn layout_with(&self, default: Option<&Bin>, version: &Version) -> Result<Layout> {
-        let fill = || {
-            let root = self.root.as_ref().map(|root| root.fill(version)).transpose()?;
-            let bin = self.bin.as_ref().or(default).map(|bin| {
-                bin.iter()
-                    .map(|(command, path)| Ok((command.clone(), path.fill(version)?)))
-                    .collect::<Result<_, String>>()
-            });
-            Ok(Layout { root: root.unwrap_or_default(), bin: bin.transpose()?, format: self.format })
-        };
-        fill().map_err(|why: String| Code::BadManifest.because(why))
+    fn layout_with(&self, default_bin: Option<&Bin>, version: &Version) -> Result<Layout> {
+        let fill = |path: &PathTemplate| path.fill(version).map_err(|why| Code::BadManifest.because(why));
+
+        let mut layout = Layout { root: InnerPath::default(), bin: None, format: self.format };
+        if let Some(root) = &self.root {
+            layout.root = fill(root)?;
+        }
+        if let Some(bin) = self.bin.as_ref().or(default_bin) {
+            let mut commands = BTreeMap::new();
+            for (command, path) in bin {
+                commands.insert(command.clone(), fill(path)?);
+            }
+            layout.bin = Some(commands);
+        }
+        Ok(layout)
     }
 }
 

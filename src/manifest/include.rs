@@ -9,7 +9,7 @@ use fs_err as fs;
 use indexmap::IndexMap;
 use toml::Spanned;
 
-use super::{Manifest, Origin, locate::read_one_file};
+use super::{Manifest, Origin, parse::read_one_file};
 use crate::{
     model::{Result, ToolName, comma_list},
     sys::{files, os},

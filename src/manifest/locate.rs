@@ -7,9 +7,11 @@ use std::{
 
 use fs_err as fs;
 
-use super::{FILE_NAME, LOCAL_FILE_NAME, Manifest, Origin, parse, parse::parse_one_file, save};
+use super::{
+    FILE_NAME, LOCAL_FILE_NAME, Manifest, Origin, include, parse::parse_one_file, save, text_file::read_manifest_text,
+};
 use crate::{
-    model::{Code, Error, Result, limits},
+    model::{Code, Result},
     sys::files,
 };
 
@@ -111,34 +113,17 @@ pub fn read(path: &Path) -> Result<Manifest> {
     parse(Origin::File(path.to_owned()), read_manifest_text(path)?)
 }
 
-/// Reads a manifest without the files that it refers to.
-pub(super) fn read_one_file(path: &Path) -> Result<Manifest> {
-    save::finish_if_cut_short(path)?;
-    parse_one_file(Origin::File(path.to_owned()), read_manifest_text(path)?)
-}
-
-pub fn read_manifest_text(path: &Path) -> Result<String> {
-    read_text(path, Code::BadManifest, "pass --manifest the path of a pins.toml")
-}
-
-/// Reads a manifest or a lock. `hint` is the next step if the file cannot be opened.
-pub fn read_text(path: &Path, code: Code, hint: &str) -> Result<String> {
-    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
-
-    let bytes = match fs::File::open(path).and_then(|file| files::read_up_to(file, limits::MANIFEST_BYTES)) {
-        Ok(Some(bytes)) => bytes,
-        Ok(None) => return Err(too_large(path, code)),
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory | PermissionDenied) => {
-            return Err(code.because(error.to_string()).hint(hint));
-        }
-        Err(error) => return Err(error.into()),
-    };
-    String::from_utf8(bytes).map_err(|error| {
-        code.because(format!("{} is not UTF-8 text: {error}", path.display())).hint("save it as UTF-8")
-    })
-}
-
-pub fn too_large(path: &Path, code: Code) -> Error {
-    code.because(format!("{} is larger than the limit of {} MiB", path.display(), limits::MANIFEST_BYTES / limits::MIB))
-        .hint("check that it is the right file, or split it")
+/// Parses and validates a manifest, and reads the files that it refers to.
+pub fn parse(origin: Origin, text: String) -> Result<Manifest> {
+    let mut manifest = parse_one_file(origin, text)?;
+    include::resolve(&mut manifest)?;
+    if let Some(path) = manifest.origin.path()
+        && path.ends_with(LOCAL_FILE_NAME)
+        && let Some(dir) = std::path::absolute(path)?.parent()
+        && let Some(shared) = ProjectFiles::find(dir)?.shared
+    {
+        refuse_planted_file(&shared, dir)?;
+        manifest.shared_manifest = Some(Box::new(read(&shared)?));
+    }
+    Ok(manifest)
 }

@@ -9,6 +9,7 @@ pub mod pin;
 mod pin_set;
 pub mod save;
 mod template;
+pub mod text_file;
 mod validate;
 
 use std::{
@@ -20,8 +21,7 @@ use std::{
 };
 
 pub use document::{Age, Artifact, Document, RuntimeChoice, Tool};
-pub use locate::{ProjectFiles, catalog, locate, read_text};
-pub use parse::parse;
+pub use locate::{ProjectFiles, catalog, locate, parse};
 pub use pin::Pin;
 pub use pin_set::{PinSet, Selection};
 use toml::Spanned;

@@ -1,28 +1,20 @@
 //! Parses a manifest's text, with errors that say how to correct the line.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{
-    Document, LOCAL_FILE_NAME, Manifest, Origin, ProjectFiles, document::FORMAT, include, locate, validate::validate,
-};
+use super::{Document, Manifest, Origin, document::FORMAT, save, text_file::read_manifest_text, validate::validate};
 use crate::model::{Code, Error, Result, closest_match, conflict_marker, shortened};
 
-/// Parses and validates a manifest, and reads the files that it refers to.
-pub fn parse(origin: Origin, text: String) -> Result<Manifest> {
-    let mut manifest = parse_one_file(origin, text)?;
-    include::resolve(&mut manifest)?;
-    if let Some(path) = manifest.origin.path()
-        && path.ends_with(LOCAL_FILE_NAME)
-        && let Some(dir) = std::path::absolute(path)?.parent()
-        && let Some(shared) = ProjectFiles::find(dir)?.shared
-    {
-        locate::refuse_planted_file(&shared, dir)?;
-        manifest.shared_manifest = Some(Box::new(locate::read(&shared)?));
-    }
-    Ok(manifest)
+/// Reads a manifest without the files that it refers to.
+pub(super) fn read_one_file(path: &Path) -> Result<Manifest> {
+    save::finish_if_cut_short(path)?;
+    parse_one_file(Origin::File(path.to_owned()), read_manifest_text(path)?)
 }
 
+/// Parses and validates one manifest, without the files that it refers to.
 pub(super) fn parse_one_file(origin: Origin, text: String) -> Result<Manifest> {
     let document = match toml::from_str::<Document>(&text) {
         Ok(document) => document,

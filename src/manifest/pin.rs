@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Artifact, LOCAL_FILE_NAME, Manifest, Origin, RuntimeChoice, Tool, locate::read_text};
+use super::{Artifact, LOCAL_FILE_NAME, Manifest, Origin, RuntimeChoice, Tool, text_file::read_text};
 use crate::{
     lock::Lock,
     model::{
@@ -92,30 +92,41 @@ impl<'m> Pin<'m> {
         self.tool.parts.iter().map(|part| part.get_ref())
     }
 
-    /// The target of the artifacts that serve `target`, which may be a part's.
-    fn build_for(self, target: Target, kind: Option<SourceKind>) -> Option<Target> {
-        let ranked = self.artifacts(kind).filter_map(|it| Some((it.target.rank_for(target)?, it.target)));
+    /// The target of the artifacts that serve `target`. That can be a wider one, if `target` comes from a part.
+    fn artifact_target_for(self, target: Target, kind: Option<SourceKind>) -> Option<Target> {
+        let ranked = self.artifacts(kind).filter_map(|artifact| {
+            let rank = artifact.target.rank_for(target)?;
+            Some((rank, artifact.target))
+        });
         ranked.min().map(|(_, best)| best)
     }
 
     /// The arguments that start its ACP server on `target`.
     pub fn acp(self, target: Target) -> Option<&'m [String]> {
-        let build = self.build_for(target, None);
-        let own = self.artifacts(None).filter(|it| Some(it.target) == build).find_map(|it| it.acp.as_ref());
-        own.or(self.tool.acp.as_ref()).map(|args| &args.get_ref()[..])
+        let artifact_target = self.artifact_target_for(target, None);
+        let of_artifact = self
+            .artifacts(None)
+            .filter(|artifact| Some(artifact.target) == artifact_target)
+            .find_map(|artifact| artifact.acp.as_ref());
+        of_artifact.or(self.tool.acp.as_ref()).map(|args| args.get_ref().as_slice())
     }
 
+    /// The targets that the tool can be installed for.
     pub fn targets(self, kind: Option<SourceKind>) -> BTreeSet<Target> {
         match self.lock() {
-            None => {
-                // Machines that share an artifact still differ if their parts do.
-                let of_parts = self.parts().map(|part| part.target).filter(|it| self.build_for(*it, kind).is_some());
-                self.artifacts(kind).map(|artifact| artifact.target).chain(of_parts).collect()
-            }
-            Some(Ok(lock)) => lock.targets.iter().copied().map(Target::Only).collect(),
-            // `plan` then says what is wrong with the lock.
-            Some(Err(_)) => BTreeSet::from([Target::Any]),
+            Some(Ok(lock)) => return lock.targets.iter().copied().map(Target::Only).collect(),
+            // Accepting any target lets `plan` go on, and report what is wrong with the lock.
+            Some(Err(_)) => return BTreeSet::from([Target::Any]),
+            None => {}
         }
+        let mut targets: BTreeSet<_> = self.artifacts(kind).map(|artifact| artifact.target).collect();
+        // Machines that share an artifact still differ if their parts do.
+        for part in self.parts() {
+            if self.artifact_target_for(part.target, kind).is_some() {
+                targets.insert(part.target);
+            }
+        }
+        targets
     }
 
     /// The pinned target that suits `machine` best.
@@ -161,10 +172,10 @@ impl<'m> Pin<'m> {
         kind: Option<SourceKind>,
         version: &Version,
     ) -> Result<Vec<&'m Artifact>> {
-        let build = self.build_for(target, kind);
+        let artifact_target = self.artifact_target_for(target, kind);
         let usable: Vec<_> = self
             .artifacts(kind)
-            .filter(|artifact| Some(artifact.target) == build)
+            .filter(|artifact| Some(artifact.target) == artifact_target)
             .filter(|artifact| *version == self.tool.version || artifact.follows_version())
             .collect();
         if usable.is_empty() {
@@ -185,8 +196,11 @@ impl<'m> Pin<'m> {
 
     /// The lock, if it was made from what the manifest says now. `None` for a tool that needs none.
     pub fn lock(self) -> Option<Result<&'m Lock>> {
-        let needs_one = self.tool.artifacts.is_empty();
-        needs_one.then(|| self.tool.lock.get_or_init(|| self.read_lock()).as_ref().map_err(Clone::clone))
+        if !self.tool.artifacts.is_empty() {
+            return None;
+        }
+        let lock = self.tool.lock.get_or_init(|| self.read_lock());
+        Some(lock.as_ref().map_err(Clone::clone))
     }
 
     fn read_lock(self) -> Result<Lock> {

@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, path::Path};
 
 use super::{
     FILE_NAME, Manifest, Origin, Pin, ProjectFiles, catalog, include,
-    locate::{read, read_one_file, refuse_planted_file},
+    locate::{read, refuse_planted_file},
+    parse::read_one_file,
 };
 use crate::{
     model::{Code, CommandName, Error, Result, Runtime, ToolName, Version, closest_match, comma_list},

@@ -1,7 +1,11 @@
-//! Replaces a manifest and its locks as one.
+//! Replaces a manifest and its lock files together, even if the process is killed half way.
 //!
-//! The new texts are written beside their files, the manifest's first. Renaming that one decides: if the run
-//! is cut short, the next command drops the new locks while it is still there, and moves them in once it is gone.
+//! 1. Each new text is written to a draft beside its file, the manifest's first. An empty draft asks for a lock's removal.
+//! 2. The manifest's draft is renamed into place. This commits the edit.
+//! 3. The drafts of the locks are renamed into place.
+//!
+//! After a crash, the next command looks for the manifest's draft. If it is still there, the edit was not committed and
+//! all drafts are removed. Otherwise step 3 is completed.
 
 use std::{
     fs::Metadata,
@@ -17,16 +21,16 @@ use crate::{
     sys::{FileLock, files, os},
 };
 
-/// The right to change a manifest. Its file is there only while an edit is under way, or was cut short.
+/// Keeps other processes from editing a manifest. Its marker file exists only during an edit, or after a crash.
 pub struct ManifestLock {
     manifest: PathBuf,
     /// The file behind any link. It is replaced, so that the link stays a link.
     real: PathBuf,
-    _held: FileLock,
+    _lock: FileLock,
 }
 
 pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
-    // Whoever may not write there cannot finish it, and is told of the lock that does not match.
+    // A user who cannot write there cannot finish the edit, and is later told that the lock file does not match.
     let marker = marker_path(manifest);
     if marker.parent().is_some_and(|dir| os::may_write(&Path::new(".").join(dir))) && files::is_present(&marker)? {
         ManifestLock::take(manifest, || {})?.end()?;
@@ -36,25 +40,26 @@ pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
 
 impl ManifestLock {
     pub fn take(manifest: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let held = FileLock::acquire(&marker_path(manifest), on_wait)?;
+        let file_lock = FileLock::acquire(&marker_path(manifest), on_wait)?;
         let real = files::if_present(fs::canonicalize(manifest))?.unwrap_or_else(|| manifest.to_owned());
-        let lock = Self { manifest: manifest.to_owned(), real, _held: held };
-        lock.settle()?;
+        let lock = Self { manifest: manifest.to_owned(), real, _lock: file_lock };
+        lock.complete_or_undo()?;
         Ok(lock)
     }
 
-    /// An empty text removes that lock.
-    pub fn save(&self, text: &str, locks: &[(&ToolName, &str)]) -> Result<()> {
-        let like = files::if_present(fs::metadata(&self.real))?;
-        write(&draft_path(&self.real), text, like.as_ref())?;
+    /// Does steps 1 and 2. Each tool in `locks` comes with its new lock text, or with `None` if its lock is to be removed.
+    pub fn save(&self, text: &str, locks: &[(&ToolName, Option<&str>)]) -> Result<()> {
+        let original = files::if_present(fs::metadata(&self.real))?;
+        write(&draft_path(&self.real), text, original.as_ref())?;
         for (tool, text) in locks {
             if !files::is_dir(&self.locks_dir())? {
                 files::create_dir(&self.locks_dir())?;
-                if let Some(like) = &like {
-                    os::try_to_give_away(&self.locks_dir(), like);
+                if let Some(original) = &original {
+                    os::try_to_give_away(&self.locks_dir(), original);
                 }
             }
-            write(&self.locks_dir().join(format!("{}{tool}", self.lock_prefix())), text, like.as_ref())?;
+            let draft = self.locks_dir().join(format!("{}{tool}", self.lock_prefix()));
+            write(&draft, text.unwrap_or_default(), original.as_ref())?;
         }
         os::rename(&draft_path(&self.real), &self.real).map_err(|error| {
             Code::Io
@@ -66,24 +71,27 @@ impl ManifestLock {
 
     /// Completes a save that got as far as the manifest, and undoes any other.
     pub fn end(self) -> Result<()> {
-        self.settle()?;
+        self.complete_or_undo()?;
         Ok(files::remove(&marker_path(&self.manifest))?)
     }
 
-    fn settle(&self) -> Result<()> {
-        let is_decided = !files::is_present(&draft_path(&self.real))?;
+    fn complete_or_undo(&self) -> Result<()> {
+        let is_committed = !files::is_present(&draft_path(&self.real))?;
         for name in files::names_in(&self.locks_dir())? {
             let Some(tool) = name.strip_prefix(&self.lock_prefix()).and_then(|tool| tool.parse().ok()) else {
                 continue;
             };
             let (draft, lock) = (self.locks_dir().join(&name), lock_path(&self.manifest, &tool));
-            match (is_decided, fs::metadata(&draft)?.len()) {
-                (false, _) => files::remove(&draft)?,
-                (true, 0) => files::remove(&lock).and_then(|()| files::remove(&draft))?,
-                (true, _) => os::rename(&draft, &lock)?,
+            if !is_committed {
+                files::remove(&draft)?;
+            } else if fs::metadata(&draft)?.len() == 0 {
+                files::remove(&lock)?;
+                files::remove(&draft)?;
+            } else {
+                os::rename(&draft, &lock)?;
             }
             sync_beside(&lock)?;
-            // Fails while other locks are left.
+            // This removes the directory only if the last lock has gone.
             let _ = fs::remove_dir(self.locks_dir());
         }
         Ok(files::remove(&draft_path(&self.real))?)
@@ -107,11 +115,11 @@ fn marker_path(manifest: &Path) -> PathBuf {
 }
 
 /// The file gets the owner and mode of the manifest.
-fn write(path: &Path, text: &str, like: Option<&Metadata>) -> io::Result<()> {
+fn write(path: &Path, text: &str, original: Option<&Metadata>) -> io::Result<()> {
     let mut file = fs::File::create_new(path)?;
-    if let Some(like) = like {
-        os::try_to_give_away(path, like);
-        file.set_permissions(like.permissions())?;
+    if let Some(original) = original {
+        os::try_to_give_away(path, original);
+        file.set_permissions(original.permissions())?;
     }
     file.write_all(text.as_bytes())?;
     os::write_back(&file)?;

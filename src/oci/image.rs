@@ -33,13 +33,13 @@ pub struct Image<'a> {
     /// The layers and configurations, each once.
     pub(super) blobs: Vec<Blob<'a>>,
     /// One for each architecture.
-    pub(super) manifests: Vec<Document>,
+    pub(super) manifests: Vec<JsonBlob>,
     /// Present if there are several architectures.
-    index: Option<Document>,
+    index: Option<JsonBlob>,
 }
 
 /// A manifest or an index.
-pub(super) struct Document {
+pub(super) struct JsonBlob {
     pub media_type: &'static str,
     pub json: Value,
 }
@@ -85,14 +85,14 @@ impl<'a> Image<'a> {
             store.receive(&config_blob, config_text.as_bytes())?;
             add_blob(&config_blob, BlobOrigin::Built(store.path(config_blob.digest)));
 
-            let manifest = Document::new(media_type::MANIFEST, json!({ "config": config_blob, "layers": layers }));
+            let manifest = JsonBlob::new(media_type::MANIFEST, json!({ "config": config_blob, "layers": layers }));
             index_entries.push(index_entry(&manifest, &config));
             manifests.push(manifest);
         }
 
         let index = match manifests.len() {
             1 => None,
-            _ => Some(Document::new(media_type::INDEX, json!({ "manifests": index_entries }))),
+            _ => Some(JsonBlob::new(media_type::INDEX, json!({ "manifests": index_entries }))),
         };
         Ok(Self { blobs: blobs.into_values().collect(), manifests, index })
     }
@@ -103,12 +103,12 @@ impl<'a> Image<'a> {
     }
 
     /// The index, or else the only manifest.
-    pub(super) fn top(&self) -> &Document {
+    pub(super) fn top(&self) -> &JsonBlob {
         self.index.as_ref().unwrap_or(&self.manifests[0])
     }
 
     /// The manifests, and then the index that refers to them.
-    pub(super) fn documents(&self) -> impl Iterator<Item = &Document> {
+    pub(super) fn documents(&self) -> impl Iterator<Item = &JsonBlob> {
         self.manifests.iter().chain(&self.index)
     }
 }
@@ -163,7 +163,7 @@ fn add_to_path(variables: &mut Vec<Value>, dir: &str) {
     }
 }
 
-fn index_entry(manifest: &Document, config: &Value) -> Value {
+fn index_entry(manifest: &JsonBlob, config: &Value) -> Value {
     let mut entry = json!(manifest.descriptor());
     for key in ["architecture", "os", "variant"] {
         if let Some(value) = config.get(key) {
@@ -173,7 +173,7 @@ fn index_entry(manifest: &Document, config: &Value) -> Value {
     entry
 }
 
-impl Document {
+impl JsonBlob {
     /// `fields` is an object with all that follows the schema version and the media type.
     pub fn new(media_type: &'static str, fields: Value) -> Self {
         let mut json = json!({ "schemaVersion": 2, "mediaType": media_type });

@@ -8,10 +8,10 @@ use super::{
     Context, Status, ToolReport,
     stage::{Probing, Stage, has_lost_its_runtime, require_runtime},
     state::InstallState,
-    tidy,
+    tidy::{self, RemovalOptions},
 };
 use crate::{
-    bindir::{BinDir, LockedSlot, OverwritePolicy, in_the_way},
+    bindir::{BinDir, LockedSlot, OverwritePolicy, commands_to_displace},
     build::BuiltTree,
     manifest::PinSet,
     model::{Code, Os, Platform, Reporter, Result, comma_list, windows},
@@ -30,7 +30,7 @@ pub struct InstallOptions {
 
 /// What a dry run would download.
 #[derive(Serialize)]
-pub struct Intended {
+pub struct DryRunDetails {
     sources: Vec<String>,
 }
 
@@ -40,7 +40,7 @@ pub fn install(
     planned: &[PlannedTool],
     bin: &BinDir,
     options: InstallOptions,
-) -> Result<Vec<ToolReport<Intended>>> {
+) -> Result<Vec<ToolReport<DryRunDetails>>> {
     let machine = context.target_filter.machine()?;
     let is_for_host = sys::host()?.is_same_kind(machine);
     if !is_for_host {
@@ -79,7 +79,8 @@ pub fn install(
         context.reporter.note(not_on_path_message(bin));
     }
 
-    tidy::remove_unwanted(context, pins, bin, options, &mut reports)?;
+    let removal = RemovalOptions { prune: options.prune, dry_run: options.dry_run };
+    tidy::remove_unwanted(context, pins, bin, removal, &mut reports)?;
     Ok(reports)
 }
 
@@ -129,7 +130,7 @@ fn finish_earlier_removals(bin: &BinDir, planned: &[PlannedTool], reporter: Repo
     let remove = || -> Result<()> {
         for tool in bin.tools()? {
             let slot = bin.slot(&tool);
-            if !planned_tools.contains(&tool) && slot.is_unsettled()? && slot.is_writable() {
+            if !planned_tools.contains(&tool) && slot.has_leftovers()? && slot.is_writable() {
                 LockedSlot::try_take(slot, reporter.about(tool.as_str()))?;
             }
         }
@@ -149,7 +150,7 @@ pub(super) struct Installer<'a> {
 }
 
 impl Installer<'_> {
-    pub fn install(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
+    pub fn install(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<DryRunDetails>> {
         interrupt::check()?;
         let (bin, env) = (self.bin, self.context.env);
         let slot = bin.slot(&plan.tool);
@@ -157,25 +158,25 @@ impl Installer<'_> {
         // If there is nothing to do, no lock is taken, so this also works in a read-only directory.
         let state = InstallState::of(&slot, plan, CheckDepth::Quick, env)?;
         if state.status() == Status::Current && !self.overwrite.force {
-            let has_leftovers_to_remove = slot.is_unsettled()? && slot.is_writable();
-            if !has_leftovers_to_remove {
+            let can_clean_up = slot.has_leftovers()? && slot.is_writable();
+            if !can_clean_up {
                 return Ok(state.report(plan, bin, env));
             }
         }
 
         // The build and the switch check these again. Failing now saves a download.
         require_runtime(self.context, plan)?;
-        in_the_way(&slot, &plan.commands(), self.overwrite)?;
+        commands_to_displace(&slot, &plan.commands(), self.overwrite)?;
 
         if self.dry_run {
             let sources = plan.alternatives().iter().map(|choice| choice.download.source.to_string()).collect();
             let commands = plan.commands().iter().map(|command| bin.command(command).display().to_string()).collect();
-            return Ok(ToolReport { commands, ..state.report(plan, bin, env) }.with(Intended { sources }));
+            return Ok(ToolReport { commands, ..state.report(plan, bin, env) }.with(DryRunDetails { sources }));
         }
-        self.install_under_lock(plan, reporter).map_err(|error| slot.name_the_owner(error))
+        self.install_under_lock(plan, reporter).map_err(|error| slot.explain_foreign_owner(error))
     }
 
-    fn install_under_lock(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<Intended>> {
+    fn install_under_lock(&self, plan: &Plan, reporter: Reporter) -> Result<ToolReport<DryRunDetails>> {
         let (bin, env, force) = (self.bin, self.context.env, self.overwrite.force);
         let slot = LockedSlot::take(bin.slot(&plan.tool), reporter)?;
 

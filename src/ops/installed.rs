@@ -39,7 +39,7 @@ pub fn list(bin: &BinDir, names: &[ToolName], env: &Env) -> Result<Vec<ToolRepor
 
 /// A CycloneDX document of the current and the previous version of the named tools, or of all that are installed.
 pub fn sbom(bin: &BinDir, names: &[ToolName]) -> Result<Value> {
-    let mut document = sbom::Document::default();
+    let mut document = sbom::SbomBuilder::default();
     for tool in named_or_all(bin, names)? {
         add_generation(&mut document, &current_of(bin, &tool)?, "current")?;
         if let Some(previous) = bin.slot(&tool).previous()? {
@@ -70,7 +70,7 @@ fn current_of(bin: &BinDir, tool: &ToolName) -> Result<Generation> {
     })
 }
 
-fn add_generation(document: &mut sbom::Document, generation: &Generation, state: &str) -> Result<()> {
+fn add_generation(document: &mut sbom::SbomBuilder, generation: &Generation, state: &str) -> Result<()> {
     let receipt = &generation.receipt;
     let purl = purl_of(generation)?;
     let tool = json!({

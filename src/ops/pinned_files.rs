@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    manifest::{Pin, PinSet, locate::read_manifest_text, pin::lock_path},
+    manifest::{Pin, PinSet, pin::lock_path, text_file::read_manifest_text},
     model::{Code, Digest, SourceKind, ToolName},
     plan::Plan,
     sys::files,

@@ -63,7 +63,7 @@ enum Item {
     Tool(CacheEntry),
 }
 
-struct Candidate {
+struct Prunable {
     item: Item,
     bytes: u64,
     last_use: SystemTime,
@@ -80,7 +80,7 @@ pub fn prune(context: &Context, rules: &PruneRules) -> Result<Pruned> {
     let mut pruned =
         Pruned { kept_bytes: candidates.iter().map(|candidate| candidate.bytes).sum(), ..Pruned::default() };
     let mut remover = Remover { cache, dry_run: rules.dry_run, processes: None, leased: None };
-    for Candidate { item, bytes, is_selected, .. } in candidates {
+    for Prunable { item, bytes, is_selected, .. } in candidates {
         interrupt::check()?;
         if !is_selected && rules.max_size.is_none_or(|limit| pruned.kept_bytes <= limit) {
             continue;
@@ -108,7 +108,7 @@ pub fn prune(context: &Context, rules: &PruneRules) -> Result<Pruned> {
     Ok(pruned)
 }
 
-fn candidates(context: &Context, cache: &Cache, rules: &PruneRules) -> Result<Vec<Candidate>> {
+fn candidates(context: &Context, cache: &Cache, rules: &PruneRules) -> Result<Vec<Prunable>> {
     let mut keep_lists = Vec::new();
     if let Some(pins) = &rules.unpinned_by {
         if *pins.origin() == Origin::Catalog {
@@ -136,7 +136,7 @@ fn candidates(context: &Context, cache: &Cache, rules: &PruneRules) -> Result<Ve
         let last_use = item.last_use();
         let is_old = rules.older_than.is_some_and(|age| last_use.elapsed().unwrap_or_default() >= age);
         let is_selected = is_old || keep_lists.iter().any(|pinned| !item.is_in(pinned));
-        candidates.push(Candidate { bytes: item.size(), item, last_use, is_selected });
+        candidates.push(Prunable { bytes: item.size(), item, last_use, is_selected });
     }
     Ok(candidates)
 }

@@ -13,12 +13,12 @@ use crate::{
 
 /// A CycloneDX document that is being put together.
 #[derive(Default)]
-pub(super) struct Document {
+pub(super) struct SbomBuilder {
     components: Vec<Value>,
     dependencies: Vec<Value>,
 }
 
-impl Document {
+impl SbomBuilder {
     /// Adds a tool and what it depends on. Each dependency's `bom-ref` is made unique by that of the tool.
     pub fn add(&mut self, tool: Value, dependencies: Vec<Value>) {
         let reference_of = |component: &Value| component["bom-ref"].as_str().unwrap_or_default().to_owned();
@@ -54,7 +54,7 @@ impl Document {
 }
 
 pub fn sbom(planned: Vec<PlannedTool>) -> Result<Value> {
-    let mut document = Document::default();
+    let mut document = SbomBuilder::default();
     for PlannedTool { pin, plan } in planned {
         let plan = plan?;
         let mut dependencies = Vec::new();

@@ -1,23 +1,25 @@
 //! The last step of `install`: removes denied previous versions, and with `--prune` everything that is not pinned.
 
-use super::{
-    Context, Status, ToolReport,
-    install::{InstallOptions, Intended},
-    undo,
-};
+use super::{Context, Status, ToolReport, undo};
 use crate::{
     bindir::{BinDir, LockedSlot},
     manifest::{Origin, PinSet},
     model::{Code, Reporter, Result, ToolName, comma_list},
 };
 
+#[derive(Clone, Copy)]
+pub(super) struct RemovalOptions {
+    pub prune: bool,
+    pub dry_run: bool,
+}
+
 /// Adds a report for each tool that it removes, or fails to remove.
-pub(super) fn remove_unwanted(
+pub(super) fn remove_unwanted<Detail>(
     context: &Context,
     pins: &PinSet,
     bin: &BinDir,
-    options: InstallOptions,
-    reports: &mut Vec<ToolReport<Intended>>,
+    options: RemovalOptions,
+    reports: &mut Vec<ToolReport<Detail>>,
 ) -> Result<()> {
     // A failed install changes nothing, so the version that a user may want to return to must stay.
     let may_prune = options.prune && reports.iter().all(|report| report.error.is_none());
@@ -35,10 +37,10 @@ pub(super) fn remove_unwanted(
             remove_tool(context, bin, &tool, options.dry_run).map(|report| reports.push(report))
         } else {
             let reporter = context.reporter.about(tool.as_str());
-            remove_previous_version(pins, bin, &tool, InstallOptions { prune: may_prune, ..options }, reporter)
+            remove_previous_version(pins, bin, &tool, RemovalOptions { prune: may_prune, ..options }, reporter)
         };
         if let Err(error) = result {
-            let error = bin.slot(&tool).name_the_owner(error);
+            let error = bin.slot(&tool).explain_foreign_owner(error);
             match reports.iter_mut().find(|report| report.name == tool) {
                 Some(report) => report.error = report.error.take().or(Some(error)),
                 None => reports.push(ToolReport::new(&tool, None, Status::Failed).with_error(error)),
@@ -65,7 +67,7 @@ pub fn require_manifest_for_pruning(pins: &PinSet) -> Result<()> {
         .hint("pass --manifest FILE, or name what to remove with `hatpin uninstall`"))
 }
 
-fn remove_tool(context: &Context, bin: &BinDir, tool: &ToolName, dry_run: bool) -> Result<ToolReport<Intended>> {
+fn remove_tool<Detail>(context: &Context, bin: &BinDir, tool: &ToolName, dry_run: bool) -> Result<ToolReport<Detail>> {
     if dry_run {
         return Ok(undo::removal_report(tool, bin.slot(tool).current()?.as_ref()));
     }
@@ -76,7 +78,7 @@ fn remove_previous_version(
     pins: &PinSet,
     bin: &BinDir,
     tool: &ToolName,
-    options: InstallOptions,
+    options: RemovalOptions,
     reporter: Reporter,
 ) -> Result<()> {
     let Some(version) = bin.slot(tool).previous_version()? else {

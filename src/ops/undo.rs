@@ -85,6 +85,8 @@ fn for_each_installed(
     };
     context.each(tools, ToolName::to_string, |tool, reporter| match attempt(tool, reporter) {
         Ok(report) => report,
-        Err(error) => ToolReport::new(tool, None, Status::Failed).with_error(bin.slot(tool).name_the_owner(error)),
+        Err(error) => {
+            ToolReport::new(tool, None, Status::Failed).with_error(bin.slot(tool).explain_foreign_owner(error))
+        }
     })
 }

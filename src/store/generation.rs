@@ -15,7 +15,10 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use super::{CheckDepth, Drift, DriftKind, Receipt, RuntimeDir, SharedRuntime, drift::DriftCheck, scanner_sbom};
+use super::{
+    CheckDepth, Drift, DriftKind, Receipt, RuntimeDir, SharedRuntime, drift::DriftCheck, receipt::time_for,
+    scanner_sbom,
+};
 use crate::{
     build::{BuiltTree, RUNTIME, TREE, bytecode, wheels},
     model::{Code, Digest, PackageUrl, Result, Runtime, Tree, TreeEntry, comma_list},
@@ -194,10 +197,4 @@ impl Generation {
         }
         Ok(paths)
     }
-}
-
-/// The modification time for the files whose content has this digest.
-pub(super) fn time_for(id: Digest) -> i64 {
-    let [a, b, c, d, ..] = *id.as_bytes();
-    1_000_000_000 + i64::from(u32::from_be_bytes([a, b, c, d]) >> 4) * 2
 }

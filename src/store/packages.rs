@@ -13,7 +13,7 @@ use crate::{
 };
 
 #[derive(Deserialize)]
-struct PackageJson {
+struct PackageIdentity {
     name: String,
     version: String,
 }
@@ -31,7 +31,7 @@ impl Generation {
                 (Some(Runtime::Node { .. }), ["node_modules", ..]) if is_package_json(&components) => {
                     // The receipt has only the package's place, so its version is read from the file itself.
                     let bytes = files::if_present(fs::read(self.dir.join(TREE).join(path)))?.unwrap_or_default();
-                    if let Ok(PackageJson { name, version }) = serde_json::from_slice(&bytes) {
+                    if let Ok(PackageIdentity { name, version }) = serde_json::from_slice(&bytes) {
                         packages.insert(PackageUrl::npm(&name, &version));
                     }
                 }

@@ -243,3 +243,10 @@ fn deserialize_tree<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tree, 
 
     deserializer.deserialize_map(TreeVisitor)
 }
+
+/// The modification time for the files whose content has this digest. It lies between 2001 and 2018, and is even
+/// because some filesystems keep times only to two seconds.
+pub(super) fn time_for(id: Digest) -> i64 {
+    let [a, b, c, d, ..] = *id.as_bytes();
+    1_000_000_000 + i64::from(u32::from_be_bytes([a, b, c, d]) >> 4) * 2
+}

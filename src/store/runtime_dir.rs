@@ -9,7 +9,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use super::{CheckDepth, Drift, Receipt, drift::DriftCheck, generation::time_for};
+use super::{CheckDepth, Drift, Receipt, drift::DriftCheck, receipt::time_for};
 use crate::{
     build::{RUNTIME, TREE, wheels::PYTHON},
     model::{Digest, Runtime, Tree, TreeDigest, Version},

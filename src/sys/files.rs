@@ -130,6 +130,14 @@ fn remove_dir_entry_by_entry(dir: &Path) -> io::Result<()> {
     fs::remove_dir(dir)
 }
 
+/// Renames a file or link over `to`. That is one step, unless a directory is there and has to be removed first.
+pub fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
+    if find(to)?.is_some_and(|metadata| metadata.is_dir()) {
+        remove(to)?;
+    }
+    os::rename(from, to)
+}
+
 /// Writes a file with the given mode, replacing whatever is at `path`.
 pub fn write(path: &Path, content: impl AsRef<[u8]>, mode: u32) -> io::Result<()> {
     remove(path)?;

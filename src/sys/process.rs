@@ -57,14 +57,14 @@ pub struct ProcessOutput {
 }
 
 #[derive(Clone, Copy)]
-enum Stream {
+enum OutputStream {
     Stdout,
     Stderr,
 }
 
 /// The result of one read from one of the child's pipes.
 struct Chunk {
-    stream: Stream,
+    stream: OutputStream,
     bytes: io::Result<Vec<u8>>,
 }
 
@@ -93,10 +93,10 @@ pub fn run_with_input(
     }
 
     let (sender, chunks) = sync_channel(4);
-    let stdout_pipe = forwarding_pipe(Stream::Stdout, sender.clone())?;
+    let stdout_pipe = forwarding_pipe(OutputStream::Stdout, sender.clone())?;
     let stderr_pipe = match stderr {
         Stderr::Merged => stdout_pipe.try_clone()?,
-        Stderr::Separate => forwarding_pipe(Stream::Stderr, sender.clone())?,
+        Stderr::Separate => forwarding_pipe(OutputStream::Stderr, sender.clone())?,
     };
     drop(sender);
 
@@ -145,7 +145,7 @@ fn collect_output(
         }
 
         match chunks.recv_timeout(POLL_INTERVAL) {
-            Ok(Chunk { stream: Stream::Stdout, bytes }) => {
+            Ok(Chunk { stream: OutputStream::Stdout, bytes }) => {
                 // The answer may have begun in the previous chunk.
                 let unsearched = output.stdout.len().saturating_sub(answer.map_or(0, str::len));
                 output.stdout.extend(bytes?);
@@ -154,7 +154,7 @@ fn collect_output(
                     break;
                 }
             }
-            Ok(Chunk { stream: Stream::Stderr, bytes }) => output.stderr.extend(bytes?),
+            Ok(Chunk { stream: OutputStream::Stderr, bytes }) => output.stderr.extend(bytes?),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) if running.is_none() => break,
             // The pipes are closed, so the child is most likely about to exit.
@@ -179,7 +179,7 @@ fn filled_pipe(text: String) -> io::Result<(PipeReader, PipeWriter)> {
 }
 
 /// Creates a pipe, and a thread that sends whatever is written to it to `sender`.
-fn forwarding_pipe(stream: Stream, sender: SyncSender<Chunk>) -> io::Result<PipeWriter> {
+fn forwarding_pipe(stream: OutputStream, sender: SyncSender<Chunk>) -> io::Result<PipeWriter> {
     let (mut reader, writer) = io::pipe()?;
     let forward = move || {
         let mut buffer = vec![0; 1 << 16];

@@ -7,7 +7,7 @@ use crate::{
     model::Result,
     ops::{
         self, Context, Status, ToolReport,
-        install::{InstallOptions, Intended},
+        install::{DryRunDetails, InstallOptions},
     },
 };
 
@@ -59,7 +59,7 @@ impl InstallArgs {
         Ok(())
     }
 
-    fn describe(&self, tool: &ToolReport<Intended>) -> (&'static str, String) {
+    fn describe(&self, tool: &ToolReport<DryRunDetails>) -> (&'static str, String) {
         let at = if tool.commands.is_empty() { tool.path.clone() } else { Some(tool.commands.join(", ")) };
         let place = named(tool) + &at.map(|at| format!(" at {at}")).unwrap_or_default();
         let caveat = if tool.probed || tool.commands.is_empty() { "" } else { " (not probed)" };

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use super::{announce_manifest, find_bin_dir, read_personal_pins};
 use crate::{
-    cli::{commands::commas::Commas, output::Output},
+    cli::{commands::commas::Commas, output::Output, terminal},
     manifest::Selection,
     model::{Result, ToolName, comma_list},
     ops::{self, Context, Status, ToolReport, list::PinSummary},
@@ -111,7 +111,8 @@ fn print_table(rows: &[Row], shows_manifests: bool, cwd: &Path, output: &mut Out
         cells.extend([pin.license.clone().unwrap_or_default(), pin.description.clone().unwrap_or_default()]);
         table.push(cells);
     }
-    output.fitted_table(&table, uncut_columns);
+    terminal::fit_to_screen(&mut table, uncut_columns);
+    output.table(&table);
 }
 
 impl Row<'_> {

@@ -1,6 +1,6 @@
 use super::{ToolArgs, find_bin_dir, read_pins};
 use crate::{
-    cli::output::{Output, json_text},
+    cli::{output::Output, terminal::json_text},
     model::Result,
     ops::{self, Context},
 };

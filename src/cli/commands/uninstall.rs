@@ -19,7 +19,8 @@ pub struct UninstallArgs {
 impl UninstallArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let distinct: indexmap::IndexSet<_> = self.tools.concat().into_iter().collect();
-        let reports = ops::undo::uninstall(context, &find_bin_dir(context, output)?, &Vec::from_iter(distinct));
+        let tools: Vec<_> = distinct.into_iter().collect();
+        let reports = ops::undo::uninstall(context, &find_bin_dir(context, output)?, &tools);
         output.each_done(&reports, |tool| ("removed", named(tool)));
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Proposals for an agent of the ACP registry. It is pinned like any other build or package, with its arguments.
 
-use super::{npm, options::AddOptions, pypi, request::Request, spec::PypiSpec};
+use super::{npm, options::AddOptions, pypi, request::AddRequest, spec::PypiSpec};
 use crate::{
     maintain::{
         edit::{PinDraft, require_absent},
@@ -13,7 +13,7 @@ use crate::{
     model::{Code, PackageName, Result, SourceKind, Version},
 };
 
-pub fn propose(request: &Request, id: &str, wanted: Option<&str>) -> Result<Vec<Proposal<'static>>> {
+pub fn propose(request: &AddRequest, id: &str, wanted: Option<&str>) -> Result<Vec<Proposal<'static>>> {
     let context = request.context;
     require_absent(context.manifest, request.name)?;
     let upstream = Upstream::Acp(id.to_owned());
@@ -22,7 +22,7 @@ pub fn propose(request: &Request, id: &str, wanted: Option<&str>) -> Result<Vec<
 
     // The tool keeps the registry's name, whatever its package calls the command.
     let options = AddOptions { name: Some(request.name.clone()), ..request.options.clone() };
-    let request = &Request { options: &options, main_command_only: true, ..*request };
+    let request = &AddRequest { options: &options, main_command_only: true, ..*request };
     let (mut proposals, launch) = propose_distribution(request, &agent, version)?;
 
     if context.is_format_1() {
@@ -45,7 +45,7 @@ pub fn propose(request: &Request, id: &str, wanted: Option<&str>) -> Result<Vec<
 
 /// Takes the agent's native builds, or else its package. Also returns how that is started.
 fn propose_distribution(
-    request: &Request,
+    request: &AddRequest,
     agent: &Agent,
     version: Version,
 ) -> Result<(Vec<Proposal<'static>>, AcpLaunch)> {
@@ -69,7 +69,7 @@ fn propose_distribution(
 }
 
 fn propose_builds(
-    request: &Request,
+    request: &AddRequest,
     agent: &Agent,
     version: Version,
     builds: Vec<AcpBuild>,

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::{
     acp_update::{self, StatedDigests},
-    catalog,
+    catalog_settings,
     respell::{self, FoundSource},
 };
 use crate::{
@@ -65,7 +65,7 @@ pub fn propose<'p>(
     }
     let stated_digests = acp_update::follow_registry(context, previous, version, &mut draft)?;
 
-    catalog::fill_in_purl(context, previous, &mut draft)?;
+    catalog_settings::fill_in_purl(context, previous, &mut draft)?;
 
     let has_bad_lock = matches!(previous.lock(), Some(Err(_)));
     let needs_metadata = !keeps_version || context.allow.refresh || has_bad_lock;

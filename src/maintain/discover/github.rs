@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::request::Request;
+use super::request::AddRequest;
 use crate::{
     http::RetryPolicy,
     maintain::{
@@ -26,7 +26,7 @@ struct ChosenRelease {
 }
 
 /// `wanted` is a tag or a version.
-pub fn propose(request: &Request, repo: &Repo, wanted: Option<&str>) -> Result<Proposal<'static>> {
+pub fn propose(request: &AddRequest, repo: &Repo, wanted: Option<&str>) -> Result<Proposal<'static>> {
     let ChosenRelease { release, version } = match wanted {
         Some(wanted) => named_release(request, repo, wanted)?,
         None => newest_release(request, repo)?,
@@ -62,7 +62,7 @@ pub fn propose(request: &Request, repo: &Repo, wanted: Option<&str>) -> Result<P
     request.propose_builds(draft, version, candidates, checksums)
 }
 
-fn newest_release(request: &Request, repo: &Repo) -> Result<ChosenRelease> {
+fn newest_release(request: &AddRequest, repo: &Repo) -> Result<ChosenRelease> {
     let context = request.context;
     context.reporter.step(format!("asking github:{repo}"));
     let releases_of_tool = |listed: &[GithubRelease]| matching(listed, &tag_pattern(listed, request.name));
@@ -73,7 +73,7 @@ fn newest_release(request: &Request, repo: &Repo) -> Result<ChosenRelease> {
     take_release(listed, request.name, repo, version)
 }
 
-fn named_release(request: &Request, repo: &Repo, wanted: &str) -> Result<ChosenRelease> {
+fn named_release(request: &AddRequest, repo: &Repo, wanted: &str) -> Result<ChosenRelease> {
     let context = request.context;
     let Some(version) = Pattern::guess(wanted).and_then(|pattern| pattern.version_in(wanted)) else {
         return Err(Code::Usage

@@ -1,9 +1,9 @@
 //! Proposals for an entry of `mise.lock`.
 
 use super::{
-    catalog,
+    catalog_settings,
     mise_lock::{MiseFile, MiseSource, MiseTool},
-    request::Request,
+    request::AddRequest,
     sources,
     spec::{Spec, ToolOrigin, exact_version},
     urls::TemplatedUrl,
@@ -18,7 +18,7 @@ use crate::{
     model::{Code, Error, Result, Source, Target, ToolName, comma_list},
 };
 
-pub fn propose(request: &Request, tool: &MiseTool) -> Result<Vec<Proposal<'static>>> {
+pub fn propose(request: &AddRequest, tool: &MiseTool) -> Result<Vec<Proposal<'static>>> {
     require_absent(request.context.manifest, request.name)?;
     let origin = match &tool.source {
         Ok(MiseSource::Files { files, skipped }) => return Ok(vec![propose_files(request, tool, files, skipped)?]),
@@ -35,7 +35,7 @@ pub fn propose(request: &Request, tool: &MiseTool) -> Result<Vec<Proposal<'stati
 }
 
 fn propose_files(
-    request: &Request,
+    request: &AddRequest,
     tool: &MiseTool,
     files: &[MiseFile],
     skipped: &[String],
@@ -59,7 +59,7 @@ fn propose_files(
         candidates.push(candidate);
     }
     let mut proposal = request.propose_builds(PinDraft::new(request.name, &version), version, candidates, None)?;
-    catalog::copy_settings(request.context, &mut proposal)?;
+    catalog_settings::copy_settings(request.context, &mut proposal)?;
     Ok(proposal)
 }
 

@@ -6,7 +6,7 @@ use toml::{Table, Value};
 use url::Url;
 
 use crate::{
-    manifest::read_text,
+    manifest::text_file::read_text,
     model::{Algorithm, Code, DigestOrigin, Error, Libc, Platform, PublishedDigest, Result},
     sys::files,
 };

@@ -3,6 +3,7 @@
 mod acp;
 mod acp_update;
 mod catalog;
+mod catalog_settings;
 pub mod existing;
 mod github;
 pub mod mise;
@@ -20,6 +21,6 @@ mod urls;
 
 pub use catalog::{CatalogCopy, advise_on_catalog_version, is_private_runtime};
 pub use options::AddOptions;
-pub use request::Request;
+pub use request::AddRequest;
 pub use sources::propose;
 pub use spec::{Spec, UrlChoice};

@@ -1,6 +1,6 @@
 //! Proposals for an npm package: the native builds that it wraps, or the package itself as a Node tool.
 
-use super::{package, request::Request, spec::exact_version};
+use super::{package, request::AddRequest, spec::exact_version};
 use crate::{
     maintain::{
         edit::PinDraft,
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// `wanted` is a version or a dist-tag.
-pub fn propose(request: &Request, package: &PackageName, wanted: Option<&str>) -> Result<Vec<Proposal<'static>>> {
+pub fn propose(request: &AddRequest, package: &PackageName, wanted: Option<&str>) -> Result<Vec<Proposal<'static>>> {
     let context = request.context;
     let upstream = Upstream::Npm(package.clone(), Pattern::default());
     let version = match wanted {
@@ -58,7 +58,7 @@ pub fn propose(request: &Request, package: &PackageName, wanted: Option<&str>) -
 }
 
 /// A tool is named after its one command, so `opencode-ai` becomes `opencode`.
-fn tool_name(request: &Request, listed: &NpmVersion) -> ToolName {
+fn tool_name(request: &AddRequest, listed: &NpmVersion) -> ToolName {
     if request.options.name.is_none()
         && let [command] = listed.named_commands()[..]
         && let Ok(name) = command.parse()

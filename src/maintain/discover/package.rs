@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::Table;
 
-use super::{request::Request, spec::PypiSpec};
+use super::{request::AddRequest, spec::PypiSpec};
 use crate::{
     build::wheels::Metadata,
     lock::{ExtraPackage, PythonRange, Requirement},
@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub fn propose_node_tool(
-    request: &Request,
+    request: &AddRequest,
     package: &PackageName,
     version: &Version,
     listed: &NpmVersion,
@@ -36,7 +36,7 @@ pub fn propose_node_tool(
 }
 
 pub fn propose_python_tool(
-    request: &Request,
+    request: &AddRequest,
     project: &PypiSpec,
     version: &Version,
     wheel: &Metadata,
@@ -59,7 +59,7 @@ pub fn propose_python_tool(
 
 /// A draft with the keys that Python and Node tools share.
 fn new_draft(
-    request: &Request,
+    request: &AddRequest,
     package: &str,
     version: &Version,
     metadata: &PackageMetadata,
@@ -102,7 +102,7 @@ fn new_draft(
 }
 
 /// The commands of `--bin`, or else all that the package offers. Each comes with its name in the package.
-fn choose_commands(request: &Request, offered: &[&str]) -> Result<BTreeMap<CommandName, String>> {
+fn choose_commands(request: &AddRequest, offered: &[&str]) -> Result<BTreeMap<CommandName, String>> {
     let mut commands = BTreeMap::new();
     for wanted in &request.options.commands {
         commands.insert(wanted.command.clone(), wanted.file.to_string());

@@ -4,7 +4,7 @@ use fs_err as fs;
 
 use super::{
     package,
-    request::Request,
+    request::AddRequest,
     spec::PypiSpec,
     urls::{TemplatedUrl, version_for_urls},
 };
@@ -28,14 +28,14 @@ struct PackageFile {
     download: Download,
 }
 
-pub fn propose_wheel(request: &Request, project: &PypiSpec, wanted: Option<&str>) -> Result<Proposal<'static>> {
+pub fn propose_wheel(request: &AddRequest, project: &PypiSpec, wanted: Option<&str>) -> Result<Proposal<'static>> {
     let file = PackageFile::locate(request, wanted)?;
     let wheel = metadata::download_wheel(request.context, &file.download)?;
     let proposal = package::propose_python_tool(request, project, &file.version, &wheel.value)?;
     Ok(file.attach_to(proposal, wheel.sha256))
 }
 
-pub fn propose_tarball(request: &Request, package: &PackageName, wanted: Option<&str>) -> Result<Proposal<'static>> {
+pub fn propose_tarball(request: &AddRequest, package: &PackageName, wanted: Option<&str>) -> Result<Proposal<'static>> {
     let context = request.context;
     let file = PackageFile::locate(request, wanted)?;
     let without_commands = Layout { bin: Some(Commands::new()), ..Layout::default() };
@@ -61,7 +61,7 @@ fn read_package_json(built: &BuiltTree, source: &Source) -> Result<NpmVersion> {
 }
 
 impl PackageFile {
-    fn locate(request: &Request, wanted: Option<&str>) -> Result<Self> {
+    fn locate(request: &AddRequest, wanted: Option<&str>) -> Result<Self> {
         let [choice] = &request.options.urls[..] else {
             return Err(Code::Usage.because("a package is one file").hint("pass one --url"));
         };

@@ -2,7 +2,7 @@
 
 use super::{
     package,
-    request::Request,
+    request::AddRequest,
     spec::{PypiSpec, exact_version},
 };
 use crate::{
@@ -29,7 +29,7 @@ const MACHINES: [&str; 8] = [
     "windows-aarch64",
 ];
 
-pub fn propose(request: &Request, project: &PypiSpec, wanted: Option<&str>) -> Result<Proposal<'static>> {
+pub fn propose(request: &AddRequest, project: &PypiSpec, wanted: Option<&str>) -> Result<Proposal<'static>> {
     let (context, options) = (request.context, request.options);
     helpers::find_python_index(context)?;
     let version = request.version_from(&Upstream::Pypi(project.name.clone()), wanted)?;

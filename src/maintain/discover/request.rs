@@ -15,7 +15,7 @@ use crate::{
 
 /// A request to add one tool.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct AddRequest<'a> {
     pub context: &'a ToolContext<'a>,
     pub(super) options: &'a AddOptions,
     pub name: &'a ToolName,
@@ -23,7 +23,7 @@ pub struct Request<'a> {
     pub(super) main_command_only: bool,
 }
 
-impl<'a> Request<'a> {
+impl<'a> AddRequest<'a> {
     pub fn new(context: &'a ToolContext<'a>, options: &'a AddOptions, name: &'a ToolName) -> Self {
         Self { context, options, name, main_command_only: false }
     }

@@ -1,15 +1,15 @@
 //! Sends a request for a new tool to the place that it names.
 
 use super::{
-    acp, catalog, github, npm, package_url, pypi,
-    request::Request,
+    acp, catalog_settings, github, npm, package_url, pypi,
+    request::AddRequest,
     spec::{Spec, ToolOrigin},
     urls,
 };
 use crate::{maintain::pipeline::Proposal, model::Result};
 
 /// Returns the ways to pin the tool, the preferred one first. There is at least one.
-pub fn propose(request: &Request, spec: &Spec) -> Result<Vec<Proposal<'static>>> {
+pub fn propose(request: &AddRequest, spec: &Spec) -> Result<Vec<Proposal<'static>>> {
     let wanted = spec.wanted();
     let has_urls = !request.options.urls.is_empty();
     let mut proposals = match &spec.origin {
@@ -23,7 +23,7 @@ pub fn propose(request: &Request, spec: &Spec) -> Result<Vec<Proposal<'static>>>
     };
     for proposal in &mut proposals {
         request.options.write_policy(&mut proposal.draft);
-        catalog::copy_settings(request.context, proposal)?;
+        catalog_settings::copy_settings(request.context, proposal)?;
     }
     Ok(proposals)
 }

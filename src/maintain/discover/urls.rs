@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::{
-    request::Request,
+    request::AddRequest,
     spec::{UrlChoice, exact_version},
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct TemplatedUrl {
     pub template: String,
 }
 
-pub fn propose(request: &Request, wanted: Option<&str>) -> Result<Proposal<'static>> {
+pub fn propose(request: &AddRequest, wanted: Option<&str>) -> Result<Proposal<'static>> {
     let version = version_for_urls(request, wanted)?;
     let mut candidates = Vec::new();
     for choice in &request.options.urls {
@@ -48,7 +48,7 @@ pub fn propose(request: &Request, wanted: Option<&str>) -> Result<Proposal<'stat
 }
 
 /// The version that the user wrote, or else the best release of `--upstream`.
-pub fn version_for_urls(request: &Request, wanted: Option<&str>) -> Result<Version> {
+pub fn version_for_urls(request: &AddRequest, wanted: Option<&str>) -> Result<Version> {
     if let Some(wanted) = wanted {
         return exact_version(wanted);
     }
@@ -69,7 +69,7 @@ fn one_file(choice: &UrlChoice, version: &Version) -> Result<Candidate> {
 }
 
 /// Asks the server for each usual spelling of each platform, and keeps the first one that it has.
-fn expand(request: &Request, choice: &UrlChoice, version: &Version) -> Result<Vec<Candidate>> {
+fn expand(request: &AddRequest, choice: &UrlChoice, version: &Version) -> Result<Vec<Candidate>> {
     let mut found = Vec::new();
     let mut tried = Vec::new();
     for (os, os_words) in OS_SPELLINGS {
@@ -111,7 +111,7 @@ fn spellings(template: &str, os_words: &[&str], arch_words: &[&str]) -> Vec<Stri
     templates
 }
 
-fn is_served(request: &Request, source: &Source) -> Result<bool> {
+fn is_served(request: &AddRequest, source: &Source) -> Result<bool> {
     let context = request.context;
     match context.acquirer().open(source, 0, RetryPolicy::Full, Integrity::FirstUse, context.reporter) {
         Ok(_) => Ok(true),

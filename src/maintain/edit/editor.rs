@@ -21,9 +21,10 @@ use crate::{
     },
     manifest::{
         self, Manifest, Origin, Pin,
-        locate::{read, read_manifest_text, too_large},
+        locate::read,
         pin::lock_path,
         save::ManifestLock,
+        text_file::{read_manifest_text, too_large},
     },
     model::{Code, Error, Reporter, Result, ToolName, comma_list, limits},
     ops::{Status, ToolReport},
@@ -235,7 +236,7 @@ impl<'a> Editor<'a> {
         if on_disk != self.manifest.text {
             edited = self.edited(&parse(&self.path, on_disk)?, edits)?;
         }
-        let lock_texts: Vec<_> = locks.iter().map(|lock| (lock.tool, lock.new.unwrap_or_default())).collect();
+        let lock_texts: Vec<_> = locks.iter().map(|lock| (lock.tool, lock.new)).collect();
         manifest_lock.save(&edited.text, &lock_texts)?;
         Ok(edited)
     }

@@ -39,7 +39,7 @@ pub enum Verdict {
 }
 
 /// The evidence for a set of files, with the file that decided it.
-pub struct Finding {
+pub struct FileEvidence {
     pub evidence: Evidence,
     pub file: String,
 }
@@ -82,8 +82,8 @@ pub fn gather(
     provenance: &Provenance,
     files: &[&HashedFile],
     digest_check: DigestCheck,
-) -> Result<Finding> {
-    let mut finding = Finding { evidence: Evidence::NoAttestation, file: String::new() };
+) -> Result<FileEvidence> {
+    let mut finding = FileEvidence { evidence: Evidence::NoAttestation, file: String::new() };
     for file in files {
         let evidence = match provenance.attestations(&file.source, file.sha256) {
             Ok(attestations) => weigh(context, file, attestations, digest_check)?,
@@ -93,7 +93,7 @@ pub fn gather(
                 _ => return Err(failure.error),
             },
         };
-        finding = Finding { evidence: combine(&finding.evidence, evidence), file: file.source.to_string() };
+        finding = FileEvidence { evidence: combine(&finding.evidence, evidence), file: file.source.to_string() };
         if finding.evidence.signers().is_empty() {
             break;
         }

@@ -9,7 +9,7 @@ use crate::{
     probe::Probe,
 };
 
-enum Attempt {
+enum ProbeSearch {
     Passed(Probe),
     /// All of them failed. This is the error of the first.
     Failed(Error),
@@ -25,7 +25,7 @@ pub fn find_probes(
     run: impl Fn(&Probe) -> Result<bool>,
 ) -> Result<Vec<Probe>> {
     let help = first_passing(built, &[with_argument("--help")], &run)?;
-    if matches!(help, Attempt::NotRun) {
+    if matches!(help, ProbeSearch::NotRun) {
         return Ok(Vec::new());
     }
 
@@ -33,23 +33,23 @@ pub fn find_probes(
     let version = first_passing(built, &["--version", "version"].map(prints_version), &run)?;
 
     match (help, version) {
-        (Attempt::Passed(help), Attempt::Passed(version)) => Ok(vec![help, version]),
-        (Attempt::Passed(probe), _) | (_, Attempt::Passed(probe)) => Ok(vec![probe]),
-        (Attempt::Failed(error), _) => {
+        (ProbeSearch::Passed(help), ProbeSearch::Passed(version)) => Ok(vec![help, version]),
+        (ProbeSearch::Passed(probe), _) | (_, ProbeSearch::Passed(probe)) => Ok(vec![probe]),
+        (ProbeSearch::Failed(error), _) => {
             // Format 1 has no key for a probe's input.
             if !context.is_format_1()
-                && let Attempt::Passed(probe) = first_passing(built, &[mcp_initialize()], &run)?
+                && let ProbeSearch::Passed(probe) = first_passing(built, &[mcp_initialize()], &run)?
             {
                 return Ok(vec![probe]);
             }
             Err(with_advice(error, "--no-probe adds it without running it"))
         }
-        (Attempt::NotRun, _) => Ok(Vec::new()),
+        (ProbeSearch::NotRun, _) => Ok(Vec::new()),
     }
 }
 
 /// Tries each probe on the default command. Where that fails, any one of several commands will do.
-fn first_passing(built: &BuiltTree, probes: &[Probe], run: impl Fn(&Probe) -> Result<bool>) -> Result<Attempt> {
+fn first_passing(built: &BuiltTree, probes: &[Probe], run: impl Fn(&Probe) -> Result<bool>) -> Result<ProbeSearch> {
     let mut commands: Vec<Option<CommandName>> = vec![None];
     if built.commands.len() > 1 {
         commands.extend(built.commands.keys().cloned().map(Some));
@@ -60,14 +60,14 @@ fn first_passing(built: &BuiltTree, probes: &[Probe], run: impl Fn(&Probe) -> Re
         for command in &commands {
             let probe = Probe { bin: command.clone(), ..probe.clone() };
             match run(&probe) {
-                Ok(true) => return Ok(Attempt::Passed(probe)),
-                Ok(false) => return Ok(Attempt::NotRun),
+                Ok(true) => return Ok(ProbeSearch::Passed(probe)),
+                Ok(false) => return Ok(ProbeSearch::NotRun),
                 Err(error) if error.code == Code::ProbeFailed => first_error = first_error.or(Some(error)),
                 Err(error) => return Err(error),
             }
         }
     }
-    Ok(first_error.map_or(Attempt::NotRun, Attempt::Failed))
+    Ok(first_error.map_or(ProbeSearch::NotRun, ProbeSearch::Failed))
 }
 
 fn with_argument(argument: &str) -> Probe {

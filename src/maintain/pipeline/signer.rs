@@ -6,7 +6,7 @@ use toml::Value;
 
 use super::{
     download::Downloaded,
-    evidence::{self, DigestCheck, Evidence, Finding, Verdict},
+    evidence::{self, DigestCheck, Evidence, FileEvidence, Verdict},
 };
 use crate::{
     maintain::{
@@ -149,8 +149,13 @@ impl SignerCheck<'_> {
         }
     }
 
-    fn refuse_unless_accepted(&self, publisher: Publisher, finding: &Finding, known: Option<&Signer>) -> Result<()> {
-        let Finding { evidence, file } = finding;
+    fn refuse_unless_accepted(
+        &self,
+        publisher: Publisher,
+        finding: &FileEvidence,
+        known: Option<&Signer>,
+    ) -> Result<()> {
+        let FileEvidence { evidence, file } = finding;
         let expected = comma_list(known);
         let problem = match evidence {
             Evidence::Invalid(why) => format!("{file} has a bad signature: {why}"),

@@ -11,7 +11,7 @@ use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
-use self::{settings::NpmSettings, version_settings::VersionSettings};
+use self::{settings::NpmSettings, version_settings::NpmVersionSettings};
 use super::cutoff::{ReleaseCutoff, earliest_as_text};
 use crate::{
     http::{Failure, FailureKind, Http, Request},
@@ -23,7 +23,7 @@ pub struct Npm<'a> {
     /// For warnings about the settings, which concern no one tool.
     reporter: Reporter<'a>,
     settings: OnceLock<Result<NpmSettings>>,
-    version_settings: OnceLock<VersionSettings>,
+    version_settings: OnceLock<NpmVersionSettings>,
 }
 
 /// Which form of a package's metadata to ask for.
@@ -132,10 +132,10 @@ impl<'a> Npm<'a> {
     }
 
     /// Only the commands that choose versions need these, so only they warn about them.
-    fn version_settings(&self) -> Result<&VersionSettings> {
+    fn version_settings(&self) -> Result<&NpmVersionSettings> {
         let values = &self.settings()?.values;
         Ok(self.version_settings.get_or_init(|| {
-            let settings = VersionSettings::new(values, SystemTime::now());
+            let settings = NpmVersionSettings::new(values, SystemTime::now());
             for warning in &settings.warnings {
                 self.reporter.warn(warning);
             }

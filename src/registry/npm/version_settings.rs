@@ -11,7 +11,7 @@ use crate::{model::PackageName, registry::cutoff::ReleaseCutoff};
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
 #[derive(Default)]
-pub struct VersionSettings {
+pub struct NpmVersionSettings {
     /// From `before` or `min-release-age`.
     pub cutoff: Option<ReleaseCutoff>,
     /// The packages that `min-release-age-exclude` exempts from the cutoff.
@@ -20,7 +20,7 @@ pub struct VersionSettings {
     pub warnings: Vec<String>,
 }
 
-impl VersionSettings {
+impl NpmVersionSettings {
     pub fn new(values: &Values, now: SystemTime) -> Self {
         let exempt = values.list("min-release-age-exclude").into_iter().flat_map(glob::Pattern::new).collect();
         let mut settings = Self { exempt, ..Self::default() };
@@ -115,7 +115,7 @@ mod tests {
             values.add_weaker(project, &env);
             values.add_weaker(user, &env);
 
-            let settings = VersionSettings::new(&values, now);
+            let settings = NpmVersionSettings::new(&values, now);
             let time = settings.cutoff_for(&"@acme/demo".parse().unwrap()).map(|cutoff| as_text(cutoff.time));
             assert_eq!((time.as_deref(), settings.warnings.len()), (expected, warning_count), "{project:?}, {user:?}");
         }

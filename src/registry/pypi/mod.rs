@@ -15,7 +15,7 @@ use std::{
 pub use page::{IndexFile, ProjectPage, file_name};
 use url::Url;
 
-use self::{settings::IndexSettings, version_settings::VersionSettings};
+use self::{settings::IndexSettings, version_settings::PythonVersionSettings};
 use super::{Memo, ReleaseCutoff};
 use crate::{
     http::{Failure, FailureKind, Http, Request},
@@ -27,7 +27,7 @@ pub struct PythonIndex<'a> {
     /// For warnings about the settings, which concern no one tool.
     reporter: Reporter<'a>,
     settings: Arc<OnceLock<Result<IndexSettings>>>,
-    version_settings: Arc<OnceLock<VersionSettings>>,
+    version_settings: Arc<OnceLock<PythonVersionSettings>>,
     /// The pages that have been read, by their address. An install reads each page once, and keeps none.
     pages: Option<Memo<Url, ProjectPage>>,
 }
@@ -144,10 +144,10 @@ impl<'a> PythonIndex<'a> {
     }
 
     /// Only the commands that choose versions need these, so only they warn about them.
-    fn version_settings(&self) -> Result<&VersionSettings> {
+    fn version_settings(&self) -> Result<&PythonVersionSettings> {
         let layers = &self.settings()?.layers;
         Ok(self.version_settings.get_or_init(|| {
-            let settings = VersionSettings::new(layers, self.http.env, SystemTime::now());
+            let settings = PythonVersionSettings::new(layers, self.http.env, SystemTime::now());
             for warning in &settings.warnings {
                 self.reporter.warn(warning);
             }

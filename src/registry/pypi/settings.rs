@@ -10,7 +10,7 @@ use std::{
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
-use super::uv_files::{self, Layer};
+use super::uv_files::{self, UvSettings};
 use crate::{
     http::ConnectionSettings,
     model::{Code, Env, Reporter, Result},
@@ -27,7 +27,7 @@ pub struct IndexSettings {
     extra: Vec<Url>,
     pub route: Arc<ConnectionSettings>,
     /// uv's files, the strongest first.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<UvSettings>,
 }
 
 /// The addresses as they were written, where uv allows `NAME=URL`.
@@ -98,7 +98,7 @@ pub fn is_index_in_variables(env: &Env) -> bool {
     from_variables(env).is_some()
 }
 
-fn choose_indexes(layers: &[Layer], env: &Env, uv: Option<&Path>) -> Option<ChosenIndexes> {
+fn choose_indexes(layers: &[UvSettings], env: &Env, uv: Option<&Path>) -> Option<ChosenIndexes> {
     if let Some(chosen) = from_variables(env) {
         return Some(chosen);
     }
@@ -124,7 +124,7 @@ fn from_variables(env: &Env) -> Option<ChosenIndexes> {
     Some(ChosenIndexes { main: Some(main.to_owned()), extra })
 }
 
-fn from_uv_files(layers: &[Layer], env: &Env) -> ChosenIndexes {
+fn from_uv_files(layers: &[UvSettings], env: &Env) -> ChosenIndexes {
     let mut main = None;
     let mut extra = words(env.var("UV_INDEX"));
     let mut names: BTreeSet<_> = extra.iter().filter_map(|text| Some(split_name(text).0?.to_owned())).collect();
@@ -185,8 +185,8 @@ fn default_of_pip(python: &Path) -> Option<String> {
 }
 
 /// The proxies of uv's files. A variable takes precedence over them, and the HTTP client reads that itself.
-fn proxies(layers: &[Layer], env: &Env) -> ConnectionSettings {
-    let from_files = |variable: &str, of_layer: fn(&Layer) -> Option<String>| {
+fn proxies(layers: &[UvSettings], env: &Env) -> ConnectionSettings {
+    let from_files = |variable: &str, of_layer: fn(&UvSettings) -> Option<String>| {
         if env.var(variable).is_some() || env.var(&variable.to_uppercase()).is_some() {
             return None;
         }
@@ -223,7 +223,7 @@ fn split_name(text: &str) -> (Option<&str>, &str) {
 }
 
 /// Parses an index's address, and adds the login that uv's variables hold for an index of that name.
-fn url_with_login(text: &str, layers: &[Layer], env: &Env) -> Result<Url> {
+fn url_with_login(text: &str, layers: &[UvSettings], env: &Env) -> Result<Url> {
     let (name, address) = split_name(text);
     let address = address.trim_end_matches('/');
     let Some(mut url) = Url::parse(&format!("{address}/")).ok().filter(|url| matches!(url.scheme(), "https" | "http"))

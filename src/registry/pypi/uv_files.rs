@@ -14,7 +14,7 @@ use crate::{
 /// A `uv.toml`, or the table `tool.uv` of a `pyproject.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub struct Layer {
+pub struct UvSettings {
     pub index: Vec<UvIndex>,
     pub index_url: Option<String>,
     pub extra_index_url: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Layer {
     pub http_proxy: Option<String>,
     pub https_proxy: Option<String>,
     pub no_proxy: Option<Vec<String>>,
-    pip: Option<Box<Layer>>,
+    pip: Option<Box<UvSettings>>,
     workspace: Workspace,
     /// All the other keys.
     #[serde(flatten)]
@@ -50,14 +50,14 @@ struct Workspace {
 
 /// All the layers, the strongest first. Each `pip` table is a layer of its own, above all the files, since hatpin
 /// resolves with `uv pip`.
-pub fn layers(env: &Env, reporter: Reporter) -> Result<Vec<Layer>> {
+pub fn layers(env: &Env, reporter: Reporter) -> Result<Vec<UvSettings>> {
     let mut files = read_files(env, reporter)?;
     let mut layers: Vec<_> = files.iter_mut().filter_map(|file| Some(*file.pip.take()?)).collect();
     layers.extend(files);
     Ok(layers)
 }
 
-fn read_files(env: &Env, reporter: Reporter) -> Result<Vec<Layer>> {
+fn read_files(env: &Env, reporter: Reporter) -> Result<Vec<UvSettings>> {
     if let Some(path) = env.var_os("UV_CONFIG_FILE") {
         let Some(layer) = read_uv_toml(Path::new(path), reporter)? else {
             return Err(Code::BadSettings.because("UV_CONFIG_FILE names no file").hint("correct it, or unset it"));
@@ -79,7 +79,7 @@ fn read_files(env: &Env, reporter: Reporter) -> Result<Vec<Layer>> {
 }
 
 /// The `uv/uv.toml` of the first directory that has one.
-fn first_in(dirs: impl IntoIterator<Item = PathBuf>, reporter: Reporter) -> Result<Option<Layer>> {
+fn first_in(dirs: impl IntoIterator<Item = PathBuf>, reporter: Reporter) -> Result<Option<UvSettings>> {
     for dir in dirs {
         if let Some(layer) = read_uv_toml(&dir.join("uv/uv.toml"), reporter)? {
             return Ok(Some(layer));
@@ -89,7 +89,7 @@ fn first_in(dirs: impl IntoIterator<Item = PathBuf>, reporter: Reporter) -> Resu
 }
 
 /// The nearest settings. In a member of a workspace, those of the workspace's root replace them.
-fn of_project(env: &Env, reporter: Reporter) -> Result<Option<Layer>> {
+fn of_project(env: &Env, reporter: Reporter) -> Result<Option<UvSettings>> {
     let mut chosen = None;
     let mut nearest_package = None;
     for dir in env.cwd.ancestors() {
@@ -121,21 +121,21 @@ impl Workspace {
     }
 }
 
-fn read_uv_toml(path: &Path, reporter: Reporter) -> Result<Option<Layer>> {
+fn read_uv_toml(path: &Path, reporter: Reporter) -> Result<Option<UvSettings>> {
     match settings_file::read(path, reporter)? {
         Some(text) => Ok(Some(parse(&text, path)?)),
         None => Ok(None),
     }
 }
 
-fn read_pyproject(path: &Path, reporter: Reporter) -> Result<Option<Layer>> {
+fn read_pyproject(path: &Path, reporter: Reporter) -> Result<Option<UvSettings>> {
     #[derive(Deserialize)]
     struct PyprojectWithTools {
         tool: Option<ToolTables>,
     }
     #[derive(Deserialize)]
     struct ToolTables {
-        uv: Option<Layer>,
+        uv: Option<UvSettings>,
     }
 
     let text = settings_file::read(path, reporter)?.unwrap_or_default();

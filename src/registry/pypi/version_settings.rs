@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, process::Command, time::SystemTime};
 use jiff::{Span, SpanRelativeTo, Timestamp, civil::Date, tz::TimeZone};
 use toml::Value;
 
-use super::uv_files::Layer;
+use super::uv_files::UvSettings;
 use crate::{
     model::Env,
     registry::cutoff::{ReleaseCutoff, as_text, earliest_as_text},
@@ -47,7 +47,7 @@ const IGNORED_VARIABLES: [&str; 5] =
     ["UV_CONSTRAINT", "UV_OVERRIDE", "UV_EXCLUDE", "UV_BUILD_CONSTRAINT", "UV_FIND_LINKS"];
 
 #[derive(Default)]
-pub struct VersionSettings {
+pub struct PythonVersionSettings {
     /// From `exclude-newer`.
     cutoff: Option<ReleaseCutoff>,
     /// From `exclude-newer-package`. `None` exempts the package from `cutoff`.
@@ -58,9 +58,9 @@ pub struct VersionSettings {
     pub warnings: Vec<String>,
 }
 
-impl VersionSettings {
+impl PythonVersionSettings {
     /// `layers` are uv's files, the strongest first. The variables are stronger still.
-    pub fn new(layers: &[Layer], env: &Env, now: SystemTime) -> Self {
+    pub fn new(layers: &[UvSettings], env: &Env, now: SystemTime) -> Self {
         let mut settings = Self::default();
         let in_files = |key: &str| layers.iter().find_map(|layer| layer.other.get(key));
         let setting = |key, variable| env.var(variable).map(str::to_owned).or_else(|| in_files(key).map(text_of));
@@ -166,11 +166,11 @@ fn is_in_use(value: &Value) -> bool {
 mod tests {
     use super::*;
 
-    fn settings(project: &str, user: &str, variable: Option<(&str, &str)>) -> VersionSettings {
+    fn settings(project: &str, user: &str, variable: Option<(&str, &str)>) -> PythonVersionSettings {
         let layers = [project, user].map(|text| toml::from_str(text).unwrap());
         let vars = variable.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let now = humantime::parse_rfc3339("2026-03-10T12:00:00Z").unwrap();
-        VersionSettings::new(&layers, &Env { vars, ..Env::default() }, now)
+        PythonVersionSettings::new(&layers, &Env { vars, ..Env::default() }, now)
     }
 
     #[test]

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 
 use super::describe;
 use crate::{
-    cli::output::printable,
+    cli::terminal::printable,
     maintain::report::{DependencyChange, KeyChange, PinDetails, Review, VersionFacts},
     model::shortened,
     ops::{Status, ToolReport},
