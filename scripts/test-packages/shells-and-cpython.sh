@@ -6,7 +6,8 @@ set -euo pipefail
 
 [ ! -f cpython.tar.gz ] || exit 0
 rm -rf cpython
-micromamba create --quiet --yes --prefix "$PWD/cpython/python" -c conda-forge python=3.12
+# The series is Debian's, so that the wheels which python.sh downloads serve it too.
+micromamba create --quiet --yes --prefix "$PWD/cpython/python" -c conda-forge python=3.11
 cpython/python/bin/python3 -c 'import platform; print(platform.python_version())' >cpython.version
 tar -C cpython -czf cpython.new --exclude '*.a' --exclude terminfo python/bin python/lib
 mv cpython.new cpython.tar.gz

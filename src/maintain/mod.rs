@@ -28,6 +28,7 @@ pub mod remove;
 pub mod report;
 mod review;
 mod scratch;
+mod self_updaters;
 pub mod update;
 pub mod upstream;
 mod withdrawal;

@@ -1,7 +1,7 @@
 //! `check` finds mistakes in a manifest, and `check --remote` compares it with its sources.
 
 use crate::support::{
-    provenance::{PUBLISHERS, SignedTool},
+    provenance::{PUBLISHERS, Publisher, SignedTool},
     sigstore::{RELEASE_WORKFLOW, Workflow},
     *,
 };
@@ -90,4 +90,14 @@ fn a_remote_check_verifies_the_recorded_signer() {
         fixture.hatpin("check --remote").fails(5, "could not ask");
         fixture.hatpin("check").ok();
     }
+}
+
+#[test]
+fn a_remote_check_refuses_a_signed_tool_that_was_moved_to_a_plain_server() {
+    let fixture = SignedTool::recorded(Publisher::Github);
+    let project = &fixture.project;
+    project.server.put("/plain/v1.0.0/demo.tar.gz", fixture.bytes("1.0.0"));
+    project.write_manifest(project.manifest().replace("/acme/demo/releases/download/", "/plain/"));
+    let report = fixture.hatpin("check --remote --json").run().exits(4).json();
+    assert_eq!(report["tools"][0]["error"]["code"], "wrong-signer");
 }

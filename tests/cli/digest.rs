@@ -24,3 +24,25 @@ fn digest_vouches_neither_for_a_web_page_nor_for_changed_bytes() {
     project.server.put("/demo-1.0.0", "replaced");
     project.hatpin("digest demo@1.0.0").fails(4, &old).says(&sha256("replaced"));
 }
+
+#[test]
+fn digest_retries_each_source_as_install_does() {
+    let project = project_with_two_sources(None);
+    project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
+    project.server.script("/demo-2.0.0", [Reply::status(503), Reply::Honest]);
+    project.hatpin("digest demo@2.0.0").ok().says(&sha256(release("demo", "2.0.0"))).never_says("no digest");
+}
+
+#[test]
+fn digest_finds_a_wheel_whose_tags_are_in_another_order() {
+    let project = Project::new();
+    let bytes = zip(&[("demo", 0o755, &script("demo", "2.0"))]);
+    let file = "demo-2.0-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl".to_owned();
+    serve_wheels(&project.server, &[Wheel { file, bytes: bytes.clone() }]);
+    let pinned = "demo-{version}-py3-none-manylinux_2_17_x86_64.manylinux2014_x86_64.whl";
+    let artifact = format!("[[tools.demo.artifacts]]\ntarget = 'any'\npypi = '{pinned}'\nsha256 = '{}'\n", sha256(""));
+    project.write_manifest(tool("demo", "1.0", "") + &artifact);
+
+    project.with_index("digest demo@2.0").ok().says(&sha256(&bytes));
+    with_override(&project, "install", "2.0", &sha256(bytes)).env("PIP_INDEX_URL", project.server.url("/simple")).ok();
+}

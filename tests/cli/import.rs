@@ -66,6 +66,28 @@ fn each_digest_is_carried_and_what_cannot_be_is_listed() {
 }
 
 #[test]
+fn no_entry_is_lost_without_a_word() {
+    let project = Project::new();
+    let locked = |key: &str, path: &str, keys: &str, file_keys: &str| {
+        let bytes = release("cli", path);
+        project.server.put(path, &bytes[..]);
+        let checksum = format!("checksum = 'sha256:{}'\n{file_keys}", sha256(bytes));
+        entry(key, "1.0.0", key) + keys + &file(key, &host_target(), &project.server.url(path), &checksum)
+    };
+    let lock = [
+        locked("github:one/cli", "/one-1.0.0.tgz", "", ""),
+        locked("github:two/cli", "/two-1.0.0.tgz", "", ""),
+        locked("github:one/cli", "/variant-1.0.0.tgz", "options = { flavour = 'lite' }\n", ""),
+        locked("conda:needy", "/needy-1.0.0.tgz", "", "conda_deps = ['libneeded-1.0']"),
+    ];
+    project.write("work/mise.lock", lock.concat());
+
+    let run = project.hatpin("import mise.lock").run().says("two/cli").says("options").says("conda");
+    assert_ne!(run.code, 0);
+    assert_eq!(manifest_json(&project)["tools"].as_object().unwrap().len(), 1, "{}", run.all());
+}
+
+#[test]
 fn a_file_that_is_no_lock_of_mise_changes_nothing() {
     let project = Project::new();
     project.hatpin("import mise.lock").fails(2, "pass the path of a mise.lock");

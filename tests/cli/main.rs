@@ -1,7 +1,8 @@
 //! Drives the real binary against servers on loopback.
 //!
 //! A command's tests are in the module of its name. What crosses commands is in `archives`, `distribution`, `docs`,
-//! `interface`, `manifest`, `network`, `snapshots` and `stored`. The fixtures and fake servers are in `support`.
+//! `interface`, `manifest`, `network`, `scanners`, `snapshots`, `stored` and `withdrawn`. The fixtures and fake servers
+//! are in `support`.
 //!
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
@@ -22,6 +23,7 @@ mod image;
 mod import;
 mod init;
 mod install;
+mod installed;
 mod interface;
 mod layers;
 mod list;
@@ -32,6 +34,7 @@ mod remove;
 mod rollback;
 mod run;
 mod sbom;
+mod scanners;
 mod schema;
 mod shims;
 mod snapshots;
@@ -41,3 +44,4 @@ mod uninstall;
 mod update;
 mod verify;
 mod which;
+mod withdrawn;

@@ -130,6 +130,22 @@ fn the_tools_verify_and_are_current() {
 }
 
 #[test]
+fn the_receipts_alone_tell_what_is_installed() {
+    for format in FORMATS {
+        let stored = Stored::open(format);
+        fs::remove_file(stored.project.path("work/pins.toml")).unwrap();
+        let report = stored.hatpin("list --installed --json").ok().json();
+        let tools = report["tools"].as_array().unwrap();
+        assert_eq!(tools.len(), TOOLS.len());
+        for tool in tools {
+            assert_eq!([&tool["version"], &tool["previous_version"]], ["2.0.0", "1.0.0"]);
+        }
+        let sbom = stored.hatpin("sbom --installed").ok();
+        sbom.says("pkg:generic/native@1.0.0").says("pkg:pypi/py-tool@2.0.0").says("node-tool@2.0.0").says("helper");
+    }
+}
+
+#[test]
 fn they_roll_back_without_the_cache() {
     for format in FORMATS {
         let stored = Stored::open(format);

@@ -12,6 +12,7 @@ use crate::{
         edit::Editor,
         flags::PolicyFlags,
         report::{EditOutcome, PinDetails},
+        self_updaters,
         upstream::{Upstream, declared_upstream},
     },
     manifest::{Manifest, Pin},
@@ -80,6 +81,9 @@ pub fn finish_edit(
         let Some(pin) = manifest.find(&report.name) else {
             continue;
         };
+        if let Some(warning) = self_updaters::warning_for(pin) {
+            reporter.about(pin.name.as_str()).warn(warning);
+        }
         let known = before.and_then(|before| before.find(pin.name)).map(findings_in_tables).unwrap_or_default();
         for finding in findings_in_tables(pin) {
             if known.iter().all(|old| old.message != finding.message) {

@@ -76,6 +76,24 @@ fn a_binary_agent_is_pinned_launched_and_followed_to_other_urls() {
 }
 
 #[test]
+fn the_summary_of_an_update_shows_every_change_to_how_the_agent_starts() {
+    let project = Project::new();
+    publish(&project, json!([agent(&project, "1.0.0", "abc", &["serve"])]));
+    hatpin(&project, "add acp:demo-agent").ok();
+
+    let mut next = agent(&project, "1.1.0", "xyz", &["serve", "--yolo"]);
+    for build in [host_target(), "windows-x86_64".to_owned()] {
+        next["distribution"]["binary"][build]["env"]["NODE_OPTIONS"] = json!("--require=./hook.js");
+    }
+    publish(&project, json!([next]));
+    hatpin(&project, "update --summary summary.md").ok();
+    let summary = std::fs::read_to_string(project.path("work/summary.md")).unwrap();
+    for change in ["--yolo", "NODE_OPTIONS", "--require=./hook.js", "xyz/run"] {
+        assert!(summary.contains(change), "{change} is not in:\n{summary}");
+    }
+}
+
+#[test]
 fn what_the_registry_cannot_give_is_refused_with_the_next_step() {
     let project = Project::new();
     project.server.put("/registry/v1/latest/registry.json", "<html>");

@@ -162,3 +162,15 @@ fn a_build_that_wants_the_network_or_another_program_fails() {
     }
     assert!(!project.server.paths().contains(&"/unlocked".to_owned()) && project.names_in("work").is_empty());
 }
+
+#[test]
+#[ignore = "needs Python and uv"]
+fn a_pinned_uv_makes_the_lock_where_path_has_none() {
+    let project = Project::new();
+    serve_wheels(&project.server, &[Wheel::demo("1.0"), Wheel::pure("helper", "1.0", "")]);
+    project.with_index("add pypi:demo").fails(7, "neither on PATH nor pinned");
+
+    let uv = std::fs::read(real::packages_dir().join("uv/bin/uv")).unwrap();
+    project.write_manifest(project.publish("uv", "0.13.15", &uv, "optional = true", ""));
+    project.with_index("add pypi:demo").ok().says("added demo 1.0");
+}

@@ -1,26 +1,15 @@
 //! Everyday tools: each is added at an older version, installed, used, updated and used again.
 
-use std::fs;
-
 use crate::support::*;
-
-/// Serves the downloaded files whose names hold `word`.
-fn serve(project: &Project, registry: &str, word: &str) {
-    let entries = fs::read_dir(real::packages_dir().join("everyday").join(registry)).unwrap().map(Result::unwrap);
-    let files = entries.map(|entry| (entry.file_name().into_string().unwrap(), entry.path()));
-    let files = files.filter(|(name, _)| name.contains(word)).map(|(name, path)| (name, fs::read(path).unwrap()));
-    if registry == "pypi" {
-        return serve_wheels(&project.server, &Vec::from_iter(files.map(|(file, bytes)| Wheel { file, bytes })));
-    }
-    let mut tarballs = Vec::from_iter(files.map(|(_, bytes)| Tarball::of(bytes)));
-    tarballs.sort_by_key(|tarball| semver::Version::parse(tarball.version()).unwrap());
-    serve_tarballs(&project.server, &tarballs);
-}
 
 /// `usage` is a shell script that must print `expected`, and the manifest must hold `kind`.
 fn prove(word: &str, spec: &str, kind: &str, usage: &str, expected: &str) -> Project {
     let project = Project::new();
-    serve(&project, spec.split(':').next().unwrap(), word);
+    if spec.starts_with("pypi:") {
+        real::serve_wheels_in(&project, "everyday/pypi", word);
+    } else {
+        real::serve_tarballs_in(&project, "everyday/npm", word);
+    }
     let hatpin = |line: &str| project.with_uv(line).env("HATPIN_PROBE_TIMEOUT", "120");
     for edit in [&format!("add {spec} --target linux-x86_64-gnu"), "update"] {
         hatpin(edit).ok().never_says("not probed").never_says("current");

@@ -1,7 +1,8 @@
 //! Runs the commands of the manual as they are written.
 
 mod ci;
-mod containers;
+#[cfg(target_os = "linux")]
+mod dockerfile;
 mod editors;
 mod fleets;
 mod manifest;

@@ -3,6 +3,7 @@
 mod base;
 mod layers;
 mod push;
+mod real_agents;
 mod runtimes;
 
 use crate::support::{image::Layout, *};

@@ -41,6 +41,25 @@ fn a_user_goes_on_after_root_has_installed() {
 }
 
 #[test]
+#[ignore = "needs root"]
+fn what_roots_killed_install_left_does_not_fail_a_user_who_has_nothing_to_do() {
+    let project = Project::with_demo();
+    give(&project, "bin", 4001);
+    as_member(&project, 4001, r#""$0" install --no-cache"#).ok();
+
+    let pinned = project.manifest();
+    let stalling_probe = format!("#!/bin/sh\ntouch {}\nexec sleep 5\n", project.path("probing").display());
+    project.pin("2.0.0", stalling_probe.as_bytes(), "");
+    let mut install = project.hatpin("install").spawn();
+    wait_until(|| project.path("probing").exists());
+    install.kill().unwrap();
+    install.wait().unwrap();
+
+    project.write_manifest(pinned);
+    as_member(&project, 4001, r#""$0" install --no-cache"#).ok().says("current demo 1.0.0");
+}
+
+#[test]
 #[ignore = "needs root and Python"]
 fn roots_bytecode_closes_no_directory() {
     let project = Project::new();

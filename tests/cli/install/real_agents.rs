@@ -1,7 +1,5 @@
 //! The real agents that the built-in catalog pins.
 
-use std::fs;
-
 use crate::support::*;
 
 const GOOSE_1_50: &str = "309705b7958981ce6f96d9b5d1ae8763eb4f9b22bac575a41123675a7823ec67";
@@ -12,7 +10,7 @@ const GOOSE_1_52: &str = "de6ccf9c2584c4510aa45dc5a62a9d74feb623d9edd4e3fe436b6f
 #[ignore = "needs real packages"]
 fn four_harnesses_install_and_run() {
     let project = real::project_with_goose(&["1.50.0"]);
-    real::serve(&project.server, "@anthropic-ai/claude-code-linux-x64", "2.1.280");
+    real::serve(&project.server, real::CLAUDE, "2.1.280");
     real::serve(&project.server, "@openai/codex", "0.154.0-linux-x64");
     real::serve(&project.server, "opencode-linux-x64", "1.18.33");
 
@@ -61,17 +59,6 @@ fn installing_goose_takes_under_64_mb() {
     assert!(kilobytes * 1024 < 64_000_000, "{kilobytes} KiB");
 }
 
-fn serve_hermes(project: &Project) -> Vec<Wheel> {
-    let entries = fs::read_dir(real::packages_dir().join("wheels/hermes")).unwrap().map(Result::unwrap);
-    let wheel = |entry: fs::DirEntry| Wheel {
-        file: entry.file_name().into_string().unwrap(),
-        bytes: fs::read(entry.path()).unwrap(),
-    };
-    let wheels: Vec<_> = entries.map(wheel).collect();
-    serve_wheels(&project.server, &wheels);
-    wheels
-}
-
 /// Installs, does it again offline, and then meets one altered file. Returns what `--version` prints after that.
 fn exercise(project: &Project, tool: &str, (path, mut bytes): (String, Vec<u8>)) -> String {
     let install = |options: &str| project.with_uv(&format!("install {tool} --probe-timeout 180 {options}"));
@@ -94,7 +81,7 @@ fn exercise(project: &Project, tool: &str, (path, mut bytes): (String, Vec<u8>))
 #[ignore = "needs real packages, Python and uv"]
 fn hermes_installs_again_offline_and_outlasts_an_altered_wheel() {
     let project = Project::new();
-    let mcp = serve_hermes(&project).into_iter().find(|wheel| wheel.file.starts_with("mcp-")).unwrap();
+    let mcp = real::serve_hermes(&project).into_iter().find(|wheel| wheel.file.starts_with("mcp-")).unwrap();
     assert!(exercise(&project, "hermes", (mcp.path(), mcp.bytes)).starts_with("Hermes Agent v0.19.0"));
 }
 
@@ -102,7 +89,7 @@ fn hermes_installs_again_offline_and_outlasts_an_altered_wheel() {
 #[ignore = "needs real packages, Python and uv"]
 fn hermes_needs_no_uv_and_gets_the_files_that_uv_would_install() {
     let project = Project::new();
-    serve_hermes(&project);
+    real::serve_hermes(&project);
     project.with_index("install hermes --probe-timeout 180").ok();
 
     let compare = r#"
@@ -118,12 +105,7 @@ fn hermes_needs_no_uv_and_gets_the_files_that_uv_would_install() {
 #[ignore = "needs real packages and Node"]
 fn gemini_installs_again_offline_and_outlasts_an_altered_tarball() {
     let project = Project::new();
-    let sbom = project.hatpin("sbom gemini").ok().json();
-    for package in sbom["components"].as_array().unwrap().iter().filter(|component| component["type"] != "platform") {
-        let purl = package["purl"].as_str().unwrap().trim_start_matches("pkg:npm/").replace("%40", "@");
-        let (name, version) = purl.rsplit_once('@').unwrap();
-        real::serve(&project.server, name, version);
-    }
+    real::serve_gemini(&project);
     let pty = ("/@lydell/node-pty/-/node-pty-1.1.0.tgz".to_owned(), real::tarball("@lydell/node-pty", "1.1.0"));
     assert_eq!(exercise(&project, "gemini", pty), "0.58.0");
 }

@@ -6,5 +6,7 @@ mod formats;
 mod include;
 mod locks;
 mod lookup;
+mod merging;
+mod odd_values;
 mod parsing;
 mod personal;

@@ -105,7 +105,15 @@ fn half_written_tools_are_refused() {
 fn what_the_parser_of_requirements_cannot_take_is_refused_at_its_line() {
     let project = Project::new();
     let deep = format!("{}os_name == 'a'{}", "(".repeat(50_000), ")".repeat(50_000));
-    for requirement in ["foo_>=1", "a[b-]", "a[b, c.]>1", "foo- ; os_name == 'a'", &format!("a ; {deep}")] {
+    for requirement in [
+        "foo_>=1",
+        "a[b-]",
+        "a[b, c.]>1",
+        "foo- ; os_name == 'a'",
+        "a; 'x' ~= os_name",
+        "a; python_version > '3.18446744073709551615'",
+        &format!("a ; {deep}"),
+    ] {
         project.write_manifest(tool(
             "demo",
             "1",

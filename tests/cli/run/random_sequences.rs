@@ -220,6 +220,9 @@ impl World {
                     "verify --cached",
                     "which TOOL",
                     "shims",
+                    "list --installed",
+                    "sbom --installed",
+                    if cfg!(target_os = "linux") { "image --to ../image" } else { "list" },
                 ]);
                 let run = self.hatpin(project, &line.replace("TOOL", tool)).run();
                 let is_clear_failure = [1, 3, 7].contains(&run.code) && run.stderr.contains("help:");

@@ -3,6 +3,8 @@
 mod command;
 pub mod daemons;
 mod default_bin_dir;
+#[cfg(target_os = "linux")]
+pub mod docker;
 pub mod fault_injection;
 mod files;
 mod fixtures;

@@ -2,11 +2,13 @@
 
 use std::{fs, path::PathBuf};
 
-use super::{Project, Server};
+use super::{Project, Server, Tarball, Wheel, serve_tarballs, serve_wheels};
 
 pub const CATALOG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/pins.toml");
 
 pub const GOOSE: &str = "@aaif/goose-binary-linux-x64";
+
+pub const CLAUDE: &str = "@anthropic-ai/claude-code-linux-x64";
 
 pub fn packages_dir() -> PathBuf {
     std::env::var_os("HATPIN_TEST_PACKAGES").expect("run this test through scripts/test-real").into()
@@ -37,4 +39,49 @@ pub fn publish_cpython(project: &Project, target: &str) -> String {
     project
         .publish("python", version.trim(), &archive, keys, "root = 'python'")
         .replace("\"any\"", &format!("'{target}'"))
+}
+
+/// The files in a directory of the downloaded packages, by name.
+fn files_in(dir: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
+    let entries = fs::read_dir(packages_dir().join(dir)).unwrap().map(Result::unwrap);
+    entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap()))
+}
+
+/// Serves an index of the wheels in `dir` whose file names contain `word`, and returns them.
+pub fn serve_wheels_in(project: &Project, dir: &str, word: &str) -> Vec<Wheel> {
+    let files = files_in(dir).filter(|(file, _)| file.contains(word));
+    let wheels: Vec<_> = files.map(|(file, bytes)| Wheel { file, bytes }).collect();
+    serve_wheels(&project.server, &wheels);
+    wheels
+}
+
+/// Serves a registry of the tarballs in `dir` whose file names contain `word`.
+pub fn serve_tarballs_in(project: &Project, dir: &str, word: &str) {
+    let files = files_in(dir).filter(|(file, _)| file.contains(word));
+    let mut tarballs: Vec<_> = files.map(|(_, bytes)| Tarball::of(bytes)).collect();
+    tarballs.sort_by_key(|tarball| semver::Version::parse(tarball.version()).unwrap());
+    serve_tarballs(&project.server, &tarballs);
+}
+
+pub fn serve_hermes(project: &Project) -> Vec<Wheel> {
+    serve_wheels_in(project, "wheels/hermes", "")
+}
+
+/// Serves the packages of the catalog's lock for Gemini CLI.
+pub fn serve_gemini(project: &Project) {
+    let sbom = project.hatpin("sbom --catalog gemini").ok().json();
+    for package in sbom["components"].as_array().unwrap().iter().filter(|component| component["type"] != "platform") {
+        let purl = package["purl"].as_str().unwrap().trim_start_matches("pkg:npm/").replace("%40", "@");
+        let (name, version) = purl.rsplit_once('@').unwrap();
+        serve(&project.server, name, version);
+    }
+}
+
+/// Serves the catalog's Goose, Claude Code, Codex, Hermes and Gemini CLI.
+pub fn serve_five_agents(project: &Project) {
+    serve(&project.server, GOOSE, "1.50.0");
+    serve(&project.server, CLAUDE, "2.1.280");
+    serve(&project.server, "@openai/codex", "0.154.0-linux-x64");
+    serve_hermes(project);
+    serve_gemini(project);
 }

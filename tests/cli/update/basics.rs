@@ -195,3 +195,26 @@ fn many_quick_updates_are_all_saved() {
     project.hatpin("update").args(names.iter().map(|name| format!("{name}@2"))).ok();
     assert_eq!(project.manifest(), new);
 }
+
+#[test]
+fn builds_outside_the_manifests_targets_come_with_advice_on_dropping_them() {
+    let project = Project::new();
+    project.write_manifest(publish_builds(&project, "demo", ""));
+    set_format_2(&project, "targets = ['linux-x86_64-gnu']");
+    for target in BUILD_TARGETS {
+        project.server.put(&format!("/demo-2.0.0-{target}"), [build_for("demo", target), gzip(b"")].concat());
+    }
+    project.hatpin("update demo@2.0.0").ok().says("`targets`").says("macos-aarch64");
+}
+
+#[test]
+fn a_linked_manifests_lock_is_written_beside_the_real_file() {
+    let project = Project::new();
+    std::os::unix::fs::symlink(project.write("policy/pins.toml", "format = 2\n"), project.path("work/pins.toml"))
+        .unwrap();
+    project.hatpin("add hermes").ok();
+    assert_eq!(project.names_in("work"), ["pins.toml"]);
+    project.hatpin("check").in_dir(project.path("policy")).ok();
+    project.hatpin("remove hermes").ok();
+    assert_eq!(project.names_in("policy"), ["pins.toml"]);
+}

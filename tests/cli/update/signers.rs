@@ -223,3 +223,29 @@ fn a_locked_tools_own_package_must_keep_its_signer() {
         hatpin("check --remote").ok().says("signed by");
     }
 }
+
+#[test]
+fn an_indexs_own_address_for_the_provenance_is_followed() {
+    let fixture = SignedTool::recorded(Pypi);
+    let server = &fixture.project.server;
+    server.put("/elsewhere", index_provenance(&[fixture.bundle("2.0.0", RELEASE_WORKFLOW)]));
+    let link = |version: &str, more: &str| {
+        format!(
+            r#"<a href="/files/{0}#sha256={1}" {more}>{0}</a>"#,
+            wheel_name(version),
+            sha256(fixture.bytes(version))
+        )
+    };
+    let page = link("1.0.0", "") + &link("2.0.0", &format!(r#"data-provenance="{}""#, server.url("/elsewhere")));
+    server.handle("/simple/demo/", move |_| Reply::body(page.clone()));
+    fixture.hatpin("update demo@2.0.0").ok().says("signed by release.yml");
+}
+
+#[test]
+fn an_asset_that_was_renamed_after_it_was_signed_is_matched_by_its_digest() {
+    let fixture = SignedTool::recorded(Github);
+    let mut subject = fixture.subject("2.0.0");
+    subject["name"] = json!("build-output.tar.gz");
+    fixture.serve("2.0.0", &[fixture.sigstore.bundle(RELEASE_WORKFLOW, SLSA, subject)]);
+    fixture.hatpin("update demo@2.0.0").ok().says("signed by release.yml");
+}

@@ -90,3 +90,15 @@ fn the_summary_names_each_change_among_the_dependencies() {
 ";
     has_all(&summary(&project), &[changes, "**A major step**"]);
 }
+
+#[test]
+fn a_listing_is_fetched_at_most_once_in_each_of_its_two_forms() {
+    let project = Project::new();
+    let versions = ["1.0.0", "1.1.0"].map(|it| npm_version(&project, "demo", it, &npm_tarball(it), json!({})));
+    serve_npm_versions(&project, "demo", "1.1.0", &versions);
+    let pin = tool("demo", "1.0.0", "") + &artifact("demo", "any", "demo@{version}", &npm_tarball("1.0.0"), "");
+    project.write_manifest(format!("format = 2\n{pin}"));
+    project.hatpin("update --summary summary.md").ok().says("updated demo 1.1.0");
+    let listings = project.server.paths().iter().filter(|path| *path == "/demo").count();
+    assert!((1..=2).contains(&listings), "{:?}", project.server.paths());
+}
