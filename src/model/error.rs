@@ -4,7 +4,7 @@ use std::{fmt, io, ops::Range};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The kind of a failure. Its name is public as `error.code`; `docs/safety.md` explains each.
+/// The kind of a failure. Its name is public as `error.code`; `docs/reference/errors.md` explains each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {

@@ -1,4 +1,4 @@
-//! Bounds on input, each far above any real tool. `docs/safety.md` states them.
+//! Bounds on input, each far above any real tool. `docs/background/safety.md` states them.
 
 pub const MIB: u64 = 1 << 20;
 pub const GIB: u64 = 1 << 30;

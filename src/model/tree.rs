@@ -48,7 +48,7 @@ pub struct Layout {
     pub format: Option<Format>,
 }
 
-/// A digest of a tree's paths, kinds, execute bits and contents. `docs/manifest.md` defines it for others.
+/// A digest of a tree's paths, kinds, execute bits and contents. `docs/reference/manifest.md` defines it.
 ///
 /// It is computed from the archive and never from the disk, so it is the same on every host.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

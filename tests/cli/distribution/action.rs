@@ -96,7 +96,7 @@ fn succeeded<T>(outcome: Result<T, Run>) -> T {
 #[ignore = "needs python3-yaml and the real Goose"]
 fn the_documented_workflow_downloads_goose_once() {
     let (upstream, store) = (Project::new(), tempfile::tempdir().unwrap());
-    let [workflow] = code_blocks("ci", "yaml");
+    let workflow = snippet("guides/ci", "workflow");
     let steps = &parse_yaml(&upstream, &upstream.write("workflow.yml", workflow))["jobs"]["agent"]["steps"];
     let (url, digest) = publish_hatpin(&upstream);
 

@@ -1,4 +1,4 @@
-//! Runs the commands of `docs/ci.md`.
+//! Runs the commands of `docs/guides/ci.md` and `docs/guides/getting-hatpin.md`.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn the_bootstrap_gives_a_hatpin_that_installs() {
-    let [bootstrap, _, _, _, _, _] = code_blocks("ci", "sh");
+    let bootstrap = snippet("guides/getting-hatpin", "bootstrap");
     let project = Project::with_demo();
     let (url, digest) = publish_hatpin(&project);
     fs::copy(repository_path("scripts/install-hatpin.sh"), project.path("work/install-hatpin.sh")).unwrap();
@@ -19,7 +19,8 @@ fn the_bootstrap_gives_a_hatpin_that_installs() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_pinned_hatpin_takes_over_from_the_bootstraps_copy() {
-    let [bootstrap, pin, take_over, _, _, _] = code_blocks("ci", "sh");
+    let [bootstrap, pin, take_over] =
+        ["bootstrap", "pin", "take-over"].map(|name| snippet("guides/getting-hatpin", name));
     let (project, version) = (Project::with_demo(), env!("CARGO_PKG_VERSION"));
     let (url, digest) = publish_hatpin(&project);
     let next = format!("#!/bin/sh\n[ \"$1\" = --version ] && exec echo hatpin 99.0.0\nexec '{HATPIN}' \"$@\"\n");
@@ -50,7 +51,7 @@ fn a_pinned_hatpin_takes_over_from_the_bootstraps_copy() {
 
 #[test]
 fn a_second_ci_job_downloads_nothing() {
-    let [_, _, _, job, _, _] = code_blocks("ci", "sh");
+    let job = snippet("guides/ci", "cached-job");
     let (project, store) = (project_with_two_tools(), tempfile::tempdir().unwrap());
     for outcome in ["installed beta", "current beta"] {
         let runner = peer_of(&project);
@@ -61,7 +62,7 @@ fn a_second_ci_job_downloads_nothing() {
 
 #[test]
 fn the_sbom_and_the_completions_land_in_files() {
-    let [_, _, _, _, sbom, completions] = code_blocks("ci", "sh");
+    let (sbom, completions) = (snippet("guides/scanning", "sbom"), snippet("guides/getting-hatpin", "completions"));
     let project = project_with_two_tools();
     shell(&project, &(sbom + &completions)).ok();
     for (file, command) in

@@ -1,4 +1,4 @@
-//! Runs the program in `docs/editors.md`, and the example entry point.
+//! Runs the program in `docs/guides/editors.md`, and the example entry point.
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
@@ -7,12 +7,11 @@ use crate::support::*;
 #[test]
 #[ignore = "needs Python and the real Goose"]
 fn the_editors_page_installs_goose_and_shakes_hands() {
-    let page = include_str!("../../../docs/editors.md");
-    let program = page.split("```python\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let program = snippet("guides/editors", "client");
     let project = Project::with_demo();
     real::serve(&project.server, real::GOOSE, "1.50.0");
     let path = format!("{}:/usr/bin:/bin", Path::new(HATPIN).parent().unwrap().display());
-    let call = project.call("python3").args(["-c", program, "goose"]).arg(project.path("agents")).env("PATH", path);
+    let call = project.call("python3").args(["-c", &program, "goose"]).arg(project.path("agents")).env("PATH", path);
     let size = real::tarball(real::GOOSE, "1.50.0").len();
     call.ok().says(&format!("Apache-2.0 {size} bytes")).says(&format!("\n{size} of {size}\n")).says("protocol 1\n");
 }

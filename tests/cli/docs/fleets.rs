@@ -1,4 +1,4 @@
-//! Runs the commands of `docs/fleets.md`.
+//! Runs the commands of `docs/guides/fleets.md`.
 
 use std::fs;
 
@@ -7,9 +7,11 @@ use crate::support::{
     *,
 };
 
+const PAGE: &str = "guides/fleets";
+
 #[test]
 fn a_bundle_crosses_the_air_gap() {
-    let [pack, unpack, _, _, _, _, _] = code_blocks("fleets", "sh");
+    let [pack, unpack] = ["pack", "unpack"].map(|name| snippet(PAGE, name));
     let (outside, inside) = (project_with_two_tools(), Project::new());
     shell(&outside, &pack).ok();
     fs::rename(outside.path("work/bundle.tar"), inside.path("work/bundle.tar")).unwrap();
@@ -21,7 +23,8 @@ fn a_bundle_crosses_the_air_gap() {
 #[test]
 #[ignore = "needs docker-registry and nginx"]
 fn both_kinds_of_shared_cache_spare_the_upstream() {
-    let [_, _, push, from_registry, publish, from_server, _] = code_blocks("fleets", "sh");
+    let [push, from_registry, publish, from_server] =
+        ["push", "from-registry", "publish", "from-server"].map(|name| snippet(PAGE, name));
     let (registry, nginx) = (Registry::start(Login::None), Nginx::start(false));
     for (fill, install) in [(push, from_registry), (publish, from_server)] {
         let project = project_with_two_tools();
@@ -37,7 +40,7 @@ fn both_kinds_of_shared_cache_spare_the_upstream() {
 
 #[test]
 fn pruning_spares_what_is_in_use() {
-    let [_, _, _, _, _, _, prune] = code_blocks("fleets", "sh");
+    let prune = snippet(PAGE, "prune");
     let project = Project::with_demo();
     project.hatpin("fetch").ok();
     project.pin_release("2.0.0");

@@ -1,4 +1,4 @@
-//! Runs the recipe for `tree` in `docs/manifest.md`.
+//! Runs the recipe for `tree` in `docs/reference/manifest.md`.
 
 use crate::support::*;
 
@@ -11,10 +11,9 @@ fn the_manuals_recipe_gives_the_tree_that_add_writes() {
     project.hatpin(&format!("add demo@1.0.0 --url any={}", project.server.url("/demo-{version}"))).ok();
     project.hatpin("install").ok();
 
-    let (_, section) = include_str!("../../../docs/manifest.md").split_once("## Tree").unwrap();
-    let recipe = section.split("```").nth(1).unwrap().strip_prefix("bash").unwrap();
+    let recipe = snippet("reference/manifest", "tree-digest");
     let path = format!("{}:/usr/bin:/bin", real::packages_dir().join("b3sum/usr/bin").display());
-    let mut call = project.call("bash").args(["-c", recipe]).env("PATH", path);
+    let mut call = project.call("bash").args(["-c", &recipe]).env("PATH", path);
     call.0.current_dir(project.installed("demo", ""));
     assert_eq!(artifact_values(&project, "demo", "tree"), [format!("blake3:{}", call.ok().stdout.trim())]);
 }

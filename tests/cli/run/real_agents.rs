@@ -22,12 +22,10 @@ fn two_gooses() -> Project {
 #[ignore = "needs real packages and direnv"]
 fn side_by_side_through_run_and_through_direnv() {
     let project = two_gooses();
-    let manual = include_str!("../../../docs/projects.md");
-    let envrc =
-        manual.split("```sh\n").find(|block| block.starts_with("watch_file")).unwrap().split("```").next().unwrap();
+    let envrc = snippet("guides/shims", "envrc");
     for (dir, version) in [("old", "1.50.0"), ("new", "1.52.0")] {
         assert_eq!(shell_in(&project, "sh", dir, "hatpin run goose --version").ok().stdout.trim(), version);
-        project.write(&format!("{dir}/.envrc"), envrc);
+        project.write(&format!("{dir}/.envrc"), &envrc);
         shell_in(&project, "sh", dir, "direnv allow").ok();
     }
     let walk = r#"for dir in old new old .; do cd "$HOME/../$dir"; eval "$(direnv export bash)"; goose --version || echo none; done"#;

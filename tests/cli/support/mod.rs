@@ -13,6 +13,7 @@ mod host;
 #[cfg(target_os = "linux")]
 pub mod image;
 mod manifest;
+mod manual;
 mod npm;
 mod project;
 pub mod provenance;
@@ -30,6 +31,7 @@ pub use fixtures::*;
 pub use github::*;
 pub use host::*;
 pub use manifest::*;
+pub use manual::*;
 pub use npm::*;
 pub use project::*;
 pub use python::*;

@@ -1,4 +1,4 @@
-//! Scores the matcher on the asset names of real releases. `docs/updating.md` reports the result.
+//! Scores the matcher on the asset names of real releases. `docs/reference/pinning.md` reports the result.
 
 use std::collections::BTreeMap;
 
