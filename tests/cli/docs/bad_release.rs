@@ -38,11 +38,13 @@ fn the_guide_leaves_nothing_of_the_bad_version() {
     terminal.replay("move");
     terminal.replay("clean");
     terminal.replay("refused");
+    let bad_digest = sha256(npm_tarball("1.1.0"));
+    let with_override = terminal.script(&format!("! HR_DEMO_SHA256={bad_digest} hatpin run demo@1.1.0"));
+    assert!(with_override.contains("demo 1.1.0 is denied"), "{with_override}");
     assert_ne!(terminal.script("hatpin cache key"), old_key);
     terminal.replay("image");
 
     assert_eq!(terminal.script("demo; hatpin run demo"), "demo 1.0.0\ndemo 1.0.0\n");
-    let bad_digest = sha256(npm_tarball("1.1.0"));
     for (path, facts) in directory_state(&project.path("home")) {
         assert!(!path.to_str().unwrap().contains("1.1.0") && !facts.contains(&bad_digest), "{}", path.display());
     }

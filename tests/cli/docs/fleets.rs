@@ -21,6 +21,14 @@ fn a_bundle_crosses_the_air_gap() {
 }
 
 #[test]
+fn an_incomplete_bundle_is_reported() {
+    let project = Project::new();
+    let mut terminal = Terminal::open(&project, PAGE);
+    terminal.script("hatpin add codex --target linux/amd64; export HATPIN_TARGET=linux/amd64");
+    terminal.replay("missing");
+}
+
+#[test]
 #[ignore = "needs docker-registry and nginx"]
 fn both_kinds_of_shared_cache_spare_the_upstream() {
     let [push, from_registry, publish, from_server] =

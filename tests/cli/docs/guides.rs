@@ -118,7 +118,29 @@ fn images() {
     for name in ["base", "archive", "push", "architectures"] {
         terminal.replay(name);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_image_without_a_base_works_under_any_mount_point() {
+    let project = Project::with_demo();
+    project.write("home/shop/pins.toml", project.manifest());
+    let mut terminal = Terminal::open(&project, "guides/images");
+    terminal.alias("oci://images.example/agent-tools:1", "layout");
     terminal.run("volume");
+
+    let layout = image::Layout(project.path("home/shop/layout"));
+    layout.unpack(&layout.top(), &project.path("opt/agents"));
+    project.call(project.path("opt/agents/bin/demo")).ok().says("demo 1.0.0");
+}
+
+#[test]
+#[ignore = "needs the real Goose"]
+fn company_networks() {
+    let project = Project::new();
+    let mut terminal = terminal_with_goose(&project, "guides/networks");
+    terminal.script("hatpin add goose");
+    terminal.replay("registry");
 }
 
 #[test]

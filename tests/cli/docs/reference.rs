@@ -99,3 +99,12 @@ fn json_snapshots() -> Vec<String> {
     }
     snapshots
 }
+
+#[test]
+#[ignore = "needs the real Goose"]
+fn the_json_example_is_what_install_prints() {
+    let project = Project::new();
+    let mut terminal = super::terminal_with_goose(&project, "reference/json");
+    terminal.script("hatpin add goose");
+    terminal.replay("example");
+}
