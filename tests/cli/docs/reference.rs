@@ -63,10 +63,7 @@ fn every_error_code_is_documented() {
 #[test]
 fn every_key_of_the_manifest_is_documented() {
     let schema = Project::new().hatpin("schema").ok().json();
-    let tables = schema["$defs"].as_object().unwrap().values().chain([&schema]);
-    let keys =
-        tables.filter_map(|table| table.get("properties").and_then(Value::as_object)).flat_map(|keys| keys.keys());
-    assert_documented("reference/manifest", keys.cloned().collect());
+    assert_documented("reference/manifest", keys_in(&schema));
 }
 
 #[test]
@@ -85,6 +82,20 @@ fn assert_documented(page: &str, mut names: BTreeSet<String>) {
     let text = fs::read_to_string(page_path(page)).unwrap();
     names.retain(|name| !text.contains(&format!("`{name}`")));
     assert!(names.is_empty(), "{page} does not mention {names:?}");
+}
+
+/// The keys of every table that a JSON Schema describes, at any depth.
+fn keys_in(schema: &Value) -> BTreeSet<String> {
+    let mut keys = BTreeSet::new();
+    if let Some(properties) = schema["properties"].as_object() {
+        keys.extend(properties.keys().cloned());
+    }
+    match schema {
+        Value::Object(members) => keys.extend(members.values().flat_map(keys_in)),
+        Value::Array(items) => keys.extend(items.iter().flat_map(keys_in)),
+        _ => {}
+    }
+    keys
 }
 
 fn json_snapshots() -> Vec<String> {

@@ -184,6 +184,12 @@ fn comparable(transcript: &str) -> Vec<Vec<String>> {
         }
         lines.push(words);
     }
+
+    // `cache prune` goes by the time of the last use, which can be the same for several items.
+    let is_removal = |words: &[String]| words.first().is_some_and(|verb| verb == "removed");
+    for removals in lines.chunk_by_mut(|a, b| is_removal(a) && is_removal(b)) {
+        removals.sort();
+    }
     lines
 }
 
