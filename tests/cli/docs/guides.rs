@@ -1,17 +1,9 @@
 //! Replays the transcripts of the guides with real packages.
 
-use std::fs;
-
 use super::terminal_with_goose;
 use crate::support::*;
 
 const CODEX: &str = "@openai/codex";
-
-/// Every tarball in a directory that `scripts/test-packages/manual.sh` has filled.
-fn real_tarballs(dir: &str) -> Vec<Tarball> {
-    let entries = fs::read_dir(real::packages_dir().join("manual").join(dir)).unwrap();
-    entries.map(|entry| Tarball::of(fs::read(entry.unwrap().path()).unwrap())).collect()
-}
 
 fn serve_prettier(project: &Project) {
     serve_tarballs(&project.server, &[Tarball::of(real::tarball("prettier", "3.6.2"))]);
@@ -68,7 +60,7 @@ fn mcp_servers() {
     const PAGE: &str = "guides/mcp-servers";
 
     let project = Project::new();
-    serve_tarballs(&project.server, &real_tarballs("mcp"));
+    real::serve_tarballs_in(&project, "mcp/npm", "");
     let mut terminal = Terminal::open(&project, PAGE);
     terminal.replay("add");
     terminal.run("add-global");
@@ -101,13 +93,14 @@ fn beside_mise() {
 
 #[test]
 #[cfg(target_os = "linux")]
-#[ignore = "needs real packages, a base image and docker-registry"]
+#[ignore = "needs real packages and docker-registry"]
 fn images() {
     let (project, base_server) = (Project::new(), Server::start());
     for version in ["0.154.0-linux-x64", "0.154.0-linux-arm64"] {
         real::serve(&project.server, CODEX, version);
     }
-    let files = fs::read(real::packages_dir().join("base.tar")).unwrap();
+    // Nothing is run in this base, so it needs only what hatpin looks for.
+    let files = image::base_layer(&[("bin/sh", image::BaseEntry::File)]);
     let base = image::serve_base(&base_server, &["amd64", "arm64"], &[files], serde_json::json!({}));
     let registry = daemons::Registry::start(daemons::Login::None);
 

@@ -33,16 +33,6 @@ pub fn repository_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-/// The fenced blocks of one language in a page of the manual. A new block fails here until a test runs it.
-#[track_caller]
-pub fn code_blocks<const N: usize>(page: &str, language: &str) -> [String; N] {
-    let text = fs::read_to_string(repository_path(&format!("docs/{page}.md"))).unwrap();
-    let fenced = text.split("```").skip(1).step_by(2);
-    let found: Vec<_> =
-        fenced.filter_map(|block| block.strip_prefix(&format!("{language}\n"))).map(Into::into).collect();
-    found.try_into().unwrap()
-}
-
 pub const NOBODY: u32 = 65_534;
 
 /// Writes a file that belongs to another user.
