@@ -9,6 +9,7 @@ import hatpin_jobs
 import peer_jobs
 from archives import Tool
 from measure import CommandFailed, Job, execute
+from packages import Packages
 from programs import Program
 from server import FULL_SPEED
 from system import BenchError, fresh
@@ -38,6 +39,7 @@ _SCRIPTS = {"shell": peer_jobs.shell, "curl": peer_jobs.curl}
 class Arena:
     contenders: Sequence[str]
     programs: Mapping[str, Program]
+    packages: Packages
     runs: int
     www: Path
     scratch: Path

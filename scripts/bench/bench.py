@@ -18,12 +18,16 @@ import report
 import server
 import synthetic
 from arena import LABELS, OURS, Arena
+from groups import GROUPS
+from measure import Rows
+from packages import Packages
 from programs import Program
-from scenarios import GROUPS, Rows
 from system import REPOSITORY, BenchError, remove, run
 
 PARTS = [
-    *dict.fromkeys(name for group in GROUPS for name in (group, *GROUPS[group])),
+    *dict.fromkeys(
+        name for group in GROUPS for name in (group, *GROUPS[group].scenarios)
+    ),
     "sizes",
 ]
 
@@ -47,7 +51,7 @@ def _arguments() -> argparse.Namespace:
         type=Path,
         default=REPOSITORY / "target" / "bench",
         metavar="DIR",
-        help="holds downloads and scratch, up to 7 GB (default: target/bench)",
+        help="holds downloads and scratch, up to 10 GB (default: target/bench)",
     )
     add("--hatpin", type=Path, metavar="PATH", help="measure this, and build nothing")
     add("--runs", type=int, default=5, help="runs behind each median (default: 5)")
@@ -63,19 +67,20 @@ def _arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
-    if args.chart and {"cold", *GROUPS["cold"]}.isdisjoint(args.only):
+    if args.chart and {"cold", *GROUPS["cold"].scenarios}.isdisjoint(args.only):
         parser.error("--chart needs a cold install among --only")
     args.work = args.work.resolve()
     return args
 
 
-def _set_up(args: argparse.Namespace) -> dict[str, Program]:
+def _set_up(args: argparse.Namespace, packages: Packages) -> dict[str, Program]:
     """Do all that needs the network, then leave the network behind."""
     # Debian leaves nginx's directory off an ordinary user's PATH.
     os.environ["PATH"] += f"{os.pathsep}/usr/sbin"
     programs.require_debian_packages()
     for spec in archives.FOUR:
         archives.real(spec, args.work / "www")
+    packages.download()
     peers = {
         name: programs.peer(name, args.work)
         for name in programs.PEERS
@@ -91,25 +96,29 @@ def _set_up(args: argparse.Namespace) -> dict[str, Program]:
 
 def _measure(args: argparse.Namespace, arena: Arena) -> None:
     arena.require_verification(synthetic.script("canary", arena.www))
-    for group, scenarios in GROUPS.items():
+    for group_name, group in GROUPS.items():
+        if not group.needs.issubset(args.contenders):
+            continue
         rows: Rows = {}
-        for name, scenario in scenarios.items():
-            if group in args.only or name in args.only:
+        for name, scenario in group.scenarios.items():
+            if group_name in args.only or name in args.only:
                 rows |= scenario(arena)
                 remove(arena.scratch)
-        if rows:
+        if any(rows.values()):
             print(report.timings(group, rows), flush=True)
-        if rows and group == "cold" and args.chart:
+        if rows and group_name == "cold" and args.chart:
             args.chart.write_text(chart.svg(rows))
 
 
 def main() -> None:
     args = _arguments()
-    found = _set_up(args)
-    print(report.conditions(found, args.work, args.runs), flush=True)
     www, scratch = args.work / "www", args.work / "scratch"
+    packages = Packages(args.work / "packages", www)
+    found = _set_up(args, packages)
+    print(report.conditions(found, packages, args.runs), flush=True)
     with server.serving(www, args.work / "nginx") as log:
-        _measure(args, Arena(args.contenders, found, args.runs, www, scratch, log))
+        arena = Arena(args.contenders, found, packages, args.runs, www, scratch, log)
+        _measure(args, arena)
     if "sizes" in args.only and found:
         print(report.sizes(found))
 

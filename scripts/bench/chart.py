@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from html import escape
 
 from arena import LABELS
-from measure import Result
-from scenarios import Rows
+from measure import Result, Rows
 
 COLOURS = {"hatpin": "#0b63ce", "hatpin-probes": "#7fb2ee", "curl": "#d8dce1"}
 PEER_COLOUR = "#8c959f"

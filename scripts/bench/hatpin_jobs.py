@@ -69,4 +69,4 @@ def verify(installed: Job) -> Job:
 def with_cache(installed: Job, *words: str) -> Job:
     """Return the job that runs another command on the same pins and cache."""
     env = installed.env | {"HATPIN_CACHE_DIR": str(installed.out / "cache")}
-    return replace(installed, command=[installed.command[0], *words], env=env)
+    return replace(installed.with_arguments(*words), env=env)

@@ -13,6 +13,7 @@ DEBIAN_PACKAGES = {
     "curl": "curl",
     "ip": "iproute2",
     "lbzip2": "lbzip2",
+    "mount": "mount",
     "nginx": "nginx",
     "openssl": "openssl",
     "time": "time",

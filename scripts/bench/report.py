@@ -5,21 +5,14 @@ import platform
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from arena import LABELS, OURS
-from measure import Result
+from arena import LABELS
+from groups import Group
+from measure import Result, Rows
+from package_scenarios import ACP_RUNS_FACTOR, START_RUNS_FACTOR
+from packages import PYTHON, Packages
 from programs import Program
-from scenarios import DIRECT, NOOP_RUNS_FACTOR, UNPACKED, Rows
+from scenarios import NOOP_RUNS_FACTOR
 from system import run
-
-TITLES = {
-    "cold": "Cold install",
-    "noop": "Already installed",
-    "run": "Through `hatpin run` and `mise exec`",
-    "warm": "From the cache, and cold",
-    "verify": "Hashing what is installed",
-    "bz2": "bzip2",
-    "scale": "hatpin at scale",
-}
 
 
 def _markdown(head: Sequence[str], body: Sequence[Sequence[str]]) -> str:
@@ -33,49 +26,23 @@ def _megabytes(size: int) -> str:
 
 def _cell(result: Result) -> str:
     seconds = result.seconds
-    time = f"{seconds * 1000:.1f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
-    return f"{time} ({_megabytes(result.peak_bytes)})"
+    cell = f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
+    if result.peak_bytes:
+        cell += f" ({_megabytes(result.peak_bytes)})"
+    if result.product_bytes:
+        cell += f", makes {_megabytes(result.product_bytes)}"
+    return cell
 
 
-def _ratios(results: Mapping[str, Result]) -> dict[str, str]:
-    seconds = {name: result.seconds for name, result in results.items()}
-    if "10x" in seconds:
-        return {"Growth in time": f"{seconds['10x'] / seconds['1x']:.1f}x"}
-    if DIRECT in seconds:
-        ours, mise = (seconds[name] - seconds[DIRECT] for name in ("hatpin", "mise"))
-        return {"What hatpin adds over what mise adds": f"{ours / mise:.2f}x"}
-    ratios = {}
-    peers = [name for name in seconds if name in LABELS.keys() - {*OURS, "curl"}]
-    if UNPACKED in seconds:
-        return {
-            f"Speed over {LABELS[name]} cold": f"{seconds[name] / seconds[UNPACKED]:.2f}x"
-            for name in ("hatpin", *peers)
-        }
-    if "hatpin" in seconds and peers:
-        best = min(peers, key=seconds.__getitem__)
-        speed = seconds[best] / seconds["hatpin"]
-        ratios["hatpin's speed over the fastest peer's"] = (
-            f"{speed:.2f}x ({LABELS[best]})"
-        )
-    if "hatpin-probes" in seconds and "mise" in seconds:
-        ratios["Time with probes over mise's"] = (
-            f"{seconds['hatpin-probes'] / seconds['mise']:.2f}x"
-        )
-    if "hatpin" in seconds and "curl" in seconds:
-        ratios["hatpin's time over curl's"] = (
-            f"{seconds['hatpin'] / seconds['curl']:.2f}x"
-        )
-    return ratios
-
-
-def timings(group: str, rows: Rows) -> str:
-    cells = {
-        label: {LABELS.get(name, name): _cell(each) for name, each in results.items()}
-        | _ratios(results)
-        for label, results in rows.items()
-    }
-    head = [TITLES[group], *next(iter(cells.values()))]
-    return _markdown(head, [[label, *row.values()] for label, row in cells.items()])
+def timings(group: Group, rows: Rows) -> str:
+    lines = []
+    for label, results in rows.items():
+        line = {group.title: label}
+        for name, result in results.items():
+            line[LABELS.get(name, name)] = _cell(result)
+        line |= group.compare({name: each.seconds for name, each in results.items()})
+        lines.append(line)
+    return _markdown(list(lines[0]), [list(line.values()) for line in lines])
 
 
 def sizes(programs: Mapping[str, Program]) -> str:
@@ -100,19 +67,23 @@ def _hardware(work: Path) -> str:
     )
 
 
-def conditions(programs: Mapping[str, Program], work: Path, runs: int) -> str:
+def conditions(programs: Mapping[str, Program], packages: Packages, runs: int) -> str:
     versions = [f"{LABELS[name]} {each.version}" for name, each in programs.items()]
     versions += [
         f"curl {run('curl', '--version').split()[1]}",
         f"tar {run('tar', '--version').splitlines()[0].split()[-1]}",
         f"OpenSSL {run('openssl', 'version').split()[1]}",
         f"lbzip2 {run('lbzip2', '--version').split()[2]}",
+        f"uv {run(packages.uv, '--version').split()[1]}",
+        f"Node {run('node', '--version').removeprefix('v')}",
+        run(PYTHON, "--version"),
     ]
     return (
-        f"- Hardware: {_hardware(work)}.\n"
+        f"- Hardware: {_hardware(packages.www)}.\n"
         f"- Versions: {', '.join(versions)}.\n"
-        f"- Times are medians of {runs} runs"
-        f" ({runs * NOOP_RUNS_FACTOR} with nothing to do).\n"
+        f"- Times are medians of {runs} runs, or of {runs * NOOP_RUNS_FACTOR} for native"
+        f" starts and with nothing to do, {runs * START_RUNS_FACTOR} for other starts,"
+        f" and {runs * ACP_RUNS_FACTOR} for ACP.\n"
         "- In brackets: the peak RSS of the largest single process, which can be"
         " a probed tool. DotSlash, shell and curl start processes for each tool.\n"
     )

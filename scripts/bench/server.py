@@ -41,13 +41,15 @@ http {{
 
 
 def isolate(*more_arguments: str) -> None:
-    """Start this program again in a new network namespace, unless it is in one."""
+    """Start this program again with a network and mounts of its own, unless it has them."""
     current = os.readlink("/proc/self/ns/net")
     if os.environ.get(OUTER_NAMESPACE, current) != current:
         run("ip", "link", "set", "lo", "up")
         return
     os.environ[OUTER_NAMESPACE] = current
-    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    unshare = ["unshare", "--net", "--mount"]
+    if os.geteuid():
+        unshare.append("--map-root-user")
     os.execvp("unshare", [*unshare, sys.executable, *sys.argv, *more_arguments])
 
 
