@@ -33,7 +33,8 @@ pub(super) struct Stage<'a> {
 
 impl Stage<'_> {
     fn generation_dir(&self) -> PathBuf {
-        self.dir.join("generation")
+        // Probes run here, and on Windows, Python cannot open a path of more than 259 characters.
+        self.dir.join(if cfg!(windows) { "new" } else { "generation" })
     }
 
     /// Downloads and unpacks the tool. `installed` holds the generations that it will replace.

@@ -66,7 +66,10 @@ impl ShimDir {
 
     /// Returns `None` if `path` does not have the name of a shim directory.
     pub fn at(path: &Path) -> Option<Self> {
-        if path.file_name()? != SHIMS {
+        // Windows ignores case, and tells a program its own path as the caller spelled it.
+        let name = path.file_name()?;
+        let is_shims = if cfg!(windows) { name.eq_ignore_ascii_case(SHIMS) } else { name == SHIMS };
+        if !is_shims {
             return None;
         }
         Some(Self { root: path.parent()?.to_owned() })

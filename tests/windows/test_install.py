@@ -1,154 +1,32 @@
-"""hatpin.exe, started as Windows programs start it. scripts/test-windows runs this."""
+"""Pinning and installing, and the commands that an install leaves."""
 
 import ast
-import functools
-import hashlib
-import http.server
-import io
 import json
 import os
-import re
-import shutil
+import struct
 import subprocess
-import sys
-import tarfile
-import tempfile
-import threading
 import time
-import unittest
-import zipfile
-from pathlib import Path
 
-HATPIN = os.path.abspath(os.environ["HATPIN_EXE"])
-PACKAGES = Path(os.environ["HATPIN_TEST_PACKAGES"]).absolute()
-PYTHON = Path(sys.executable).parent
-NODE = Path(shutil.which("node") or "node is not on PATH")
-SYSTEM = os.path.join(os.environ["SystemRoot"], "system32")
-# Gives a command a console of its own, so that its Ctrl-C spares the tests.
-CREATE_NO_WINDOW = 0x08000000
-AWKWARD = ["", "a b", 'say "hi"', "back\\", "%PATH% ^&|<>", "é漢"]
-# The Python tool runs its first argument, and so can be made to do anything.
-DEMO = (
-    "import sys\ndef main():\n    exec(sys.argv[1].replace('--help', ''), globals())\n"
+from support import (
+    AWKWARD,
+    CREATE_NO_WINDOW,
+    HATPIN,
+    NODE,
+    PACKAGES,
+    SYSTEM,
+    WindowsTest,
+    tar,
 )
 
 
-class Quiet(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, format: str, *args: object) -> None:
-        pass
+def program_of_32_bits(machine: int) -> bytes:
+    """Return only the headers, since a 64-bit wine could not run the program anyway."""
+    dos_header = struct.pack("<2s58xI", b"MZ", 64)
+    file_header = struct.pack("<4sH14xHH", b"PE", machine, 96, 0x102)
+    return dos_header + file_header + struct.pack("<H94x", 0x10B)
 
 
-def tar(files: dict[str, bytes]) -> bytes:
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
-
-
-class OnWindows(unittest.TestCase):
-    def setUp(self) -> None:
-        self.root = Path(tempfile.mkdtemp(prefix="it's Hatpin "))
-        self.addCleanup(shutil.rmtree, self.root, ignore_errors=True)
-        handler = functools.partial(Quiet, directory=str(self.root / "www"))
-        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        self.addCleanup(server.server_close)
-        self.addCleanup(server.shutdown)
-        self.url = f"http://127.0.0.1:{server.server_port}"
-        self.bin = self.root / "hatpin" / "bin"
-        before = dict(os.environ)
-        self.addCleanup(os.environ.update, before)
-        self.addCleanup(os.environ.clear)
-        # The machine's own certificates and proxies are no part of a test.
-        for name in before:
-            if re.search("CERT|_CA_|CAINFO|PROXY", name):
-                del os.environ[name]
-        # CreateProcess searches the PATH of the process that calls it.
-        os.environ.update(
-            PATH=";".join(
-                map(str, [str(self.bin).upper(), PYTHON, NODE.parent, SYSTEM])
-            ),
-            LOCALAPPDATA=str(self.root),
-            USERPROFILE=str(self.root),
-            npm_config_registry=self.url,
-            UV_DEFAULT_INDEX=f"{self.url}/simple",
-        )
-
-    def write(self, path: str, content: bytes) -> str:
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_bytes(content)
-        return hashlib.sha256(content).hexdigest()
-
-    def call(self, *line: str, status: int = 0, typed: str = "") -> str:
-        done = subprocess.run(
-            line,
-            cwd=self.root,
-            input=typed,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
-        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
-        return done.stdout + done.stderr
-
-    def hatpin(self, line: str, *more: str, status: int = 0) -> str:
-        return self.call(
-            HATPIN, "--probe-timeout=120", *line.split(), *more, status=status
-        )
-
-    def start(self, *line: str) -> "subprocess.Popen[str]":
-        pipe = subprocess.PIPE
-        child = subprocess.Popen(
-            line,
-            cwd=self.root,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        self.addCleanup(child.__exit__, None, None, None)
-        self.addCleanup(child.kill)
-        return child
-
-    def pin_archive(
-        self, version: str, files: dict[str, bytes], keys: str = ""
-    ) -> None:
-        digest = self.write(f"www/demo-{version}", tar(files))
-        artifact = f"target = 'windows-x86_64'\nurl = '{self.url}/demo-{{version}}'\nsha256 = '{digest}'"
-        self.write(
-            "pins.toml",
-            f"[tools.demo]\nversion = '{version}'\n{keys}\n[[tools.demo.artifacts]]\n{artifact}".encode(),
-        )
-
-    def pin_locked(self, keys: str, entries: str, more: str) -> None:
-        self.write(
-            "pins.toml",
-            f"format = 2\n[tools.demo]\nversion = '1.0.0'\n{keys}\n{more}".encode(),
-        )
-        head = f"format = 1\ntargets = ['windows-x86_64']\n[made_from]\nversion = '1.0.0'\n{keys}"
-        self.write("locks/demo.toml", f"{head}\n{entries}".encode())
-
-    def pin_python_tool(self, more: str = "") -> None:
-        name, packed = "demo-1.0.0-py3-none-any.whl", io.BytesIO()
-        with zipfile.ZipFile(packed, "w") as wheel:
-            wheel.writestr("demo.py", DEMO)
-            wheel.writestr("late.py", "print('loaded late')")
-            wheel.writestr("demo-1.0.0.dist-info/RECORD", "")
-            wheel.writestr(
-                "demo-1.0.0.dist-info/entry_points.txt",
-                "[console_scripts]\ndemo = demo:main",
-            )
-        digest = self.write(f"www/{name}", packed.getvalue())
-        self.write("www/simple/demo/index.html", f"<a href='/{name}'>".encode())
-        entries = f"[[pypi]]\nname = 'demo'\nversion = '1.0.0'\nwheels = {{ '{name}' = '{digest}' }}"
-        self.pin_locked(
-            "python = '>=3.9'\nrequirements = ['demo=={version}']", entries, more
-        )
-
+class Install(WindowsTest):
     def test_the_real_codex_and_claude_code(self) -> None:
         for package, version in [
             ("@openai/codex", "0.154.0-win32-x64"),
@@ -212,18 +90,11 @@ class OnWindows(unittest.TestCase):
 
     def test_a_running_tool_outlasts_upgrades_and_its_uninstall(self) -> None:
         def upgrade(version: str) -> str:
-            self.pin_archive(
-                version,
-                {"demo.exe": NODE.read_bytes(), "version": version.encode()},
-                "probes = []",
-            )
+            self.pin_node(version)
             return self.hatpin("install")
 
         upgrade("1")
-        late = "console.log('started'); process.stdin.on('data', () => console.log(fs.readFileSync(process.execPath + '/../version', 'utf8')))"
-        tool = self.start("demo", "-e", late)
-        assert tool.stdout
-        self.assertEqual(tool.stdout.readline(), "started\n")
+        tool = self.start_node("demo")
         upgrade("2")
         self.assertIn("uses it", upgrade("3"))
         self.hatpin("uninstall demo")
@@ -232,19 +103,12 @@ class OnWindows(unittest.TestCase):
         self.assertEqual(os.listdir(self.bin), [])
 
     def test_a_kill_leaves_the_old_version_or_the_new(self) -> None:
-        def pin(version: int) -> None:
-            self.pin_archive(
-                str(version),
-                {"demo.cmd": f"@echo {version}".encode()},
-                "probes = []\nbin = { demo = 'demo.cmd' }",
-            )
-
-        pin(0)
+        self.pin_script("0")
         begun = time.monotonic()
         self.hatpin("install")
         whole = time.monotonic() - begun
         for version in range(1, 13):
-            pin(version)
+            self.pin_script(str(version))
             install = self.start(HATPIN, "install")
             time.sleep(whole * version / 12)
             install.kill()
@@ -300,6 +164,18 @@ time.sleep(60)"""
         os.environ["PATH"] = SYSTEM
         self.assertIn("SetEnvironmentVariable", self.hatpin("install demo"))
 
+    def test_a_raw_download_is_stored_as_an_exe_that_can_start_itself(self) -> None:
+        digest = self.write("www/demo", NODE.read_bytes())
+        pin = f"""[tools.demo]\nversion = '1'
+            artifacts = [{{ target = 'any', url = '{self.url}/demo', sha256 = '{digest}' }}]"""
+        self.write("pins.toml", pin.encode())
+        self.hatpin("install")
+        again = "child_process.execFileSync(process.execPath, ['-p', 'process.execPath']).toString()"
+        self.assertTrue(self.call("demo", "-p", again).strip().endswith("demo.exe"))
 
-if __name__ == "__main__":
-    unittest.main(verbosity=2)
+    def test_a_32_bit_program_is_accepted_if_it_is_for_x86(self) -> None:
+        x86, arm = 0x14C, 0x1C4
+        self.pin_archive("1", {"demo.exe": program_of_32_bits(x86)}, "probes = []")
+        self.hatpin("install")
+        self.pin_archive("2", {"demo.exe": program_of_32_bits(arm)}, "probes = []")
+        self.hatpin("install", status=6)
