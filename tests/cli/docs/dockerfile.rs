@@ -88,9 +88,3 @@ fn the_page_quotes_the_dockerfile_and_stages_for_arm() {
     shell(&project, &snippet(PAGE, "other-architecture")).ok();
     assert_eq!(fs::read(project.path("work/out/.hatpin/beta/current/tree/target")).unwrap(), b"linux-aarch64");
 }
-
-fn snippet(page: &str, name: &str) -> String {
-    let text = fs::read_to_string(repository_path(&format!("docs/{page}.md"))).unwrap();
-    let block = text.split_once(&format!("<!-- snippet: {name} -->\n```")).unwrap().1;
-    block.split_once('\n').unwrap().1.split_once("```").unwrap().0.to_owned()
-}
