@@ -67,8 +67,11 @@ fn create_with_parents(path: &Path, create: fn(&Path) -> io::Result<()>) -> io::
         create_with_parents(parent, create)?;
     }
     match create(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists && is_file(path)? => {
+            Err(io::Error::new(ErrorKind::NotADirectory, format!("{} is a file, not a directory", path.display())))
+        }
         // Another process has just created it.
-        Err(error) if error.kind() == ErrorKind::AlreadyExists && !is_file(path)? => Ok(()),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         result => result,
     }
 }

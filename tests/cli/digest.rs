@@ -42,6 +42,7 @@ fn digest_finds_a_wheel_whose_tags_are_in_another_order() {
     let pinned = "demo-{version}-py3-none-manylinux_2_17_x86_64.manylinux2014_x86_64.whl";
     let artifact = format!("[[tools.demo.artifacts]]\ntarget = 'any'\npypi = '{pinned}'\nsha256 = '{}'\n", sha256(""));
     project.write_manifest(tool("demo", "1.0", "") + &artifact);
+    set_format_2(&project, "");
 
     project.with_index("digest demo@2.0").ok().says(&sha256(&bytes));
     with_override(&project, "install", "2.0", &sha256(bytes)).env("PIP_INDEX_URL", project.server.url("/simple")).ok();

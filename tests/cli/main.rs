@@ -1,8 +1,8 @@
 //! Drives the real binary against servers on loopback.
 //!
 //! A command's tests are in the module of its name. What crosses commands is in `archives`, `distribution`, `docs`,
-//! `interface`, `manifest`, `network`, `scanners`, `snapshots`, `stored` and `withdrawn`. The fixtures and fake servers
-//! are in `support`.
+//! `hints`, `interface`, `letter_case`, `manifest`, `network`, `scanners`, `snapshots`, `stored` and `withdrawn`. The
+//! fixtures and fake servers are in `support`.
 //!
 //! Ignored tests need real packages, Debian programs or root. `scripts/test-real` runs them.
 #![allow(clippy::disallowed_methods, clippy::unwrap_used)]
@@ -18,6 +18,7 @@ mod docs;
 mod env;
 mod fetch;
 mod help;
+mod hints;
 #[cfg(target_os = "linux")]
 mod image;
 mod import;
@@ -26,6 +27,8 @@ mod install;
 mod installed;
 mod interface;
 mod layers;
+#[cfg(target_os = "linux")]
+mod letter_case;
 mod list;
 mod manifest;
 mod network;

@@ -18,7 +18,7 @@ exec sleep 600
 fn add_falls_back_to_initialize_and_records_that_probe() {
     let project = Project::new();
     project.server.put("/demo-1.0.0", tar_gz(&[("demo", 0o755, SERVER)]));
-    project.hatpin("add demo@1.0.0 --target any --url").arg(project.server.url("/demo-{version}")).ok();
+    project.hatpin("add demo@1.0.0 --url").arg(format!("any={}", project.server.url("/demo-{version}"))).ok();
 
     let probes = manifest_json(&project)["tools"]["demo"]["probes"].take();
     assert_eq!((probes.as_array().unwrap().len(), &probes[0]["expect"]), (1, &json!("serverInfo")));

@@ -242,10 +242,10 @@ fn an_indexs_own_address_for_the_provenance_is_followed() {
 }
 
 #[test]
-fn an_asset_that_was_renamed_after_it_was_signed_is_matched_by_its_digest() {
+fn an_asset_that_was_renamed_after_it_was_signed_is_refused_with_that_reason() {
     let fixture = SignedTool::recorded(Github);
     let mut subject = fixture.subject("2.0.0");
     subject["name"] = json!("build-output.tar.gz");
     fixture.serve("2.0.0", &[fixture.sigstore.bundle(RELEASE_WORKFLOW, SLSA, subject)]);
-    fixture.hatpin("update demo@2.0.0").ok().says("signed by release.yml");
+    fixture.hatpin("update demo@2.0.0").fails(4, "it is about build-output.tar.gz, which is another name");
 }
