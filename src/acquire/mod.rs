@@ -1,4 +1,4 @@
-//! Gets verified bytes from the cache, a shared cache or the sources, in that order. Every decision of trust is here.
+//! Gets the bytes of a source, and decides whether they match their digests.
 
 mod acquirer;
 mod attempt;

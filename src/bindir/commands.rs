@@ -63,7 +63,7 @@ pub fn commands_to_displace<'c>(
 }
 
 /// The tool whose slot a command's link leads into, if `path` is such a link.
-fn tool_behind_link(path: &Path) -> io::Result<Option<ToolName>> {
+pub fn tool_behind_link(path: &Path) -> io::Result<Option<ToolName>> {
     let Some(target) = os::read_link(path)? else {
         return Ok(None);
     };

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     build::BIN,
-    model::{Reporter, Result},
+    model::{CommandName, Reporter, Result},
     store::{Generation, ProcessSnapshot},
     sys::{
         FileLock,
@@ -62,20 +62,23 @@ impl<'a> LockedSlot<'a> {
 
     /// Makes `next` the current generation. It is a staged one or one of the slot's own, and must have been synced.
     pub fn switch_to(&self, mut next: Generation, overwrite: &OverwritePolicy) -> Result<Generation> {
-        if let Err(error) = self.switch(&mut next, overwrite) {
-            self.clean_up(CleanUp::AfterChange);
-            return Err(error);
-        }
+        let occupied = self.switch(&mut next, overwrite).inspect_err(|_| self.clean_up(CleanUp::AfterChange))?;
+        let taken_over = commands::take_over(self, &occupied);
+
         let changed_dirs = [&self.dir, &self.bin.store(), self.bin.path()];
         match changed_dirs.into_iter().try_for_each(os::sync) {
             Ok(()) => self.clean_up(CleanUp::AfterChange),
             // A power cut could still undo the switch, so the old generation is not cleaned up.
             Err(error) => self.reporter.warn(format!("the switch is made, but may not survive a power cut: {error}")),
         }
+        taken_over.map_err(|error| {
+            error.hint("the new version is in place, but not all its commands are; run `hatpin install` again")
+        })?;
         Ok(next)
     }
 
-    fn switch(&self, next: &mut Generation, overwrite: &OverwritePolicy) -> Result<()> {
+    /// Does everything up to the rename. Returns the commands whose names are still occupied by other files.
+    fn switch(&self, next: &mut Generation, overwrite: &OverwritePolicy) -> Result<Vec<CommandName>> {
         let previous = match self.current()? {
             Some(current) if current.id != next.id => self.current_name()?,
             // A repair brings no new version, so the previous one stays the same.
@@ -91,8 +94,7 @@ impl<'a> LockedSlot<'a> {
 
         // This rename is the switch. Every command's link leads through `current`.
         self.replace_link(&self.dir.join(CURRENT), Path::new(next.dir.file_name().unwrap_or_default()))?;
-
-        commands::take_over(self, &occupied)
+        Ok(occupied)
     }
 
     fn move_in(&self, staged: &mut Generation) -> Result<()> {
@@ -225,6 +227,14 @@ impl<'a> LockedSlot<'a> {
         processes.started_through(&links, &self.dir)
     }
 
+    /// Only one previous version is kept, so that version's own `previous` link leads nowhere.
+    fn remove_link_to_older_version(&self) -> io::Result<()> {
+        match self.previous_name()? {
+            Some(previous) => files::remove(&self.dir.join(previous).join(PREVIOUS)),
+            None => Ok(()),
+        }
+    }
+
     /// Replaces the clock's time on everything that a run touches, so that installs are reproducible. Failures are ignored,
     /// since it does no harm if another user's files keep their times.
     fn set_reproducible_times(&self) -> Result<()> {
@@ -232,7 +242,6 @@ impl<'a> LockedSlot<'a> {
             return Ok(());
         };
         if let Some(previous) = self.previous()? {
-            let _ = files::remove(&previous.dir.join(PREVIOUS));
             let _ = os::set_time(&previous.dir, previous.time());
         }
         for command in current.receipt.commands.keys() {
@@ -260,6 +269,7 @@ impl Drop for LockedSlot<'_> {
         // The slot is empty if a first install failed, or after an uninstall.
         let was_empty = fs::remove_dir(&self.dir).is_ok();
         if !was_empty {
+            let _ = self.remove_link_to_older_version();
             let _ = self.set_reproducible_times();
         }
         let _ = fs::remove_file(self.lock_path());

@@ -26,7 +26,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-pub use commands::{OverwritePolicy, commands_to_displace};
+pub use commands::{OverwritePolicy, commands_to_displace, tool_behind_link};
 pub use locate::{all_in_use, for_reading, for_writing};
 pub use locked_slot::LockedSlot;
 pub use slot::Slot;

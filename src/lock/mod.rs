@@ -76,7 +76,7 @@ impl Distribution {
     }
 
     /// Adds its wheels, its source archive and the wheels that build that archive to `files`.
-    fn collect_files(&self, files: &mut BTreeMap<Source, Digest>) {
+    pub fn collect_files(&self, files: &mut BTreeMap<Source, Digest>) {
         for (wheel, sha256) in &self.wheels {
             files.insert(Source::Wheel(wheel.clone()), *sha256);
         }

@@ -3,14 +3,14 @@
 use super::{
     check::lint,
     context::{MaintainContext, ToolContext},
-    discover::{self, AddOptions, AddRequest, CatalogCopy, Spec},
+    discover::{self, AddOptions, AddRequest, PinCopy, Spec},
     edit::{Editor, require_absent},
     helpers,
     pipeline::{self, Probed, Proposal},
     report::{EditOutcome, PinDetails},
 };
 use crate::{
-    manifest,
+    manifest::{self, Origin},
     model::{Code, Event, Result, ToolName},
     ops::{Status, ToolReport},
     sys::interrupt,
@@ -32,8 +32,8 @@ pub fn add(context: &MaintainContext, mut editor: Editor, specs: &[Spec], option
         tool_context.allow.no_probe = options.no_probe;
 
         let request = AddRequest::new(&tool_context, options, name);
-        let outcome = if spec.is_for_catalog(options) {
-            add_from_catalog(&request, &mut editor, spec)
+        let outcome = if spec.is_copied(options) {
+            add_copy(&request, &mut editor, spec)
         } else {
             discover::propose(&request, spec)
                 .and_then(|proposals| add_first_usable(&tool_context, &mut editor, proposals))
@@ -49,7 +49,7 @@ pub fn add(context: &MaintainContext, mut editor: Editor, specs: &[Spec], option
             break;
         }
     }
-    Ok(lint::finish_edit(editor, None, reports, context.reporter))
+    Ok(lint::save_and_lint(editor, None, reports, context.reporter))
 }
 
 /// Pins the first proposal. The next one is tried only if the builds of the one before hold no program.
@@ -70,23 +70,23 @@ pub(super) fn add_first_usable(
     Err(last_error)
 }
 
-/// At the catalog's own version this needs no network, since those digests have been checked already.
-fn add_from_catalog(request: &AddRequest, editor: &mut Editor, spec: &Spec) -> Result<ToolReport<PinDetails>> {
+/// At the original's own version this needs no network, since those digests have been checked already.
+fn add_copy(request: &AddRequest, editor: &mut Editor, spec: &Spec) -> Result<ToolReport<PinDetails>> {
     let context = request.context;
     require_absent(context.manifest, request.name)?;
     let catalog = manifest::catalog()?;
-    let copy = CatalogCopy::new(request, &catalog)?;
+    let copy = PinCopy::new(request, context.manifest, &catalog)?;
     let original = copy.original;
 
     let report = match spec.exact_version()? {
         Some(version) if version != original.tool.version => {
             let probed = copy.propose_at(context, &version).and_then(|proposal| pipeline::run(context, proposal));
-            let probed = probed.map_err(|error| discover::advise_on_catalog_version(original, &version, error))?;
+            let probed = probed.map_err(|error| discover::advise_on_copied_version(original, &version, error))?;
             save(editor, probed, Some(original))?
         }
         _ => {
-            context.require_allowed(request.name, &original.tool.version)?;
-            if spec.exact_version()?.is_none() {
+            context.refuse_if_denied(request.name, &original.tool.version)?;
+            if spec.exact_version()?.is_none() && original.manifest.origin == Origin::Catalog {
                 let name = request.name;
                 context.reporter.note(format!(
                     "this is the catalog's version; `hatpin outdated {name}` shows if there is a newer one"

@@ -85,7 +85,7 @@ impl ToolContext<'_> {
     }
 
     /// Refuses to pin a version that a manifest denies.
-    pub fn require_allowed(&self, tool: &ToolName, version: &Version) -> Result<()> {
+    pub fn refuse_if_denied(&self, tool: &ToolName, version: &Version) -> Result<()> {
         match self.manifest.denial(tool, version) {
             Some(denial) => Err(denial.hint(format!("name another version, as in {tool}@VERSION"))),
             None => Ok(()),

@@ -46,7 +46,7 @@ pub fn import(context: &MaintainContext, mut editor: Editor, file: &Path, no_pro
             break;
         }
     }
-    Ok(lint::finish_edit(editor, None, reports, context.reporter))
+    Ok(lint::save_and_lint(editor, None, reports, context.reporter))
 }
 
 fn import_entry(

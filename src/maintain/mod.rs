@@ -6,7 +6,7 @@
 //! 2. `pipeline` downloads those files, checks their signer and probes them, in that order. It completes the draft.
 //! 3. `edit` compares the draft with the old pin, and saves the difference.
 //!
-//! `check --remote` stops before the probes, and `digest` stops after the download.
+//! `digest` and `check --remote` only hash the files, and `check --remote` then checks their signer.
 
 pub mod add;
 pub mod check;

@@ -48,7 +48,7 @@ pub fn update(context: &MaintainContext, mut editor: Editor, options: &UpdateOpt
 
     let before = editor.manifest();
     let mut pins = before.select_own(&names)?;
-    // A tool is then probed with the runtime that it will be installed with.
+    // Runtimes and package managers go first, so that the other tools use their new pins.
     pins.sort_by_key(|pin| !helpers::is_helper(pin.name));
 
     let mut reports = Vec::new();
@@ -59,8 +59,8 @@ pub fn update(context: &MaintainContext, mut editor: Editor, options: &UpdateOpt
         tool_context.allow = options.allow;
 
         let outcome = match choose_version(&tool_context, pin, wanted_by_name.get(pin.name).copied()) {
-            Ok(Some(version)) => move_pin(&tool_context, &mut editor, pin, &version, options.review),
-            Ok(None) => Ok(ToolReport::of_pin(pin, Status::Current)),
+            Ok(Choice::Pin(version)) => move_pin(&tool_context, &mut editor, pin, &version, options.review),
+            Ok(Choice::Leave(status)) => Ok(ToolReport::of_pin(pin, status)),
             Err(error) => Err(error),
         };
         reports.push(outcome.unwrap_or_else(|error| ToolReport::failed(pin, error)));
@@ -69,17 +69,24 @@ pub fn update(context: &MaintainContext, mut editor: Editor, options: &UpdateOpt
             break;
         }
     }
-    Ok(lint::finish_edit(editor, Some(&before), reports, context.reporter))
+    Ok(lint::save_and_lint(editor, Some(&before), reports, context.reporter))
 }
 
-/// The version to pin, or `None` if there is nothing to do. `wanted` is what the user said about this tool.
-fn choose_version(context: &ToolContext, pin: Pin, wanted: Option<&WantedUpdate>) -> Result<Option<Version>> {
+/// What to do about one tool.
+enum Choice {
+    /// Pin this version, which may be the one that is pinned already.
+    Pin(Version),
+    Leave(Status),
+}
+
+/// `wanted` is what the user said about this tool.
+fn choose_version(context: &ToolContext, pin: Pin, wanted: Option<&WantedUpdate>) -> Result<Choice> {
     if let Some(wanted) = wanted {
-        if wanted.version.is_some() {
-            return Ok(wanted.version.clone());
+        if let Some(version) = &wanted.version {
+            return Ok(Choice::Pin(version.clone()));
         }
         if context.allow.refresh || context.allow.dependencies {
-            return Ok(Some(pin.tool.version.clone()));
+            return Ok(Choice::Pin(pin.tool.version.clone()));
         }
     }
 
@@ -97,14 +104,16 @@ fn choose_version(context: &ToolContext, pin: Pin, wanted: Option<&WantedUpdate>
         }
     }
 
-    if comparison.is_behind {
-        return Ok(comparison.best.map(|best| best.version));
+    if comparison.is_behind
+        && let Some(best) = comparison.best
+    {
+        return Ok(Choice::Pin(best.version));
     }
     // A lock that is missing or stale is made again, even without a new release.
     if matches!(pin.lock(), Some(Err(_))) {
-        return Ok(Some(pin.tool.version.clone()));
+        return Ok(Choice::Pin(pin.tool.version.clone()));
     }
-    Ok(None)
+    Ok(Choice::Leave(if comparison.withdrawal.is_some() { Status::Outdated } else { Status::Current }))
 }
 
 fn move_pin(

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 
 use super::Manifest;
-use crate::model::{Code, Error, ToolName, Version};
+use crate::model::{Code, Error, ToolName, Version, closest_match};
 
 /// One entry of `deny`, written as `TOOL@VERSION`.
 #[derive(Debug, Deserialize)]
@@ -36,6 +36,23 @@ impl Manifest {
             versions.extend(other.denied_versions(tool));
         }
         versions
+    }
+
+    /// A warning for each of this file's `deny` entries that names no tool, but nearly does. Other entries may well be
+    /// about a tool that has been removed, or that other projects have.
+    pub fn misspelled_denials(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for entry in self.document.deny.iter().flat_map(|entries| entries.get_ref()) {
+            let DeniedVersion { tool, version } = entry.get_ref();
+            let names = self.pins_with_included().map(|pin| pin.name.as_str());
+            if self.find_with_included(tool).is_none()
+                && let Some(likely) = closest_match(tool.as_str(), names)
+            {
+                warnings
+                    .push(format!("`deny` has {tool}@{version}, but no tool has that name; did you mean `{likely}`?"));
+            }
+        }
+        warnings
     }
 
     /// The refusal of this version, if this manifest or any that it refers to denies it. The error shows that line.

@@ -83,14 +83,20 @@ impl Manifest {
         Some(Pin { layers: std::slice::from_ref(self), ..file.find(name)? })
     }
 
+    /// A tool that this file does not define, but includes or, as a local manifest, has beside it.
+    pub fn find_elsewhere(&self, name: &ToolName) -> Option<Pin<'_>> {
+        if self.find(name).is_some() {
+            return None;
+        }
+        self.find_with_included(name).or_else(|| self.shared_manifest.as_ref()?.find_with_included(name))
+    }
+
     /// Like `find`, for the commands that edit a file. If another file supplies the tool, the error names that file.
     pub fn pin(&self, name: &ToolName) -> Result<Pin<'_>> {
         if let Some(pin) = self.find(name) {
             return Ok(pin);
         }
-        let elsewhere =
-            self.find_with_included(name).or_else(|| self.shared_manifest.as_ref()?.find_with_included(name));
-        match elsewhere {
+        match self.find_elsewhere(name) {
             Some(Pin { manifest: other, .. }) => Err(Code::UnknownTool
                 .because(format!("`{name}` is not in {}; it comes from {}", self.origin, other.origin))
                 .hint(format!(

@@ -58,6 +58,8 @@ fn check_format(format: Option<&Spanned<u64>>, origin: &Origin, text: &str) -> R
 }
 
 fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
+    const TOP_LEVEL_KEYS: [&str; 6] = ["format", "env_prefix", "min_age", "targets", "include", "deny"];
+
     if let Some(marker) = conflict_marker(text) {
         return Code::BadManifest.because("this file has a merge conflict").at(origin, text, marker).hint(
             "keep one side whole for each tool, since its version and its digests belong together; \
@@ -75,6 +77,7 @@ fn explain(cause: &toml::de::Error, origin: &Origin, text: &str) -> Error {
         let known: Vec<_> = quoted.collect();
         error.message = format!("unknown key `{}`", shortened(key));
         error.hint = Some(match closest_match(key, known.iter().copied()) {
+            _ if TOP_LEVEL_KEYS.contains(&key) => "it is a top-level key, so move it above the first table".to_owned(),
             Some(likely) => format!("did you mean `{likely}`? If not, a newer hatpin may know this key"),
             None => format!("a newer hatpin may know it; the keys here are {}", known.join(", ")),
         });

@@ -37,12 +37,19 @@ pub struct Pin<'m> {
 /// The path of a tool's lock. It lies beside the real file, if the manifest is a link. A local pin's lock has a name of its
 /// own, so that it never replaces the shared one.
 pub fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
-    let is_link = manifest.symlink_metadata().is_ok_and(|metadata| metadata.is_symlink());
-    let real_path = if is_link { manifest.canonicalize().ok() } else { None };
-    let real_path = real_path.as_deref().unwrap_or(manifest);
+    let manifest = real_path(manifest);
+    let suffix = if manifest.ends_with(LOCAL_FILE_NAME) { ".local" } else { "" };
+    manifest.with_file_name(LOCKS_DIR).join(format!("{tool}{suffix}.toml"))
+}
 
-    let suffix = if real_path.ends_with(LOCAL_FILE_NAME) { ".local" } else { "" };
-    real_path.with_file_name(LOCKS_DIR).join(format!("{tool}{suffix}.toml"))
+/// The file behind `manifest` if that is a link, and otherwise the same path.
+pub(super) fn real_path(manifest: &Path) -> PathBuf {
+    if manifest.symlink_metadata().is_ok_and(|metadata| metadata.is_symlink())
+        && let Ok(target) = manifest.canonicalize()
+    {
+        return target;
+    }
+    manifest.to_owned()
 }
 
 impl<'m> Pin<'m> {

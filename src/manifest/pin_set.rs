@@ -133,6 +133,10 @@ impl PinSet {
         self.layers.iter().find_map(|layer| layer.denial(tool, version))
     }
 
+    pub fn denies_some_version_of(&self, tool: &ToolName) -> bool {
+        self.layers.iter().any(|layer| !layer.denied_versions(tool).is_empty())
+    }
+
     /// Like `denial`, for an installed tool, which may hold a pinned runtime that is denied.
     pub fn denial_with_runtime(&self, tool: &ToolName, version: &Version, runtime: Option<&Runtime>) -> Option<Error> {
         let runtime_denial = || {

@@ -1,11 +1,12 @@
-//! Replaces a manifest and its lock files together, even if the process is killed half way.
+//! Replaces a manifest and its locks together, even if the process is killed half way.
 //!
-//! 1. Each new text is written to a draft beside its file, the manifest's first. An empty draft asks for a lock's removal.
-//! 2. The manifest's draft is renamed into place. This commits the edit.
-//! 3. The drafts of the locks are renamed into place.
+//! 1. Each new text is written to a pending file beside the old one, the manifest's first. An empty pending file asks
+//!    for a lock's removal.
+//! 2. The manifest's pending file is renamed into place. This commits the edit.
+//! 3. The pending files of the locks are renamed into place.
 //!
-//! After a crash, the next command looks for the manifest's draft. If it is still there, the edit was not committed and
-//! all drafts are removed. Otherwise step 3 is completed.
+//! After a crash, the next command looks for the manifest's pending file. If it is still there, the edit was not
+//! committed and all pending files are removed. Otherwise step 3 is completed.
 
 use std::{
     fs::Metadata,
@@ -15,42 +16,43 @@ use std::{
 
 use fs_err as fs;
 
-use super::pin::{LOCKS_DIR, lock_path};
+use super::pin::{LOCKS_DIR, lock_path, real_path};
 use crate::{
     model::{Code, Result, ToolName},
     sys::{FileLock, files, os},
 };
 
-/// Keeps other processes from editing a manifest. Its marker file exists only during an edit, or after a crash.
-pub struct ManifestLock {
+/// One edit of a manifest. It holds a file lock, whose file exists only during an edit or after a crash.
+pub struct Transaction {
+    /// The file behind any link. It is the one that is locked and replaced, so that the link stays a link.
     manifest: PathBuf,
-    /// The file behind any link. It is replaced, so that the link stays a link.
-    real: PathBuf,
-    _lock: FileLock,
+    _file_lock: FileLock,
 }
 
 pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
-    // A user who cannot write there cannot finish the edit, and is later told that the lock file does not match.
-    let marker = marker_path(manifest);
-    if marker.parent().is_some_and(|dir| os::may_write(&Path::new(".").join(dir))) && files::is_present(&marker)? {
-        ManifestLock::take(manifest, || {})?.end()?;
+    // A user who cannot write there cannot finish the edit, and is later told that the lock does not match.
+    let lock_file = file_lock_path(&real_path(manifest));
+    if lock_file.parent().is_some_and(|dir| os::may_write(&Path::new(".").join(dir))) && files::is_present(&lock_file)?
+    {
+        Transaction::begin(manifest, || {})?.end()?;
     }
     Ok(())
 }
 
-impl ManifestLock {
-    pub fn take(manifest: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let file_lock = FileLock::acquire(&marker_path(manifest), on_wait)?;
-        let real = files::if_present(fs::canonicalize(manifest))?.unwrap_or_else(|| manifest.to_owned());
-        let lock = Self { manifest: manifest.to_owned(), real, _lock: file_lock };
-        lock.complete_or_undo()?;
-        Ok(lock)
+impl Transaction {
+    /// Waits for other edits to finish, and completes or undoes one that was cut short.
+    pub fn begin(manifest: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+        let manifest = real_path(manifest);
+        let file_lock = FileLock::acquire(&file_lock_path(&manifest), on_wait)?;
+        let transaction = Self { manifest, _file_lock: file_lock };
+        transaction.complete_or_undo()?;
+        Ok(transaction)
     }
 
     /// Does steps 1 and 2. Each tool in `locks` comes with its new lock text, or with `None` if its lock is to be removed.
-    pub fn save(&self, text: &str, locks: &[(&ToolName, Option<&str>)]) -> Result<()> {
-        let original = files::if_present(fs::metadata(&self.real))?;
-        write(&draft_path(&self.real), text, original.as_ref())?;
+    pub fn commit(&self, text: &str, locks: &[(&ToolName, Option<&str>)]) -> Result<()> {
+        let original = files::if_present(fs::metadata(&self.manifest))?;
+        write(&pending_path(&self.manifest), text, original.as_ref())?;
         for (tool, text) in locks {
             if !files::is_dir(&self.locks_dir())? {
                 files::create_dir(&self.locks_dir())?;
@@ -58,60 +60,61 @@ impl ManifestLock {
                     os::try_to_give_away(&self.locks_dir(), original);
                 }
             }
-            let draft = self.locks_dir().join(format!("{}{tool}", self.lock_prefix()));
-            write(&draft, text.unwrap_or_default(), original.as_ref())?;
+            let pending = self.locks_dir().join(format!("{}{tool}", self.pending_lock_prefix()));
+            write(&pending, text.unwrap_or_default(), original.as_ref())?;
         }
-        os::rename(&draft_path(&self.real), &self.real).map_err(|error| {
+        os::rename(&pending_path(&self.manifest), &self.manifest).map_err(|error| {
             Code::Io
                 .because(error.to_string())
                 .hint("in a container, mount the manifest's directory and not the file alone")
-        })?;
-        Ok(sync_beside(&self.real)?)
+        })
     }
 
-    /// Completes a save that got as far as the manifest, and undoes any other.
+    /// Completes an edit that was committed, and undoes any other.
     pub fn end(self) -> Result<()> {
+        // The manifest's rename must reach the disk before those of the locks.
+        sync_beside(&self.manifest)?;
         self.complete_or_undo()?;
-        Ok(files::remove(&marker_path(&self.manifest))?)
+        Ok(files::remove(&file_lock_path(&self.manifest))?)
     }
 
     fn complete_or_undo(&self) -> Result<()> {
-        let is_committed = !files::is_present(&draft_path(&self.real))?;
+        let is_committed = !files::is_present(&pending_path(&self.manifest))?;
         for name in files::names_in(&self.locks_dir())? {
-            let Some(tool) = name.strip_prefix(&self.lock_prefix()).and_then(|tool| tool.parse().ok()) else {
+            let Some(tool) = name.strip_prefix(&self.pending_lock_prefix()).and_then(|tool| tool.parse().ok()) else {
                 continue;
             };
-            let (draft, lock) = (self.locks_dir().join(&name), lock_path(&self.manifest, &tool));
+            let (pending, lock) = (self.locks_dir().join(&name), lock_path(&self.manifest, &tool));
             if !is_committed {
-                files::remove(&draft)?;
-            } else if fs::metadata(&draft)?.len() == 0 {
+                files::remove(&pending)?;
+            } else if fs::metadata(&pending)?.len() == 0 {
                 files::remove(&lock)?;
-                files::remove(&draft)?;
+                files::remove(&pending)?;
             } else {
-                os::rename(&draft, &lock)?;
+                os::rename(&pending, &lock)?;
             }
             sync_beside(&lock)?;
             // This removes the directory only if the last lock has gone.
             let _ = fs::remove_dir(self.locks_dir());
         }
-        Ok(files::remove(&draft_path(&self.real))?)
+        Ok(files::remove(&pending_path(&self.manifest))?)
     }
 
     fn locks_dir(&self) -> PathBuf {
-        self.real.with_file_name(LOCKS_DIR)
+        self.manifest.with_file_name(LOCKS_DIR)
     }
 
-    fn lock_prefix(&self) -> String {
-        format!("{}.", draft_path(&self.manifest).file_name().unwrap_or_default().display())
+    fn pending_lock_prefix(&self) -> String {
+        format!("{}.", pending_path(&self.manifest).file_name().unwrap_or_default().display())
     }
 }
 
-fn draft_path(file: &Path) -> PathBuf {
-    file.with_file_name(format!(".hatpin-edit-{}", file.file_name().unwrap_or_default().display()))
+fn pending_path(manifest: &Path) -> PathBuf {
+    manifest.with_file_name(format!(".hatpin-edit-{}", manifest.file_name().unwrap_or_default().display()))
 }
 
-fn marker_path(manifest: &Path) -> PathBuf {
-    draft_path(manifest).with_added_extension("lock")
+fn file_lock_path(manifest: &Path) -> PathBuf {
+    pending_path(manifest).with_added_extension("lock")
 }
 
 /// The file gets the owner and mode of the manifest.

@@ -160,7 +160,9 @@ impl From<io::Error> for Error {
             PermissionDenied | ReadOnlyFilesystem => Code::Io
                 .because(error.to_string())
                 .hint("run as a user who has access there, or choose another directory"),
-            NotADirectory => Code::Io.because(error.to_string()).hint("move that file away, or choose another directory"),
+            NotADirectory => {
+                Code::Io.because(error.to_string()).hint("move that file away, or choose another directory")
+            }
             _ => Code::Io.because(error.to_string()),
         }
     }

@@ -89,6 +89,11 @@ impl PackageUrl {
         &self.path
     }
 
+    /// Whether it names a package of npm or of a Python index.
+    pub fn is_in_a_registry(&self) -> bool {
+        ["npm", "pypi"].contains(&self.kind.as_str())
+    }
+
     pub fn version(&self) -> &str {
         &self.version
     }

@@ -44,6 +44,14 @@ impl Destination {
             return Err("name a directory, a FILE.tar or oci://HOST/REPOSITORY:TAG".to_owned());
         }
         let path = cwd.join(value);
+        // As the name of a directory, either of these would pass for a push or an archive that never happened.
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        if name.contains(&b':') {
+            return Err("to push to a registry, write oci://HOST/REPOSITORY:TAG".to_owned());
+        }
+        if [".tar.gz", ".tgz", ".tar.zst"].iter().any(|ending| name.ends_with(ending.as_bytes())) {
+            return Err("name a FILE.tar, since the layers inside it are compressed already".to_owned());
+        }
         if path.extension() == Some(OsStr::new("tar")) { Ok(Self::Archive(path)) } else { Ok(Self::Directory(path)) }
     }
 

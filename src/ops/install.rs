@@ -229,7 +229,7 @@ impl Installer<'_> {
         let Some(previous) = slot.previous()? else {
             return Ok(None);
         };
-        let is_usable = previous.receipt.fulfils(plan)
+        let is_usable = previous.receipt.matches_plan(plan)
             && !has_lost_its_runtime(self.context, plan, &previous)?
             && previous.drift(CheckDepth::Hash)?.is_empty();
         Ok(if is_usable { Some(previous) } else { None })

@@ -84,7 +84,7 @@ fn intact_install(context: &Context, plan: &Plan, slot: &Slot) -> Result<Option<
     let Some(lease) = Lease::take(&generation.dir.join(RECEIPT))? else {
         return Ok(None);
     };
-    if !generation.receipt.fulfils(plan) {
+    if !generation.receipt.matches_plan(plan) {
         return Ok(None);
     }
     match examine(context, plan, generation, lease, |generation| generation.drift(CheckDepth::Quick))? {
@@ -134,7 +134,7 @@ fn examine_entry(context: &Context, plan: &Plan, entry: &CacheEntry) -> Result<E
     if generation.receipt.contradicts(plan) {
         return damaged_receipt();
     }
-    if !generation.receipt.fulfils(plan) {
+    if !generation.receipt.matches_plan(plan) {
         return Ok(EntryCondition::Unsuitable);
     }
 

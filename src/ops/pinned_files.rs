@@ -90,7 +90,7 @@ impl PinnedFiles {
             return false;
         }
         match entry.open() {
-            Ok(Some(generation)) => plans.iter().any(|plan| generation.receipt.fulfils(plan)),
+            Ok(Some(generation)) => plans.iter().any(|plan| generation.receipt.matches_plan(plan)),
             Ok(None) => false,
             // A newer hatpin wrote it, or it belongs to another user.
             Err(_) => true,

@@ -11,7 +11,7 @@ use super::{
     lookup::FoundTool,
     project_path::{ShimmedTools, project_path},
     prune,
-    start::{Start, find_unpinned},
+    start::{Start, find_unpinned, refuse_denied_install},
 };
 use crate::{
     manifest::{self, Origin, Pin, PinSet, Selection},
@@ -142,7 +142,11 @@ pub(super) fn locate_unpinned(context: &Context, pins: &PinSet, typed: &OsStr) -
         let mut candidates = dirs.iter().filter(|dir| dir.is_absolute() && !is_shim_dir(dir)).map(|dir| dir.join(name));
         candidates.find(|file| files::is_file(file).unwrap_or(false))
     };
-    find_unpinned(name, &dirs, context.env).or_else(not_executable).ok_or_else(|| unknown_command(context, pins, typed))
+    let Some(program) = find_unpinned(name, &dirs, context.env).or_else(not_executable) else {
+        return Err(unknown_command(context, pins, typed));
+    };
+    refuse_denied_install(&program, pins)?;
+    Ok(program)
 }
 
 fn unknown_command(context: &Context, pins: &PinSet, typed: &OsStr) -> Error {

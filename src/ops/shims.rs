@@ -10,7 +10,7 @@ use super::{
     Context,
     project_path::ShimmedTools,
     run::{PinnedCommand, PreparedCommand},
-    start::{Start, find_unpinned},
+    start::{Start, find_unpinned, refuse_denied_install},
 };
 use crate::{
     manifest::{FILE_NAME, PinSet, ProjectFiles},
@@ -45,7 +45,7 @@ pub fn prepare_command(
         Some((pin, command)) if is_project_shim || !pin.tool.optional || tools.named.contains(pin.name) => {
             PinnedCommand { pin, command, env: context.env.clone() }.prepare(context, &pins, Some(name))
         }
-        _ => Ok(PreparedCommand { reports: Vec::new(), start: Some(start_next_on_path(context, shim, name)?) }),
+        _ => Ok(PreparedCommand { reports: Vec::new(), start: Some(start_next_on_path(context, &pins, shim, name)?) }),
     }
 }
 
@@ -91,7 +91,7 @@ fn is_trusted(home: &ShimHome, project: &ProjectFiles) -> Result<bool> {
     Ok(true)
 }
 
-fn start_next_on_path(context: &Context, shim: &Shim, name: &OsStr) -> Result<Start> {
+fn start_next_on_path(context: &Context, pins: &PinSet, shim: &Shim, name: &OsStr) -> Result<Start> {
     let dirs = context.env.path_dirs();
     // A wrapper that comes earlier on PATH may be what started this shim.
     let first = dirs.iter().position(|dir| *dir == shim.dir.path()).unwrap_or(0);
@@ -101,6 +101,7 @@ fn start_next_on_path(context: &Context, shim: &Shim, name: &OsStr) -> Result<St
             .because(format!("`{command}` is not pinned here, and there is no other `{command}` on PATH"))
             .hint("pin it with `hatpin add`, or for every directory with `hatpin add --global`"));
     };
+    refuse_denied_install(&program, pins)?;
 
     // A program that is given the shim's path as its own would look for its other files there.
     let has_usual_name = Path::new(name).file_name() == program.file_name();

@@ -71,7 +71,7 @@ impl Stage<'_> {
     /// Copies a generation that has the plan's files, hashing them on the way. Its variables may differ from the plan's,
     /// and files that were added to it are left behind. Returns `None` if it does not suit the plan, or was altered.
     pub fn copy(&self, source: &Generation) -> Result<Option<BuiltTree>> {
-        if !source.receipt.has_tree_for(self.plan) || has_lost_its_runtime(self.context, self.plan, source)? {
+        if !source.receipt.matches_files(self.plan) || has_lost_its_runtime(self.context, self.plan, source)? {
             return Ok(None);
         }
         if source.drift(CheckDepth::Quick)?.iter().any(|drift| drift.change != DriftKind::Added) {
@@ -112,7 +112,7 @@ impl Stage<'_> {
             return Ok(None);
         }
         let copy = match entry.open()? {
-            Some(generation) if generation.receipt.follows_from(self.plan) => self.copy(&generation)?,
+            Some(generation) if generation.receipt.is_proved_by_tree_digest(self.plan) => self.copy(&generation)?,
             Some(generation) if !generation.receipt.contradicts(self.plan) => return Ok(None),
             _ => None,
         };

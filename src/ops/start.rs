@@ -9,7 +9,9 @@ use std::{
 
 use super::lookup::FoundTool;
 use crate::{
+    bindir::{BinDir, tool_behind_link},
     build::launch::Launch,
+    manifest::PinSet,
     model::{Code, CommandName, Digest, Env, Error, Result, Variables},
     shims,
     sys::{Lease, files, interrupt, os, program},
@@ -141,4 +143,21 @@ pub(super) fn find_unpinned(name: &str, dirs: &[PathBuf], env: &Env) -> Option<P
     let mut dirs = dirs.iter().filter(|dir| !shims::is_shim_dir(dir));
     // An empty entry of PATH stands for the working directory.
     dirs.find_map(|dir| program::in_dir(&Path::new(".").join(dir), name, env).into_iter().next())
+}
+
+/// A command that no pin provides may still be one that hatpin has installed, at a version that is denied.
+pub(super) fn refuse_denied_install(program: &Path, pins: &PinSet) -> Result<()> {
+    let (Some(tool), Some(dir)) = (tool_behind_link(program)?, program.parent()) else {
+        return Ok(());
+    };
+    let bin = BinDir::at(dir.to_owned());
+    let Some(version) = bin.slot(&tool).current_version()? else {
+        return Ok(());
+    };
+    match pins.denial(&tool, &version) {
+        Some(denial) => {
+            Err(denial.hint(format!("it is installed in {}; `hatpin uninstall {tool}` removes it", dir.display())))
+        }
+        None => Ok(()),
+    }
 }

@@ -37,7 +37,7 @@ impl InstallState {
         };
         // A receipt that names the plan's download but contradicts its `tree` is a damaged install, not another version.
         let has_false_receipt = current.receipt.contradicts(plan);
-        let as_planned = current.receipt.fulfils(plan) || has_false_receipt;
+        let as_planned = current.receipt.matches_plan(plan) || has_false_receipt;
 
         let mut file_drift = Vec::new();
         // Files that are about to be replaced are not worth checking, except for `verify`.

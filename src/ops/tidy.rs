@@ -27,16 +27,32 @@ pub(super) fn remove_unwanted<Detail>(
         context.reporter.warn("nothing was pruned, because a tool failed to install");
     }
 
+    let installed = match bin.installed() {
+        Ok(installed) => installed,
+        // The tools are in place, and nothing more was asked for.
+        Err(error) if !options.prune => {
+            context.reporter.warn(format!("not tidied up: {error}"));
+            return Ok(());
+        }
+        Err(error) => return Err(error.into()),
+    };
+
     let mut unpinned = Vec::new();
-    for tool in bin.installed()? {
+    for tool in installed {
         let is_pinned = pins.find(&tool).is_some();
         if !is_pinned {
             unpinned.push(tool.clone());
+        }
+        if !may_prune && !pins.denies_some_version_of(&tool) {
+            continue;
         }
         let result = if may_prune && !is_pinned {
             remove_tool(context, bin, &tool, options.dry_run).map(|report| reports.push(report))
         } else {
             let reporter = context.reporter.about(tool.as_str());
+            if reports.iter().all(|report| report.name != tool) {
+                warn_if_denied(pins, bin, &tool, reporter);
+            }
             remove_previous_version(pins, bin, &tool, RemovalOptions { prune: may_prune, ..options }, reporter)
         };
         if let Err(error) = result {
@@ -72,6 +88,15 @@ fn remove_tool<Detail>(context: &Context, bin: &BinDir, tool: &ToolName, dry_run
         return Ok(undo::removal_report(tool, bin.slot(tool).current()?.as_ref()));
     }
     undo::uninstall_slot(context, &LockedSlot::take(bin.slot(tool), context.reporter.about(tool.as_str()))?)
+}
+
+/// For a tool that this install does not replace, and would otherwise not mention.
+fn warn_if_denied(pins: &PinSet, bin: &BinDir, tool: &ToolName, reporter: Reporter) {
+    if let Ok(Some(version)) = bin.slot(tool).current_version()
+        && pins.denial(tool, &version).is_some()
+    {
+        reporter.warn(format!("the installed version, {version}, is denied; `hatpin uninstall {tool}` removes it"));
+    }
 }
 
 fn remove_previous_version(

@@ -112,7 +112,7 @@ fn denied_on_disk(pins: &PinSet, slot: &Slot) -> Result<Option<Error>> {
 fn describe_problem(state: &InstallState, plan: &Plan, bin: &BinDir) -> String {
     let receipt = state.current.as_ref().map(|current| &current.receipt);
     match (receipt, state.status()) {
-        (Some(receipt), Status::Outdated) if receipt.has_tree_for(plan) => {
+        (Some(receipt), Status::Outdated) if receipt.matches_files(plan) => {
             "it was installed with another `env`".to_owned()
         }
         (Some(receipt), Status::Outdated) if receipt.version == plan.version => {

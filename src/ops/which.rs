@@ -18,6 +18,7 @@ use crate::{
     build::{BIN, TREE},
     manifest::PinSet,
     model::{Code, Result, ToolName, Version},
+    plan::override_names,
     shims::{Scope, ShimDir, ShimHome, is_shim_dir},
     sys::{os, program},
 };
@@ -29,6 +30,8 @@ pub struct Resolution {
     pub version: Option<Version>,
     /// The manifest that pins it.
     pub manifest: Option<String>,
+    /// The variable that has replaced the pinned version.
+    pub overridden_by: Option<String>,
     #[serde(serialize_with = "as_text")]
     pub path: PathBuf,
     /// False for a pin that has yet to be downloaded. `path` is then the shim that would download and start it.
@@ -70,8 +73,8 @@ pub fn which(context: &Context, pins: &PinSet, typed: &OsStr, shell_path: &[Path
     match in_shell {
         None => context.reporter.warn(format!("`{name}` is not on PATH in this shell; {advice}")),
         Some(program) => {
-            if let Some(difference) = difference(context, &pinned, found.as_ref(), &program)? {
-                context.reporter.warn(format!("typing `{name}` in this shell {difference}; {advice}"));
+            if let Some(difference) = difference(context, &pinned, found.as_ref(), &program, &advice)? {
+                context.reporter.warn(format!("typing `{name}` in this shell {difference}"));
             }
         }
     }
@@ -80,19 +83,22 @@ pub fn which(context: &Context, pins: &PinSet, typed: &OsStr, shell_path: &[Path
         tool: Some(plan.tool),
         version: Some(plan.version),
         manifest: Some(pinned.pin.manifest.origin.to_string()),
+        overridden_by: plan.overridden.then(|| override_names(pinned.pin).version),
         path,
         ready: found.is_some(),
     })
 }
 
-/// Says what `program` would do differently from `run`, or returns `None` if it starts the same pin.
+/// Says what `program` would do differently from `run`, or returns `None` if it starts the same pin. `advice` is for the
+/// cases in which the order of PATH is to blame.
 fn difference(
     context: &Context,
     pinned: &PinnedCommand,
     found: Option<&FoundTool>,
     program: &Path,
+    advice: &str,
 ) -> Result<Option<String>> {
-    let starts_other = Some(format!("starts {} instead", program.display()));
+    let starts_other = Some(format!("starts {} instead; {advice}", program.display()));
     let dir = program.parent().unwrap_or(program);
     let (true, Some(shims)) = (is_shim_dir(dir), ShimDir::at(dir)) else {
         return Ok(if found.is_some_and(|found| is_command_of(found, pinned, program)) { None } else { starts_other });
@@ -102,7 +108,7 @@ fn difference(
     match &settings.scope {
         Scope::Project(scope) if scope.manifest.as_ref().map(PathBuf::from) == project_manifest(context)? => Ok(None),
         Scope::Project(_) => {
-            Ok(Some("starts the version of the project where `hatpin env` or `hatpin run` was used".to_owned()))
+            Ok(Some(format!("starts the version of the project where `hatpin env` or `hatpin run` was used; {advice}")))
         }
         Scope::User if pinned.pin.tool.optional && !settings.named_tools.contains(pinned.pin.name) => {
             Ok(Some(format!("passes over this optional tool until you run `hatpin shims {}`", pinned.pin.name)))

@@ -42,7 +42,7 @@ impl Generation {
         let dir = built.dir.clone();
         let receipt = Receipt::new(plan, built);
         let id = receipt.write(&dir.join(RECEIPT))?;
-        scanner_sbom::write(&dir, &receipt, plan.purl.as_ref())?;
+        scanner_sbom::write(&dir, &receipt, plan)?;
 
         let generation = Self { dir, receipt, id };
         generation.set_times()?;

@@ -90,20 +90,20 @@ impl Receipt {
     }
 
     /// Whether this is what `plan` asks for: the right files, with the right variables.
-    pub fn fulfils(&self, plan: &Plan) -> bool {
-        self.env == plan.env && self.has_tree_for(plan)
+    pub fn matches_plan(&self, plan: &Plan) -> bool {
+        self.env == plan.env && self.matches_files(plan)
     }
 
     /// Whether the files are what `plan` asks for. The variables may differ.
-    pub fn has_tree_for(&self, plan: &Plan) -> bool {
+    pub fn matches_files(&self, plan: &Plan) -> bool {
         self.possible_origins(plan).into_iter().any(|origin| match plan.tree_of(origin) {
             Some(pinned_tree) => self.is_proved_by(pinned_tree, origin, plan),
             None => true,
         })
     }
 
-    /// Like `has_tree_for`, but only if the plan pins a `tree` that proves it. Then the receipt needs no trust.
-    pub fn follows_from(&self, plan: &Plan) -> bool {
+    /// Like `matches_files`, but only if the plan pins a `tree` that proves it. Then the receipt needs no trust.
+    pub fn is_proved_by_tree_digest(&self, plan: &Plan) -> bool {
         // No pin proves what a compiler wrote.
         if self.bytecode {
             return false;
@@ -116,7 +116,7 @@ impl Receipt {
 
     /// Whether the receipt claims to come from the plan's download, although the pinned `tree` disproves that.
     pub fn contradicts(&self, plan: &Plan) -> bool {
-        !self.possible_origins(plan).is_empty() && !self.has_tree_for(plan)
+        !self.possible_origins(plan).is_empty() && !self.matches_files(plan)
     }
 
     /// The alternatives of `plan` that the receipt claims to come from. They all hold the same program.

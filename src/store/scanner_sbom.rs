@@ -14,31 +14,46 @@ use serde_json::{Value, json};
 use super::Receipt;
 use crate::{
     model::{PackageUrl, TreeEntry},
+    plan::Plan,
     sys::files,
 };
 
 /// Scanners recognise the document by this ending.
 pub const FILE_NAME: &str = "sbom.cdx.json";
 
-/// Writes the document into `dir`.
-pub fn write(dir: &Path, receipt: &Receipt, purl: Option<&PackageUrl>) -> io::Result<()> {
-    let generic = PackageUrl::generic(receipt.tool.as_str(), &receipt.version);
-    let purl = purl.unwrap_or(&generic);
-    let document = json!({
-        "bomFormat": "CycloneDX",
-        "specVersion": "1.6",
-        "version": 1,
-        "components": [{
-            "type": "application",
-            "bom-ref": purl,
-            // Some scanners match advisories against these two, and not against the package URL.
-            "name": purl.package_name(),
-            "version": purl.version(),
-            "purl": purl,
-            "hashes": [{ "alg": "SHA-256", "content": receipt.sha256 }],
-        }],
-    });
+/// Writes the document into `dir`. Its first component is the tool.
+pub fn write(dir: &Path, receipt: &Receipt, plan: &Plan) -> io::Result<()> {
+    let purl = plan.purl.clone().unwrap_or_else(|| PackageUrl::generic(receipt.tool.as_str(), &receipt.version));
+    let mut components = vec![component(&purl, receipt)];
+    // Trivy drops a `pkg:github` or a `pkg:generic`. It can still find such a tool by the package that it came in.
+    if !purl.is_in_a_registry()
+        && let Some(package) = downloaded_package(receipt, plan)
+    {
+        components.push(component(&package, receipt));
+    }
+
+    let document = json!({ "bomFormat": "CycloneDX", "specVersion": "1.6", "version": 1, "components": components });
     files::write(&dir.join(FILE_NAME), format!("{document:#}\n"), TreeEntry::mode(false))
+}
+
+fn downloaded_package(receipt: &Receipt, plan: &Plan) -> Option<PackageUrl> {
+    let mut downloads = plan.alternatives().iter().map(|alternative| &alternative.download);
+    // An override's digests do not tell which source served the file.
+    let used =
+        downloads.find(|download| download.expected.is_pin() && download.expected.digests() == [receipt.sha256])?;
+    PackageUrl::of_package(&used.source)
+}
+
+fn component(purl: &PackageUrl, receipt: &Receipt) -> Value {
+    json!({
+        "type": "application",
+        "bom-ref": purl,
+        // Some scanners match advisories against these two, and not against the package URL.
+        "name": purl.package_name(),
+        "version": purl.version(),
+        "purl": purl,
+        "hashes": [{ "alg": "SHA-256", "content": receipt.sha256 }],
+    })
 }
 
 /// The package URL in the document in `dir`, or `None` if the document is missing or damaged.

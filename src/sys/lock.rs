@@ -64,5 +64,8 @@ fn open(path: &Path) -> io::Result<fs::File> {
         files::create_dirs(directory)?;
     }
     // NFS grants an exclusive lock only on a handle that is open for writing.
-    fs::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+    let file = fs::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
+    // If root is killed now, the file stays, and the directory's owner must still be able to take the lock.
+    files::give_to_directory_owner(path);
+    Ok(file)
 }

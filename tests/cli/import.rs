@@ -83,7 +83,8 @@ fn no_entry_is_lost_without_a_word() {
     project.write("work/mise.lock", lock.concat());
 
     let run = project.hatpin("import mise.lock").run();
-    let run = run.says("`cli` and `two-cli` both have the command").says("second version or variant").says("conda_deps");
+    let run =
+        run.says("`cli` and `two-cli` both have the command").says("second version or variant").says("conda_deps");
     assert_ne!(run.code, 0);
     assert_eq!(manifest_json(&project)["tools"].as_object().unwrap().len(), 1, "{}", run.all());
 }

@@ -58,7 +58,7 @@ fn trivy_and_syft_find_every_agent_in_a_bin_directory_and_in_an_image() {
     project.with_index("image --to image").ok();
 
     let expected = [
-        "pkg:github/aaif-goose/goose@v1.50.0",
+        "pkg:npm/%40aaif/goose-binary-linux-x64@1.50.0",
         "pkg:npm/%40openai/codex@0.154.0",
         "pkg:npm/%40anthropic-ai/claude-code@2.1.280",
         "pkg:pypi/hermes-agent@0.19.0",
@@ -78,5 +78,7 @@ fn trivy_and_syft_find_every_agent_in_a_bin_directory_and_in_an_image() {
         for purl in expected {
             assert!(found.contains(purl), "`{scan}` did not find {purl} among {found:#?}");
         }
+        // Trivy knows no package URLs of this type.
+        assert_eq!(found.contains("pkg:github/aaif-goose/goose@v1.50.0"), scan.starts_with("syft"), "{scan}");
     }
 }

@@ -52,3 +52,9 @@ fn a_command_that_is_not_pinned_is_looked_up_on_path() {
     assert_eq!((&report["tool"], report["path"].as_str()), (&serde_json::Value::Null, other.to_str()));
     project.hatpin("which nowhere").fails(127, "not on PATH");
 }
+
+#[test]
+fn an_override_is_not_blamed_on_the_manifest() {
+    let (project, _, new_digest) = project_with_two_versions();
+    with_override(&project, "which demo", "2.0.0", &new_digest).ok().says("demo 2.0.0, from HR_DEMO_VERSION");
+}

@@ -36,6 +36,7 @@ fn a_deprecated_version_comes_with_its_reason_as_text_and_advice_that_works() {
         run.says("Malicious").says("hatpin update demo@1.0.0").never_says("\u{1b}").never_says("\nhelp: run curl");
     }
     project.hatpin("outdated").fails(1, advice);
+    project.hatpin("update").ok().says("withdrawn demo 2.0.0").never_says("current");
     project.hatpin("update demo@1.0.0").ok();
     project.hatpin("outdated").ok();
 }

@@ -29,7 +29,11 @@ impl WhichArgs {
             (&resolution.tool, &resolution.version, &resolution.manifest)
         {
             let state = if resolution.ready { "" } else { "; it is downloaded when it is first started" };
-            context.reporter.note(format!("{tool} {version}, pinned in {manifest}{state}"));
+            let origin = match &resolution.overridden_by {
+                Some(variable) => format!("from {variable}, which overrides the pin in {manifest}"),
+                None => format!("pinned in {manifest}"),
+            };
+            context.reporter.note(format!("{tool} {version}, {origin}{state}"));
         } else {
             context.reporter.note(format!("`{}` is not pinned in {}", self.command.display(), pins.origin()));
         }

@@ -69,7 +69,7 @@ impl Finding {
 }
 
 /// Saves the last edits, and warns of each mistake that they have brought. `before` is the manifest as it was.
-pub fn finish_edit(
+pub fn save_and_lint(
     mut editor: Editor,
     before: Option<&Manifest>,
     reports: Vec<ToolReport<PinDetails>>,

@@ -50,6 +50,9 @@ pub fn check(
     options: CheckOptions,
 ) -> Result<Vec<ToolReport<CheckDetails>>> {
     let expected = ExpectedMachines::of(manifest, context.target_filter.named().unwrap_or_default());
+    for warning in manifest.misspelled_denials() {
+        context.reporter.warn(warning);
+    }
     let pins = manifest.select_own(names)?;
     pins.into_iter().map(|pin| check_pin(context, pin, &expected, options)).collect()
 }

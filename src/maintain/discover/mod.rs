@@ -2,8 +2,8 @@
 
 mod acp;
 mod acp_update;
-mod catalog;
 mod catalog_settings;
+mod copy;
 pub mod existing;
 mod github;
 pub mod mise;
@@ -19,7 +19,7 @@ mod sources;
 mod spec;
 mod urls;
 
-pub use catalog::{CatalogCopy, advise_on_catalog_version, is_private_runtime};
+pub use copy::{PinCopy, advise_on_copied_version, is_private_runtime};
 pub use options::AddOptions;
 pub use request::AddRequest;
 pub use sources::propose;

@@ -28,7 +28,7 @@ pub struct AddOptions {
 }
 
 impl Spec {
-    pub fn is_for_catalog(&self, options: &AddOptions) -> bool {
+    pub fn is_copied(&self, options: &AddOptions) -> bool {
         matches!(self.origin, ToolOrigin::Named(_)) && options.urls.is_empty()
     }
 }
@@ -77,7 +77,7 @@ impl AddOptions {
 
         let has_policy = self.policy.range.is_some() || self.policy.min_age.is_some() || self.policy.prerelease;
         let changes_the_pin = self.describes_one_tool() || has_policy || self.no_probe;
-        if changes_the_pin && specs.iter().any(|spec| spec.is_for_catalog(self)) {
+        if changes_the_pin && specs.iter().any(|spec| spec.is_copied(self)) {
             let hint = "add it without these flags, and then edit or update it";
             return refuse("a tool of the catalog is copied as it is", hint);
         }

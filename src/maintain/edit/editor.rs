@@ -23,7 +23,7 @@ use crate::{
         self, Manifest, Origin, Pin,
         locate::read,
         pin::lock_path,
-        save::ManifestLock,
+        save::Transaction,
         text_file::{read_manifest_text, too_large},
     },
     model::{Code, Error, Reporter, Result, ToolName, comma_list, limits},
@@ -124,7 +124,7 @@ impl<'a> Editor<'a> {
             None => draft.to_text(),
         };
         let lock = lock.map_or(LockEdit::Keep, LockEdit::Write);
-        self.push(Edit { tool: draft.name, change: Change::Add { tables }, lock });
+        self.queue(Edit { tool: draft.name, change: Change::Add { tables }, lock });
         Ok(())
     }
 
@@ -141,7 +141,7 @@ impl<'a> Editor<'a> {
         }
         let differs = old != new;
         let change = Change::Update { old: Box::new(old), new: Box::new(new) };
-        self.push(Edit { tool: pin.name.clone(), change, lock: lock.map_or(LockEdit::Keep, LockEdit::Write) });
+        self.queue(Edit { tool: pin.name.clone(), change, lock: lock.map_or(LockEdit::Keep, LockEdit::Write) });
         Ok(differs)
     }
 
@@ -188,7 +188,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Saves the edit at once, unless edits come so fast that saving each one would be most of the work.
-    fn push(&mut self, edit: Edit) {
+    fn queue(&mut self, edit: Edit) {
         let is_needed_now = helpers::is_helper(&edit.tool);
         self.unsaved.push(edit);
 
@@ -210,11 +210,13 @@ impl<'a> Editor<'a> {
         let has_changes = is_new_file || edited.text != self.manifest.text || !locks.is_empty();
         if has_changes && !self.dry_run {
             let on_wait = || self.reporter.note("waiting for another hatpin to finish its edit");
-            let manifest_lock = ManifestLock::take(&self.path, on_wait)?;
-            let written = self.write(&manifest_lock, edited, edits, &locks);
-            let ended = manifest_lock.end();
-            edited = written?;
-            ended?;
+            let transaction = Transaction::begin(&self.path, on_wait)?;
+            let committed = self.commit(&transaction, edited, edits, &locks);
+            let ended = transaction.end();
+            edited = committed?;
+            if let Err(error) = ended {
+                self.reporter.warn(format!("the edit is saved, and the next command will finish it: {error}"));
+            }
         }
 
         for LockChange { tool, old, new } in &locks {
@@ -225,9 +227,9 @@ impl<'a> Editor<'a> {
     }
 
     /// Writes `edited`. If another process has changed the file meanwhile, the edits are applied to its text instead.
-    fn write(
+    fn commit(
         &self,
-        manifest_lock: &ManifestLock,
+        transaction: &Transaction,
         mut edited: Manifest,
         edits: &[Edit],
         locks: &[LockChange],
@@ -237,7 +239,7 @@ impl<'a> Editor<'a> {
             edited = self.edited(&parse(&self.path, on_disk)?, edits)?;
         }
         let lock_texts: Vec<_> = locks.iter().map(|lock| (lock.tool, lock.new)).collect();
-        manifest_lock.save(&edited.text, &lock_texts)?;
+        transaction.commit(&edited.text, &lock_texts)?;
         Ok(edited)
     }
 
@@ -284,6 +286,10 @@ impl<'a> Editor<'a> {
         for name in files::names_in(&Path::new(".").join(&self.path).with_file_name("."))? {
             let path = self.path.with_file_name(&name);
             if !name.ends_with(".toml") || files::if_present(fs::canonicalize(&path))? == own_path {
+                continue;
+            }
+            // A local manifest's locks have names of their own.
+            if lock_path(&path, tool).file_name() != lock_path(&self.path, tool).file_name() {
                 continue;
             }
             match read_manifest_text(&path).and_then(|text| parse(&path, text)) {

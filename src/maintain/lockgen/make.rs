@@ -25,7 +25,7 @@ pub struct NewLock {
 }
 
 /// The lock's range of runtimes is that of `inputs`, less those that the packages do not run on.
-/// `pin` tells where the tool's releases are listed.
+/// `pin` tells where the tool's releases are listed, and has any lock that the new one replaces.
 pub fn make(context: &ToolContext, pin: Pin, inputs: &LockInputs, metadata: &PackageMetadata) -> Result<NewLock> {
     if context.run.acquirer.http.offline {
         return Err(Code::NotCached
@@ -33,12 +33,14 @@ pub fn make(context: &ToolContext, pin: Pin, inputs: &LockInputs, metadata: &Pac
             .hint("run it again without --offline"));
     }
     let cutoff = cutoff_for_min_age(context, pin, inputs)?;
-    let NewLock { mut lock, with_install_scripts } = resolve(context, inputs, metadata, cutoff).map_err(|error| {
-        if error.code == Code::PackageManagerFailed && cutoff.is_some() {
-            return with_advice(error, "`min_age` hides younger packages, unless --min-age is 0s");
-        }
-        error
-    })?;
+    let old_lock = pin.lock().and_then(Result::ok);
+    let NewLock { mut lock, with_install_scripts } =
+        resolve(context, inputs, old_lock, metadata, cutoff).map_err(|error| {
+            if error.code == Code::PackageManagerFailed && cutoff.is_some() {
+                return with_advice(error, "`min_age` hides younger packages, unless --min-age is 0s");
+            }
+            error
+        })?;
 
     if !context.is_format_1() {
         read_licenses(context, &mut lock)?;
@@ -69,6 +71,7 @@ fn cutoff_for_min_age(context: &ToolContext, pin: Pin, inputs: &LockInputs) -> R
 fn resolve(
     context: &ToolContext,
     inputs: &LockInputs,
+    old_lock: Option<&Lock>,
     metadata: &PackageMetadata,
     cutoff: Option<SystemTime>,
 ) -> Result<NewLock> {
@@ -81,7 +84,7 @@ fn resolve(
         }
         Ecosystem::Python { python, requirements } => {
             let python = metadata.python.as_ref().map_or_else(|| python.clone(), |own| python.within(own));
-            let lock = resolve_widest_range(&Uv::new(context, cutoff)?, inputs, &python, requirements)?;
+            let lock = resolve_widest_range(&Uv::new(context, cutoff)?, inputs, old_lock, &python, requirements)?;
             Ok(NewLock { lock, with_install_scripts: Vec::new() })
         }
     }
@@ -91,10 +94,11 @@ fn resolve(
 fn resolve_widest_range(
     uv: &Uv,
     inputs: &LockInputs,
+    old_lock: Option<&Lock>,
     range: &PythonRange,
     requirements: &[Requirement],
 ) -> Result<Lock> {
-    let first_error = match wheels::resolve(uv, inputs, range, requirements) {
+    let first_error = match wheels::resolve(uv, inputs, old_lock, range, requirements) {
         Err(error) if is_about_python(&error) => error,
         outcome => return outcome,
     };
@@ -102,7 +106,7 @@ fn resolve_widest_range(
         let Ok(floor) = format!(">={oldest}").parse() else {
             continue;
         };
-        match wheels::resolve(uv, inputs, &range.within(&floor), requirements) {
+        match wheels::resolve(uv, inputs, old_lock, &range.within(&floor), requirements) {
             // That this machine lacks a Python which the user never asked for is not the cause.
             Err(error) if is_about_python(&error) || error.code == Code::NoRuntime => {}
             outcome => return outcome,

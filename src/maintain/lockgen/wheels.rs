@@ -9,7 +9,7 @@ use pep508_rs::pep440_rs;
 use url::Url;
 
 use super::{
-    own_package,
+    own_package, refuse_changed_files,
     uv::{ResolvedPackage, ResolvedWheel, Uv},
 };
 use crate::{
@@ -43,7 +43,13 @@ struct BuiltSdist {
 }
 
 /// Makes a lock for `range`, which replaces that of `inputs`.
-pub fn resolve(uv: &Uv, inputs: &LockInputs, range: &PythonRange, requirements: &[Requirement]) -> Result<Lock> {
+pub fn resolve(
+    uv: &Uv,
+    inputs: &LockInputs,
+    old_lock: Option<&Lock>,
+    range: &PythonRange,
+    requirements: &[Requirement],
+) -> Result<Lock> {
     let context = uv.context;
     let targets = inputs.candidates(context.manifest.served());
     let filled = requirements.iter().map(|requirement| requirement.fill(&inputs.version).map_err(bad_manifest));
@@ -58,7 +64,7 @@ pub fn resolve(uv: &Uv, inputs: &LockInputs, range: &PythonRange, requirements: 
     }
     let mut sdists = BTreeMap::new();
     for wanted in &inputs.build {
-        let built = build_sdist(uv, wanted, range, &targets, &scratch.path().join(wanted.name.as_ref()))?;
+        let built = build_sdist(uv, wanted, old_lock, range, &targets, &scratch.path().join(wanted.name.as_ref()))?;
         constraints += &constraint(&wanted.name, &built.wheel)?;
         sdists.insert(&wanted.name, built.sdist);
     }
@@ -203,6 +209,7 @@ fn record_sizes(lock: &mut Lock, packages: &[ResolvedPackage], range: &PythonRan
 fn build_sdist(
     uv: &Uv,
     wanted: &SourceBuild,
+    old_lock: Option<&Lock>,
     range: &PythonRange,
     targets: &[Platform],
     dir: &Path,
@@ -220,7 +227,8 @@ fn build_sdist(
     let source =
         Source::Sdist { project: wanted.name.to_string(), version: wanted.version.to_string(), file: file.clone() };
     let stated_digest = listed.sha256().map(|sha256| PublishedDigest::sha256(DigestOrigin::IndexDigest, &[sha256]));
-    let project = SourceProject::unpack(&Download::first_use(source, stated_digest), dir, &acquirer, context.reporter)?;
+    let download = Download::first_use(source.clone(), stated_digest);
+    let project = SourceProject::unpack(&download, dir, &acquirer, context.reporter)?;
 
     // The build tools must serve this machine too, even if the lock is not for it.
     let host = sys::host()?.exact();
@@ -231,6 +239,17 @@ fn build_sdist(
     let gaps = drop_unused_wheels(&mut tools, range, &machines);
     if !gaps.is_empty() {
         return Err(incomplete(&gaps));
+    }
+
+    // The build runs these files, so this cannot wait until the whole lock is compared.
+    if let Some(old_lock) = old_lock
+        && !context.allow.refresh
+    {
+        let mut files = BTreeMap::from([(source, project.sha256)]);
+        for tool in &tools {
+            tool.collect_files(&mut files);
+        }
+        refuse_changed_files(context, old_lock, files)?;
     }
 
     let tools_here = build_tools(&tools, host, series).map_err(bad_manifest)?;

@@ -54,7 +54,7 @@ impl<'p> Downloaded<'p> {
 impl<'p> Proposal<'p> {
     pub fn download(self, context: &ToolContext) -> Result<Downloaded<'p>> {
         if !self.keeps_version() {
-            self.require_allowed_version(context)?;
+            self.require_old_enough(context)?;
         }
 
         let mut downloaded = Downloaded {
@@ -97,7 +97,7 @@ impl<'p> Proposal<'p> {
 
     /// A version that the user names is exempt from hatpin's `range` and `min_age`. It is not exempt from a package
     /// manager's own minimum age, since that package manager would refuse it too.
-    fn require_allowed_version(&self, context: &ToolContext) -> Result<()> {
+    fn require_old_enough(&self, context: &ToolContext) -> Result<()> {
         let (upstreams, reporter) = (&context.upstreams, context.reporter);
         if let Content::Builds { candidates, .. } = &self.content {
             let sources = candidates.iter().map(|candidate| &candidate.source);

@@ -28,6 +28,6 @@ use super::context::ToolContext;
 use crate::model::Result;
 
 pub fn run(context: &ToolContext, proposal: Proposal) -> Result<Probed> {
-    context.require_allowed(&proposal.draft.name, &proposal.version)?;
+    context.refuse_if_denied(&proposal.draft.name, &proposal.version)?;
     proposal.download(context)?.check_signer(context)?.probe(context)
 }

@@ -3,7 +3,7 @@
 use super::proposal::PackageRequest;
 pub use crate::maintain::lockgen::NewLock;
 use crate::{
-    acquire::{accept_change, require_locked},
+    acquire::require_locked,
     lock::{Ecosystem, Lock, LockInputs},
     maintain::{context::ToolContext, edit::PinDraft, lockgen},
     manifest::Pin,
@@ -27,7 +27,7 @@ pub fn lock(
         require_locked(&file.source, file.sha256, lock)?;
     }
     if let Some(Ok(old_lock)) = previous.and_then(Pin::lock) {
-        refuse_changed_files(context, old_lock, lock)?;
+        lockgen::refuse_changed_files(context, old_lock, lock.files())?;
         refuse_lost_targets(context, old_lock, lock)?;
     }
 
@@ -49,18 +49,6 @@ fn runtime_range(inputs: &LockInputs) -> (&'static str, String) {
         Ecosystem::Python { python, .. } => ("python", python.to_string()),
         Ecosystem::Node { node, .. } => ("node", node.to_string()),
     }
-}
-
-fn refuse_changed_files(context: &ToolContext, old: &Lock, new: &Lock) -> Result<()> {
-    const HINT: &str = "the file has changed since it was locked, so do not trust it; --refresh takes it anyway";
-    let old_files = old.files();
-    for (source, sha256) in new.files() {
-        if let Some(&locked) = old_files.get(&source) {
-            accept_change(&source, locked, sha256, context.allow.refresh, context.reporter)
-                .map_err(|error| error.hint(HINT))?;
-        }
-    }
-    Ok(())
 }
 
 fn refuse_lost_targets(context: &ToolContext, old: &Lock, new: &Lock) -> Result<()> {

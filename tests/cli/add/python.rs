@@ -174,3 +174,35 @@ fn a_pinned_uv_makes_the_lock_where_path_has_none() {
     project.write_manifest(project.publish("uv", "0.13.15", &uv, "optional = true", ""));
     project.with_index("add pypi:demo").ok().says("added demo 1.0");
 }
+
+#[test]
+#[ignore = "needs Python and uv"]
+fn a_source_archive_that_has_changed_is_refused_before_it_is_built() {
+    let project = Project::new();
+    let helper = Wheel::pure("helper", "1.0", "");
+    let serve_archive = |first_line: &str| {
+        let name = &helper.file;
+        let backend =
+            format!("{first_line}\nimport shutil\ndef build_wheel(out): shutil.copy('{name}', out); return '{name}'");
+        let files = [
+            ("h/PKG-INFO", 0o644, &b""[..]),
+            (
+                "h/pyproject.toml",
+                0o644,
+                b"[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']\n",
+            ),
+            ("h/own.py", 0o644, backend.as_bytes()),
+            (&format!("h/{name}"), 0o644, &helper.bytes),
+        ];
+        serve_wheels(&project.server, &[Wheel { file: "helper-1.0.tar.gz".to_owned(), bytes: tar_gz(&files) }]);
+    };
+    serve_wheels(&project.server, &[Wheel::demo("1.0")]);
+    serve_archive("");
+    project.with_uv("add pypi:demo --build helper==1.0").ok();
+
+    serve_archive(&format!("open('{}', 'w')", project.path("ran").display()));
+    project.with_uv("update demo@1.0").fails(4, "has changed since it was locked");
+    assert!(!project.path("ran").exists());
+    project.with_uv("update --refresh demo").ok();
+    assert!(project.path("ran").exists());
+}

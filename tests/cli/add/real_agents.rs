@@ -36,7 +36,7 @@ fn adds_codex_through_its_aliases_and_installs_it() {
         [in_catalog("codex", "@openai/codex@{version}-linux-x64")]
     );
     project.hatpin("check --strict").ok();
-    project.hatpin("install --no-cache").ok().says("probing `codex --version`");
+    project.hatpin("install --no-cache").verbose().ok().says("probing `codex --version`");
     assert_eq!(project.version_of("codex"), "codex-cli 0.154.0");
     assert!(project.path("bin/codex").canonicalize().unwrap().with_file_name("codex-code-mode-host").is_file());
 }

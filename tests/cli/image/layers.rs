@@ -159,6 +159,8 @@ fn unusable_arguments_are_refused_before_any_download() {
     project.write("work/notes/todo", "mine");
     project.write("work/dir.tar/file", "mine");
     for (arguments, code, message) in [
+        ("--to images.example/agents:3", 2, "oci://HOST/REPOSITORY:TAG"),
+        ("--to agents.tar.gz", 2, "name a FILE.tar"),
         ("--to notes", 7, "neither empty nor an OCI image layout"),
         ("--to pins.toml", 7, "is a file"),
         ("--to dir.tar", 7, "is a directory"),

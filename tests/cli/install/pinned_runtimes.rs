@@ -65,7 +65,7 @@ fn a_real_python_serves_when_asked_for_or_when_none_fits() {
     );
     for (top, path) in [("runtime = 'pinned'", "/usr/bin:/bin"), ("", "")] {
         let project = with_python(&archive, version.trim(), top);
-        project.with_index("install").env("PATH", path).ok().says("using the pinned Python");
+        project.with_index("install").env("PATH", path).verbose().ok().says("using the pinned Python");
         fs::remove_dir_all(project.path("cache")).unwrap();
         fs::rename(project.path("bin"), project.path("moved")).unwrap();
         let code = "import helper, json, sqlite3, ssl, sys; print(sys.version.split()[0], helper.VERSION)";

@@ -41,7 +41,7 @@ fn compare_on(python: &str) {
     let path = format!("{python}:{}:/usr/bin:/bin", real::packages_dir().join("uv/bin").display());
 
     project.with_index("add pypi:demo --target linux/amd64").env("PATH", &path).ok();
-    project.with_index("install").env("PATH", &path).ok().says(python);
+    project.with_index("install").env("PATH", &path).verbose().ok().says(python);
     let uv = project.call("uv").env("PATH", &path).env("UV_DEFAULT_INDEX", project.server.url("/simple"));
     uv.args(["tool", "install", "demo", "--no-python-downloads", "--python", &format!("{python}/python3")]).ok();
     assert!(project.path("home/.local/share/uv/tools/demo/bin/build-10").exists());

@@ -92,3 +92,29 @@ fn a_malformed_entry_is_refused_and_a_broken_manifest_does_not_stop_a_rollback()
     }
     project.hatpin("rollback demo").ok().says("`deny` is not checked");
 }
+
+#[test]
+fn an_installed_copy_does_not_run_once_its_pin_is_removed() {
+    let project = project_after_installing(&["2"]);
+    project.hatpin("trust").ok();
+    project.hatpin("shims").ok();
+    project.write_manifest("format = 2\ndeny = ['demo@2']\n");
+
+    let advice = "`hatpin uninstall demo` removes it";
+    project.hatpin("install").ok().says("the installed version, 2, is denied").says(advice);
+    project.hatpin("run demo").fails(3, advice);
+    shell(&project, r#"PATH="$(hatpin shims):$PATH"; demo"#).fails(3, advice);
+
+    project.write_manifest("format = 2\ndeny = ['demo@1']\n");
+    assert_eq!(project.hatpin("run demo").ok().stdout, "demo 2\n");
+}
+
+#[test]
+fn an_entry_that_is_misplaced_or_misspelled_is_noticed() {
+    let project = Project::with_demo();
+    set_format_2(&project, "deny = ['dmeo@2', 'unrelated@2']");
+    project.hatpin("check").ok().says("dmeo@2").says("did you mean `demo`?").never_says("unrelated");
+
+    project.write_manifest(project.manifest() + "deny = ['demo@2']\n");
+    project.hatpin("check").fails(2, "move it above the first table");
+}

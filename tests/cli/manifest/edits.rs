@@ -114,6 +114,21 @@ fn edits_at_the_same_time_all_arrive() {
 }
 
 #[test]
+fn edits_through_a_link_and_through_its_target_all_arrive() {
+    let project = Project::new();
+    project.write_manifest("format = 2\n");
+    symlink(project.path("work/pins.toml"), project.path("link.toml")).unwrap();
+    let names = ["claude", "cline", "codex", "copilot", "goose", "opencode"];
+    let mut manifests = ["pins.toml", "../link.toml"].into_iter().cycle();
+    for child in
+        names.map(|name| project.hatpin(&format!("add {name} --manifest")).arg(manifests.next().unwrap()).spawn())
+    {
+        Run::of(child).exits(0);
+    }
+    assert_eq!(manifest_json(&project)["tools"].as_object().unwrap().len(), names.len());
+}
+
+#[test]
 fn an_edit_during_the_downloads_is_kept() {
     for (from, to, code, version) in [("# old", "# new", 0, "2.0.0"), ("/demo-", "/moved-", 7, "1.0.0")] {
         let project = Project::with_demo();

@@ -72,3 +72,18 @@ fn only_one_option_may_choose_the_manifest_and_stray_overrides_warn_once() {
     let run = project.hatpin("run sh -c demo").env("HR_OTHER_VERSION", "1").env("HR_OTHER_SHA256", "2").ok();
     assert_eq!(run.stderr.matches("warning").count(), 1, "{}", run.stderr);
 }
+
+#[test]
+fn another_version_of_the_projects_own_tool_needs_only_its_name() {
+    let project = Project::with_demo();
+    project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
+    project.write("work/service/pins.toml", "format = 2\ninclude = ['../pins.toml']\n");
+    let in_service = |line| project.hatpin(line).in_dir(project.path("work/service"));
+    in_service("add demo@2.0.0").ok();
+    assert_eq!(in_service("run demo").ok().stdout, "demo 2.0.0\n");
+    assert_eq!(project.hatpin("run demo").ok().stdout, "demo 1.0.0\n");
+
+    project.hatpin("add --local demo@2.0.0").ok();
+    assert_eq!(project.hatpin("run demo").ok().stdout, "demo 2.0.0\n");
+    assert_eq!(pinned_version(&project), "1.0.0");
+}

@@ -91,8 +91,9 @@ fn an_unknown_command_gets_advice_that_fits_its_cause_and_downloads_nothing() {
 fn python_and_node_tools_start_without_a_shell_and_ask_their_runtime_once() {
     let python = Project::new();
     python.pin_wheels(">=3.9", &[Wheel::demo("1.0"), Wheel::pure("helper", "1.0", "")]);
-    for project in [python, project_with_node_tool()] {
-        let path = std::env::var("PATH").unwrap();
+    // A version manager's shim may choose another runtime each time, so its answer is never remembered.
+    for (project, path) in [(python, "/usr/bin".to_owned()), (project_with_node_tool(), std::env::var("PATH").unwrap())]
+    {
         let expected = project.with_index("run demo --version").env("PATH", &path).ok().stdout;
         let trace = project.path("trace");
         let traced = project.call("strace").args(["-f", "-e", "trace=execve", "-o"]).arg(&trace);

@@ -24,7 +24,7 @@ fn a_user_clones_trusts_and_gets_each_directorys_goose_from_a_shell_and_from_a_g
     let story = r#"
         echo "export PATH=\"\$($0 shims):\$PATH\"" >~/.bashrc
         git clone -q ../origin repo; cd repo; cp ../../hook .git/hooks/pre-commit
-        "$0" trust -q
+        "$0" trust -q; (cd services/api; "$0" trust -q)
         bash -ic '
             goose --version; (cd services/api; goose --version)
             git -c user.name=dev -c user.email=dev@example.com commit -q --allow-empty -m Hook 2>&1

@@ -93,7 +93,7 @@ fn a_new_version_is_probed_although_the_temporary_directory_is_noexec() {
     project.server.put("/demo-2.0.0", release("demo", "2.0.0"));
     let story = r#"mkdir "$TMPDIR" && mount -t tmpfs -o noexec none "$TMPDIR" && exec "$0" update demo@2.0.0"#;
     let update = project.call("unshare").args(["--mount", "sh", "-c", story, HATPIN]);
-    update.env("TMPDIR", project.path("tmp")).ok().says("probing `demo --help`");
+    update.env("TMPDIR", project.path("tmp")).verbose().ok().says("probing `demo --help`");
     assert_eq!(project.names_in("cache"), ["partial", "sha256", "sources"]);
 }
 

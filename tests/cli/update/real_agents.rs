@@ -17,7 +17,7 @@ fn updates_goose_from_1_50_to_1_52() {
     let before = project.manifest();
 
     project.hatpin("outdated").fails(1, "goose  1.50.0  1.52.0");
-    project.hatpin("update").ok().says("probing `goose acp --help`").says("matches npm-integrity");
+    project.hatpin("update").verbose().ok().says("probing `goose acp --help`").says("matches npm-integrity");
     let after = project.manifest();
     let changed = before.lines().zip(after.lines()).filter(|(old, new)| old != new);
     let keys = Vec::from_iter(changed.filter_map(|(_, new)| new.split(' ').next()));

@@ -60,6 +60,7 @@ fn verb(status: Status, dry_run: bool) -> &'static str {
         (Status::Updated, true) => "would update",
         (Status::Removed, false) => "removed",
         (Status::Removed, true) => "would remove",
+        (Status::Outdated, _) => "withdrawn",
         _ => "current",
     }
 }

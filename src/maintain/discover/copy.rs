@@ -1,4 +1,4 @@
-//! Copies a tool from the built-in catalog.
+//! Copies a pin from another of the project's manifests, or else from the built-in catalog.
 
 use super::{
     existing::{self, MissingSources},
@@ -11,8 +11,8 @@ use crate::{
     model::{Code, Error, Result, SourceKind, ToolName, Version, closest_match},
 };
 
-/// A tool of the catalog, narrowed to the artifacts that the project needs.
-pub struct CatalogCopy<'c> {
+/// A pin from another manifest, narrowed to the artifacts that this one needs.
+pub struct PinCopy<'c> {
     pub original: Pin<'c>,
     pub draft: PinDraft,
 }
@@ -22,9 +22,11 @@ pub fn is_private_runtime(tool: &ToolName) -> bool {
     ["node", "python"].contains(&tool.as_str())
 }
 
-impl<'c> CatalogCopy<'c> {
-    pub fn new(request: &AddRequest, catalog: &'c Manifest) -> Result<Self> {
-        let original = catalog.find(request.name).ok_or_else(|| not_in_catalog(request.name, catalog))?;
+impl<'c> PinCopy<'c> {
+    pub fn new(request: &AddRequest, manifest: &'c Manifest, catalog: &'c Manifest) -> Result<Self> {
+        let Some(original) = manifest.find_elsewhere(request.name).or_else(|| catalog.find(request.name)) else {
+            return Err(not_in_catalog(request.name, catalog));
+        };
         let kind = request.context.run.target_filter.source;
         let targets = request.choose_targets(original.targets(kind).into_iter().collect())?;
         if targets.is_empty() && !original.tool.artifacts.is_empty() {
@@ -45,16 +47,16 @@ impl<'c> CatalogCopy<'c> {
         Ok(Self { original, draft })
     }
 
-    /// The catalog's lock, in the format of the manifest that is to hold the copy.
+    /// The original's lock, in the format of the manifest that is to hold the copy.
     pub fn lock_text(&self, context: &ToolContext) -> Result<Option<String>> {
         let Some(lock) = self.original.lock() else {
             return Ok(None);
         };
-        let copy = Lock::parse("the built-in lock", &lock?.to_text()?)?;
+        let copy = Lock::parse("the copied lock", &lock?.to_text()?)?;
         Ok(Some(copy.for_format(context.manifest.format()).to_text()?))
     }
 
-    /// A proposal for the copy at another version than the catalog's.
+    /// A proposal for the copy at another version than the original's.
     pub fn propose_at(self, context: &ToolContext, version: &Version) -> Result<Proposal<'c>> {
         existing::propose(context, self.original, self.draft, version, MissingSources::DropAlternatives)
     }
@@ -77,7 +79,7 @@ fn not_in_catalog(name: &ToolName, catalog: &Manifest) -> Error {
 }
 
 /// Replaces advice that is meant for `update`, whose flags `add` lacks.
-pub fn advise_on_catalog_version(original: Pin, version: &Version, error: Error) -> Error {
+pub fn advise_on_copied_version(original: Pin, version: &Version, error: Error) -> Error {
     let name = original.name;
     let has_kind = |kind| original.artifacts(Some(kind)).next().is_some();
     match error.code {
