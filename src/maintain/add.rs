@@ -77,23 +77,25 @@ fn add_copy(request: &AddRequest, editor: &mut Editor, spec: &Spec) -> Result<To
     let catalog = manifest::catalog()?;
     let copy = PinCopy::new(request, context.manifest, &catalog)?;
     let original = copy.original;
+    // The catalog's comments are worth keeping. Those of the project's other manifest are about that one.
+    let from_catalog = (original.manifest.origin == Origin::Catalog).then_some(original);
 
     let report = match spec.exact_version()? {
         Some(version) if version != original.tool.version => {
             let probed = copy.propose_at(context, &version).and_then(|proposal| pipeline::run(context, proposal));
             let probed = probed.map_err(|error| discover::advise_on_copied_version(original, &version, error))?;
-            save(editor, probed, Some(original))?
+            save(editor, probed, from_catalog)?
         }
         _ => {
             context.refuse_if_denied(request.name, &original.tool.version)?;
-            if spec.exact_version()?.is_none() && original.manifest.origin == Origin::Catalog {
+            if spec.exact_version()?.is_none() && from_catalog.is_some() {
                 let name = request.name;
                 context.reporter.note(format!(
                     "this is the catalog's version; `hatpin outdated {name}` shows if there is a newer one"
                 ));
             }
             let lock = copy.lock_text(context)?;
-            editor.add(copy.draft, Some(original), lock)?;
+            editor.add(copy.draft, from_catalog, lock)?;
             ToolReport::of_pin(original, Status::Added)
         }
     };

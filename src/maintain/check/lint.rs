@@ -201,12 +201,14 @@ impl<'m> Lint<'m> {
         self.note(Rule::Withdrawn, Severity::Warning, self.header(), message, &advice);
     }
 
-    /// A lock ties each digest to its version by itself, and a tree without a command cannot be probed.
+    /// A lock ties each digest to its version by itself, and a tree without a command cannot be probed. A server is
+    /// probed through `stdin` because it has no `--version`.
     fn needs_version_probe(&self) -> bool {
         let tool = self.pin.tool;
         let mut expectations = tool.probes.iter().filter_map(|probe| probe.get_ref().expect.as_ref());
         let has_one = expectations.any(|expect| expect.contains(Version::PLACEHOLDER));
-        !has_one && tool.lock_inputs().is_none() && !tool.bin.as_ref().is_some_and(BTreeMap::is_empty)
+        let is_server = tool.probes.iter().any(|probe| probe.get_ref().stdin.is_some());
+        !has_one && !is_server && tool.lock_inputs().is_none() && !tool.bin.as_ref().is_some_and(BTreeMap::is_empty)
     }
 
     fn check_scheme(&mut self, key: &str, url: &str, span: Range<usize>) {

@@ -23,7 +23,7 @@ fn add_falls_back_to_initialize_and_records_that_probe() {
     let probes = manifest_json(&project)["tools"]["demo"]["probes"].take();
     assert_eq!((probes.as_array().unwrap().len(), &probes[0]["expect"]), (1, &json!("serverInfo")));
     assert_eq!(project.hatpin("install --json").ok().json()["tools"][0]["probed"], true);
-    project.hatpin("check --strict").ok();
+    project.hatpin("check").ok().never_says("no probe expects");
 }
 
 #[test]

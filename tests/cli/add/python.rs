@@ -201,7 +201,7 @@ fn a_source_archive_that_has_changed_is_refused_before_it_is_built() {
     project.with_uv("add pypi:demo --build helper==1.0").ok();
 
     serve_archive(&format!("open('{}', 'w')", project.path("ran").display()));
-    project.with_uv("update demo@1.0").fails(4, "has changed since it was locked");
+    project.with_uv("update --dependencies demo").fails(4, "has changed since it was locked");
     assert!(!project.path("ran").exists());
     project.with_uv("update --refresh demo").ok();
     assert!(project.path("ran").exists());

@@ -95,6 +95,8 @@ fn python_and_node_tools_start_without_a_shell_and_ask_their_runtime_once() {
     for (project, path) in [(python, "/usr/bin".to_owned()), (project_with_node_tool(), std::env::var("PATH").unwrap())]
     {
         let expected = project.with_index("run demo --version").env("PATH", &path).ok().stdout;
+        // The first start had no cache yet to keep the answer in.
+        project.hatpin("run demo --version").env("PATH", &path).ok();
         let trace = project.path("trace");
         let traced = project.call("strace").args(["-f", "-e", "trace=execve", "-o"]).arg(&trace);
         assert_eq!(traced.args([HATPIN, "run", "demo", "--version"]).env("PATH", &path).ok().stdout, expected);

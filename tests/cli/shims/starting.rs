@@ -1,10 +1,6 @@
 //! What a shim starts, and what that program sees.
 
-use std::{
-    fs,
-    os::unix::process::{CommandExt, ExitStatusExt},
-    path::PathBuf,
-};
+use std::{fs, os::unix::process::ExitStatusExt, path::PathBuf};
 
 use super::{trusted_demo, with_shims};
 use crate::support::*;
@@ -60,6 +56,8 @@ fn a_shim_passes_on_the_arguments_streams_signals_and_exit_status() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_shim_passes_on_the_name_and_the_environment_exactly() {
+    use std::os::unix::process::CommandExt;
+
     let project = Project::new();
     let publish = |name: &str, program, keys| project.publish(name, "1", &fs::read(program).unwrap(), keys, "");
     project.write_manifest(
