@@ -14,6 +14,8 @@ mkdir -p mcp.new/{npm,pypi}
 )
 /usr/bin/python3 -m pip download --quiet --only-binary :all: --dest mcp.new/pypi mcp-server-git==2026.10.19
 # uv resolves for every system at once, so it needs these too.
-/usr/bin/python3 -m pip download --quiet --only-binary :all: --dest mcp.new/pypi --no-deps --platform win_amd64 \
-  --python-version 3.15 pywin32 colorama httpx2-jsfetch
+for python in 3.11 3.14 3.15; do
+  /usr/bin/python3 -m pip download --quiet --only-binary :all: --dest mcp.new/pypi --no-deps --platform win_amd64 \
+    --python-version "$python" pywin32 colorama httpx2-jsfetch
+done
 mv mcp.new mcp

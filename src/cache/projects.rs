@@ -6,13 +6,13 @@ use std::{
 };
 
 use super::Cache;
-use crate::sys::PathSet;
+use crate::sys::{PathSet, files};
 
 impl Cache {
     /// Records a manifest by its real path. A cache that does not exist is not created for this.
     pub fn remember_manifest(&self, manifest: &Path) -> io::Result<()> {
         if crate::sys::files::is_dir(&self.dir)? {
-            self.manifest_records().insert(&fs_err::canonicalize(manifest)?)?;
+            self.manifest_records().insert(&files::real_path(manifest)?)?;
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fs_err as fs;
 use indexmap::IndexMap;
 use toml::Spanned;
 
@@ -34,7 +33,7 @@ pub(super) fn resolve(manifest: &mut Manifest) -> Result<()> {
     if manifest.included_paths().is_empty() {
         return Ok(());
     }
-    let real_path = files::if_present(fs::canonicalize(path))?.unwrap_or_else(|| path.clone());
+    let real_path = files::if_present(files::real_path(path))?.unwrap_or_else(|| path.clone());
     let mut reader = IncludeReader::default();
     let tools = reader.inherited_tools(manifest, real_path)?;
     manifest.includes = Includes { files: reader.files, tools };
@@ -84,7 +83,7 @@ impl IncludeReader {
                 .hint("write the path of a manifest, relative to the file that includes it"));
         }
 
-        let path = fs::canonicalize(&written)?;
+        let path = files::real_path(&written)?;
         if let Some(start) = self.chain.iter().position(|outer| *outer == path) {
             let cycle = comma_list(self.chain[start..].iter().map(|path| path.display()));
             return Err(fault(format!("these manifests include each other in a cycle: {cycle}"))

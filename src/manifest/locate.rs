@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fs_err as fs;
-
 use super::{
     FILE_NAME, LOCAL_FILE_NAME, Manifest, Origin, include, parse::parse_one_file, save, text_file::read_manifest_text,
 };
@@ -52,12 +50,12 @@ impl ProjectFiles {
     pub fn trust_keys(&self) -> io::Result<Vec<PathBuf>> {
         let mut keys = Vec::new();
         if let Some(shared) = &self.shared {
-            keys.push(fs::canonicalize(shared)?);
+            keys.push(files::real_path(shared)?);
         }
         if let Some(local) = &self.local {
             // A local file is covered only if it lies beside the real manifest. Otherwise a stranger's repository could
             // borrow the trust in another project by linking to its manifest.
-            let local_dir = fs::canonicalize(local.with_file_name("."))?;
+            let local_dir = files::real_path(&local.with_file_name("."))?;
             if keys.first().and_then(|shared| shared.parent()) != Some(&local_dir) {
                 keys.push(local_dir.join(LOCAL_FILE_NAME));
             }

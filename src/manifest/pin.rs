@@ -12,6 +12,7 @@ use crate::{
         Code, CommandName, Error, PackageUrl, Platform, Result, Source, SourceKind, Target, ToolName, Version,
         comma_list,
     },
+    sys::files,
 };
 
 pub(super) const LOCKS_DIR: &str = "locks";
@@ -37,15 +38,15 @@ pub struct Pin<'m> {
 /// The path of a tool's lock. It lies beside the real file, if the manifest is a link. A local pin's lock has a name of its
 /// own, so that it never replaces the shared one.
 pub fn lock_path(manifest: &Path, tool: &ToolName) -> PathBuf {
-    let manifest = real_path(manifest);
+    let manifest = behind_link(manifest);
     let suffix = if manifest.ends_with(LOCAL_FILE_NAME) { ".local" } else { "" };
     manifest.with_file_name(LOCKS_DIR).join(format!("{tool}{suffix}.toml"))
 }
 
 /// The file behind `manifest` if that is a link, and otherwise the same path.
-pub(super) fn real_path(manifest: &Path) -> PathBuf {
+pub(super) fn behind_link(manifest: &Path) -> PathBuf {
     if manifest.symlink_metadata().is_ok_and(|metadata| metadata.is_symlink())
-        && let Ok(target) = manifest.canonicalize()
+        && let Ok(target) = files::real_path(manifest)
     {
         return target;
     }

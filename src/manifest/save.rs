@@ -16,7 +16,7 @@ use std::{
 
 use fs_err as fs;
 
-use super::pin::{LOCKS_DIR, lock_path, real_path};
+use super::pin::{LOCKS_DIR, behind_link, lock_path};
 use crate::{
     model::{Code, Result, ToolName},
     sys::{FileLock, files, os},
@@ -31,7 +31,7 @@ pub struct Transaction {
 
 pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
     // A user who cannot write there cannot finish the edit, and is later told that the lock does not match.
-    let lock_file = file_lock_path(&real_path(manifest));
+    let lock_file = file_lock_path(&behind_link(manifest));
     if lock_file.parent().is_some_and(|dir| os::may_write(&Path::new(".").join(dir))) && files::is_present(&lock_file)?
     {
         Transaction::begin(manifest, || {})?.end()?;
@@ -42,7 +42,7 @@ pub fn finish_if_cut_short(manifest: &Path) -> Result<()> {
 impl Transaction {
     /// Waits for other edits to finish, and completes or undoes one that was cut short.
     pub fn begin(manifest: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let manifest = real_path(manifest);
+        let manifest = behind_link(manifest);
         let file_lock = FileLock::acquire(&file_lock_path(&manifest), on_wait)?;
         let transaction = Self { manifest, _file_lock: file_lock };
         transaction.complete_or_undo()?;

@@ -240,7 +240,7 @@ pub fn set_trust(context: &Context, is_trusted: bool) -> Result<Vec<PathBuf>> {
 
 /// Trusts a manifest that the user has just created.
 pub fn trust_new_manifest(context: &Context, manifest: &Path) -> Result<()> {
-    Ok(user_home(context)?.trusted_manifests().insert(&fs_err::canonicalize(manifest)?)?)
+    Ok(user_home(context)?.trusted_manifests().insert(&files::real_path(manifest)?)?)
 }
 
 fn user_home(context: &Context) -> Result<ShimHome> {

@@ -39,6 +39,11 @@ pub fn foreign_owner(path: &Path) -> io::Result<Option<u32>> {
     Ok(None)
 }
 
+/// The absolute path with every link resolved. On Windows it has the usual form, without `\\?\`, wherever it can.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    Ok(dunce::simplified(&fs::canonicalize(path)?).to_owned())
+}
+
 /// Creates one directory with the mode 755.
 pub fn create_dir(path: &Path) -> io::Result<()> {
     fs::create_dir(path)?;

@@ -50,9 +50,8 @@ class Run(WindowsTest):
         self.enter_project()
         variables = dict(os.environ)
         variables["Path"] = variables.pop("PATH")
-        printed = subprocess.check_output(
-            [HATPIN, "env", "--json"], cwd=self.cwd, env=variables
-        )
+        line = [HATPIN, "--probe-timeout=120", "env", "--json"]
+        printed = subprocess.check_output(line, cwd=self.cwd, env=variables)
         self.assertEqual(json.loads(printed)["env"]["PATH"], os.environ["PATH"])
 
     def test_env_prints_powershell_by_default(self) -> None:
