@@ -51,14 +51,14 @@ pub fn confirm_published(
 ) -> Result<()> {
     for (published, actual) in published_digests.iter().zip(&summary.hashes) {
         if !published.digests.contains(actual) {
-            return Err(differs_from_published(source, published, &hex::encode(actual)));
+            return Err(differs_from_published(source, published, &const_hex::encode(actual)));
         }
     }
     Ok(())
 }
 
 fn differs_from_published(source: &Source, published: &PublishedDigest, actual: &str) -> Error {
-    let expected = comma_list(published.digests.iter().map(hex::encode));
+    let expected = comma_list(published.digests.iter().map(const_hex::encode));
     let not_as_reviewed = |reviewed_in: &str| {
         Code::DigestMismatch
             .because(format!("{source} has {actual}, but {reviewed_in} says {expected}"))

@@ -17,7 +17,7 @@ impl Digest {
 
     /// The first 16 hex digits, which are enough to tell things apart in a file name.
     pub fn short(&self) -> String {
-        hex::encode(&self.0[..8])
+        const_hex::encode(&self.0[..8])
     }
 
     pub fn as_bytes(&self) -> &[u8; 32] {
@@ -43,7 +43,7 @@ impl FromStr for Digest {
             return Err(format!("a SHA-256 digest is 64 hex digits, but this holds {bad_character:?}"));
         }
         let mut bytes = [0; 32];
-        hex::decode_to_slice(digits, &mut bytes)
+        const_hex::decode_to_slice(digits, &mut bytes)
             .map_err(|_| format!("a SHA-256 digest is 64 hex digits, but this has {}", digits.len()))?;
         Ok(Self(bytes))
     }
@@ -51,6 +51,6 @@ impl FromStr for Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
+        f.write_str(&const_hex::encode(self.0))
     }
 }

@@ -150,20 +150,19 @@ impl Filesystem {
     }
 
     fn describe(&self, bin_dir: &InnerPath) -> Result<BaseFiles> {
-        let commands_to_displace = |why: String| {
+        let in_the_way = |why: String| {
             Code::InTheWay
                 .because(format!("the base cannot have the directory /{bin_dir}: {why}"))
                 .hint("choose another --bin-dir")
         };
-        let names =
-            self.resolve(bin_dir.as_str()).ok_or_else(|| commands_to_displace("its links form a loop".to_owned()))?;
+        let names = self.resolve(bin_dir.as_str()).ok_or_else(|| in_the_way("its links form a loop".to_owned()))?;
 
         let mut directories = Vec::new();
         for depth in 1..=names.len() {
             let path = names[..depth].join("/");
             match self.0.get(&path) {
                 Some(Node::Directory(directory)) => directories.push(directory.clone()),
-                Some(_) => return Err(commands_to_displace(format!("/{path} is a file"))),
+                Some(_) => return Err(in_the_way(format!("/{path} is a file"))),
                 None => directories.push(Directory { path, mode: 0o755, uid: 0, gid: 0 }),
             }
         }

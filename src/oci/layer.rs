@@ -25,6 +25,9 @@ use crate::{
 /// The time of the directories that lead to a layer's content: 2000-01-01.
 const PARENT_TIME: u64 = 946_684_800;
 
+/// The lowest level that makes the agents smaller than gzip does. Level 3 saves another 5%, but takes a third longer.
+const ZSTD_LEVEL: i32 = 2;
+
 #[derive(Debug, Clone, Copy, Serialize)]
 pub enum LayerCompression {
     Zstd,
@@ -38,7 +41,7 @@ pub struct Layer {
     /// The digest of the tar before compression, which the image's configuration lists.
     pub(super) diff_id: Digest,
     /// Checks the stored blob several times as fast as its SHA-256 would.
-    #[serde(with = "hex")]
+    #[serde(with = "const_hex")]
     blake3: [u8; 32],
 }
 
@@ -56,7 +59,7 @@ impl Layer {
         let file = HashingWriter::new(store.new_file()?);
         let (media_type, diff_id, file) = match compression {
             LayerCompression::Zstd => {
-                let tar = content.write_tar(zstd::Encoder::new(file, 3)?)?;
+                let tar = content.write_tar(zstd::Encoder::new(file, ZSTD_LEVEL)?)?;
                 (media_type::ZSTD_LAYER, tar.digest, tar.inner.finish()?)
             }
             LayerCompression::Gzip => {

@@ -37,12 +37,12 @@ const TAG_ANNOTATION: &str = "org.opencontainers.image.ref.name";
 /// Refuses a directory that holds something other than a layout.
 pub fn check_directory(dir: &Path) -> Result<()> {
     if files::is_file(dir)? {
-        return Err(commands_to_displace(dir, "is a file"));
+        return Err(in_the_way(dir, "is a file"));
     }
     // A run that was killed may have left its staging directory, whose name starts with this.
     let has_files = files::names_in(dir)?.iter().any(|name| !name.starts_with("hatpin-"));
     if has_files && !files::is_file(&dir.join(MARKER))? {
-        return Err(commands_to_displace(dir, "is neither empty nor an OCI image layout"));
+        return Err(in_the_way(dir, "is neither empty nor an OCI image layout"));
     }
     other_images(dir)?;
     Ok(())
@@ -50,12 +50,12 @@ pub fn check_directory(dir: &Path) -> Result<()> {
 
 pub fn check_archive(path: &Path) -> Result<()> {
     if files::is_dir(path)? {
-        return Err(commands_to_displace(path, "is a directory"));
+        return Err(in_the_way(path, "is a directory"));
     }
     Ok(())
 }
 
-fn commands_to_displace(path: &Path, why: &str) -> Error {
+fn in_the_way(path: &Path, why: &str) -> Error {
     Code::InTheWay.because(format!("{} {why}", path.display())).hint("choose another --to")
 }
 
@@ -121,8 +121,7 @@ fn other_images(dir: &Path) -> Result<Vec<Value>> {
     let Some(bytes) = files::if_present(fs::read(&path))? else {
         return Ok(Vec::new());
     };
-    let index: Value =
-        serde_json::from_slice(&bytes).map_err(|_| commands_to_displace(&path, "is not an OCI index"))?;
+    let index: Value = serde_json::from_slice(&bytes).map_err(|_| in_the_way(&path, "is not an OCI index"))?;
     let mut entries = index["manifests"].as_array().cloned().unwrap_or_default();
     entries.retain(|entry| entry["annotations"][TAG_ANNOTATION] != TAG);
     Ok(entries)

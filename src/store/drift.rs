@@ -5,19 +5,19 @@
 
 use std::{
     collections::HashMap,
-    fmt,
-    fs::Metadata,
-    io,
+    fmt, io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use fs_err as fs;
 use serde::Serialize;
 
 use crate::{
     model::{Tree, TreeEntry},
-    sys::{self, files, os},
+    sys::{
+        self, files,
+        listing::{self, EntryStatus},
+        os,
+    },
 };
 
 /// Up to this many directories, starting threads costs more than it saves.
@@ -78,8 +78,8 @@ struct Findings {
 
 /// Compares the disk with the entries of a receipt.
 pub(super) struct DriftCheck {
-    /// The modification time that every file was given.
-    pub time: SystemTime,
+    /// The modification time that every file was given, in seconds since 1970.
+    pub time: i64,
     pub depth: CheckDepth,
 }
 
@@ -123,19 +123,16 @@ impl DriftCheck {
         let mut findings = Findings::default();
         let mut was_seen = vec![false; expected.len()];
 
-        for found in files::if_present(fs::read_dir(dir))?.into_iter().flatten() {
-            let found = found?;
-            let name = found.file_name();
-            let Ok(index) = expected.binary_search_by(|child| child.name.as_bytes().cmp(name.as_encoded_bytes()))
-            else {
-                findings.drift.push(Drift { path: found.path(), change: DriftKind::Added });
-                continue;
-            };
-            if let Some(metadata) = files::if_present(found.metadata())? {
-                was_seen[index] = true;
-                self.inspect(|| found.path(), &metadata, expected[index].entry, &mut findings)?;
+        listing::for_each_entry(dir, |name, status| {
+            match expected.binary_search_by(|child| child.name.as_bytes().cmp(name.as_encoded_bytes())) {
+                Ok(index) => {
+                    was_seen[index] = true;
+                    self.inspect(|| dir.join(name), &status, expected[index].entry, &mut findings)?;
+                }
+                Err(_) => findings.drift.push(Drift { path: dir.join(name), change: DriftKind::Added }),
             }
-        }
+            Ok(())
+        })?;
 
         for (child, was_seen) in expected.iter().zip(was_seen) {
             if !was_seen {
@@ -147,7 +144,7 @@ impl DriftCheck {
 
     fn inspect_path(&self, path: &Path, expected: &TreeEntry, findings: &mut Findings) -> io::Result<()> {
         match files::find(path)? {
-            Some(metadata) => self.inspect(|| path.to_owned(), &metadata, expected, findings)?,
+            Some(metadata) => self.inspect(|| path.to_owned(), &EntryStatus::of(&metadata), expected, findings)?,
             None => findings.drift.push(Drift { path: path.to_owned(), change: DriftKind::Missing }),
         }
         Ok(())
@@ -157,22 +154,22 @@ impl DriftCheck {
     fn inspect(
         &self,
         path: impl Fn() -> PathBuf,
-        found: &Metadata,
+        found: &EntryStatus,
         expected: &TreeEntry,
         findings: &mut Findings,
     ) -> io::Result<()> {
         let has_same_shape = match expected {
-            TreeEntry::Dir => found.is_dir(),
-            TreeEntry::File { size, .. } => found.is_file() && found.len() == *size,
+            TreeEntry::Dir => found.is_dir,
+            TreeEntry::File { size, .. } => found.is_file && found.size == *size,
             TreeEntry::Link(target) => os::read_link(&path())?.is_some_and(|actual| actual == Path::new(target)),
         };
 
         if !has_same_shape {
             findings.drift.push(Drift { path: path(), change: DriftKind::Changed });
-        } else if os::mode(found).is_some_and(|mode| !is_expected_mode(mode, expected)) {
+        } else if found.mode.is_some_and(|mode| !is_expected_mode(mode, expected)) {
             findings.drift.push(Drift { path: path(), change: DriftKind::Mode });
         } else if let TreeEntry::File { blake3, .. } = expected
-            && (self.depth == CheckDepth::Hash || found.modified()? != self.time)
+            && (self.depth == CheckDepth::Hash || found.modified != Some(self.time))
         {
             findings.to_hash.push(FileToHash { path: path(), blake3: *blake3 });
         }

@@ -12,7 +12,6 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    time::{Duration, UNIX_EPOCH},
 };
 
 use super::{
@@ -138,7 +137,7 @@ impl Generation {
 
     /// Every difference from the receipt, without exception.
     pub fn differences(&self, depth: CheckDepth) -> Result<Vec<Drift>> {
-        let check = DriftCheck { time: UNIX_EPOCH + Duration::from_secs(self.time().unsigned_abs()), depth };
+        let check = DriftCheck { time: self.time(), depth };
         let mut drift = check.part_of_dir(&self.dir, &self.receipt.launchers())?;
         let shared = self.shared_runtime()?;
         for (dir, files) in self.own_dirs(shared.is_some()) {

@@ -6,7 +6,6 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    time::{Duration, UNIX_EPOCH},
 };
 
 use super::{CheckDepth, Drift, Receipt, drift::DriftCheck, receipt::time_for};
@@ -80,7 +79,7 @@ impl<'a> RuntimeDir<'a> {
 
 impl SharedRuntime<'_> {
     pub fn differences(&self, depth: CheckDepth) -> io::Result<Vec<Drift>> {
-        let check = DriftCheck { time: UNIX_EPOCH + Duration::from_secs(self.time.unsigned_abs()), depth };
+        let check = DriftCheck { time: self.time, depth };
         check.whole_dir(&self.dir, self.files)
     }
 }

@@ -8,6 +8,7 @@ pub mod interrupt;
 mod lease;
 #[cfg(any(windows, test))]
 mod link_file;
+pub mod listing;
 mod lock;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

@@ -31,7 +31,7 @@ fn each_digest_is_carried_and_what_cannot_be_is_listed() {
         tool("a", &|bytes| format!("sha256:{}", sha256(bytes))),
         tool("b", &|bytes| format!("blake3:{}", blake3::hash(bytes))),
         entry("github:acme/b", "2.0.0", "github:acme/b"),
-        tool("c", &|bytes| format!("sha512:{}", hex::encode(Sha512::digest(bytes)))),
+        tool("c", &|bytes| format!("sha512:{}", const_hex::encode(Sha512::digest(bytes)))),
         tool("weak", &|_| "md5:00".to_owned()),
         entry("cargo:flame", "1.0.0", "cargo:flame"),
         entry("pipx:acme/repo", "1.0.0", "pipx:acme/repo"),

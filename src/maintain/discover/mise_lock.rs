@@ -250,7 +250,7 @@ fn parse_checksum(checksum: &Value) -> Option<PublishedDigest> {
         "blake3" => Algorithm::Blake3,
         _ => return None,
     };
-    Some(PublishedDigest { origin: DigestOrigin::MiseLock, algorithm, digests: vec![hex::decode(digits).ok()?] })
+    Some(PublishedDigest { origin: DigestOrigin::MiseLock, algorithm, digests: vec![const_hex::decode(digits).ok()?] })
 }
 
 fn text_of<'v>(table: &'v Value, key: &str) -> Option<&'v str> {

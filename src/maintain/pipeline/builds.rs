@@ -255,7 +255,7 @@ fn with_needed_libc(target: Target, built: &BuiltTree) -> Result<Target> {
 fn hash_commands(built: &BuiltTree) -> Result<Vec<(CommandName, String)>> {
     let mut hashes = Vec::new();
     for (command, path) in &built.commands {
-        hashes.push((command.clone(), hex::encode(sys::hash_file(&built.file(path))?)));
+        hashes.push((command.clone(), const_hex::encode(sys::hash_file(&built.file(path))?)));
     }
     Ok(hashes)
 }

@@ -25,7 +25,7 @@ use crate::{
 /// Identifies this build of hatpin. Another may write other launchers or compress differently, even under one version.
 static HATPIN_BUILD: LazyLock<String> = LazyLock::new(|| {
     let hash = std::env::current_exe().and_then(|path| sys::hash_file(&path));
-    format!("{} {}", env!("CARGO_PKG_VERSION"), hex::encode(hash.unwrap_or_default()))
+    format!("{} {}", env!("CARGO_PKG_VERSION"), const_hex::encode(hash.unwrap_or_default()))
 });
 
 /// What a tool adds to an image. The blob store keeps this as a record.

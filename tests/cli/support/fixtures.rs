@@ -9,7 +9,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use sha2::{Digest, Sha256};
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
+    const_hex::encode(Sha256::digest(bytes))
 }
 
 /// A command that prints its name and version, whatever it is asked.

@@ -133,7 +133,7 @@ pub fn wheel_name(version: &str) -> String {
 }
 
 pub fn npm_subject(name: &str, bytes: &[u8]) -> Value {
-    json!({ "name": format!("pkg:npm/{name}"), "digest": { "sha512": hex::encode(Sha512::digest(bytes)) } })
+    json!({ "name": format!("pkg:npm/{name}"), "digest": { "sha512": const_hex::encode(Sha512::digest(bytes)) } })
 }
 
 pub fn attestation_list(bundles: &[Value]) -> String {

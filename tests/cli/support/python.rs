@@ -40,7 +40,7 @@ impl Wheel {
         files.extend(
             scripts.iter().map(|(file, text)| (format!("{name}-{version}.data/scripts/{file}"), text.to_vec())),
         );
-        let hashed = |text: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(hex::decode(sha256(text)).unwrap());
+        let hashed = |text: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(const_hex::decode(sha256(text)).unwrap());
         let record: String =
             files.iter().map(|(path, text)| format!("{path},sha256={},{}\n", hashed(text), text.len())).collect();
         files.push((format!("{info}/RECORD"), format!("{record}{info}/RECORD,,\n").into()));

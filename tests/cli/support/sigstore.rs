@@ -95,7 +95,7 @@ impl Sigstore {
         let head = format!("log.invalid - 1\n1\n{root}\n");
         let checkpoint =
             format!("{head}\n— log.invalid {}\n", base64([&self.log_id()[..4], &sign(&self.log, &head)].concat()));
-        let promise = json!({ "body": base64(body), "integratedTime": SIGNED_AT, "logID": hex::encode(self.log_id()), "logIndex": 0 });
+        let promise = json!({ "body": base64(body), "integratedTime": SIGNED_AT, "logID": const_hex::encode(self.log_id()), "logIndex": 0 });
         json!({
             "logIndex": "0",
             "logId": { "keyId": base64(self.log_id()) },
