@@ -25,9 +25,6 @@ use crate::{
 /// The time of the directories that lead to a layer's content: 2000-01-01.
 const PARENT_TIME: u64 = 946_684_800;
 
-/// The lowest level that makes the agents smaller than gzip does. Level 3 saves another 5%, but takes a third longer.
-const ZSTD_LEVEL: i32 = 2;
-
 #[derive(Debug, Clone, Copy, Serialize)]
 pub enum LayerCompression {
     Zstd,
@@ -59,7 +56,7 @@ impl Layer {
         let file = HashingWriter::new(store.new_file()?);
         let (media_type, diff_id, file) = match compression {
             LayerCompression::Zstd => {
-                let tar = content.write_tar(zstd::Encoder::new(file, ZSTD_LEVEL)?)?;
+                let tar = content.write_tar(zstd_encoder(file)?)?;
                 (media_type::ZSTD_LAYER, tar.digest, tar.inner.finish()?)
             }
             LayerCompression::Gzip => {
@@ -80,6 +77,19 @@ impl Layer {
         mark_used(&path);
         sys::hash_file(&path).is_ok_and(|blake3| blake3 == self.blake3)
     }
+}
+
+fn zstd_encoder<W: Write>(output: W) -> io::Result<zstd::Encoder<'static, W>> {
+    // The lowest level that makes the agents smaller than gzip does. Level 3 saves another 5%, but takes a third longer.
+    const LEVEL: i32 = 2;
+    // These two bound the memory of each layer, of which several are packed at once.
+    const WORKERS: u32 = 2;
+    const JOB_BYTES: u32 = 2 << 20;
+
+    let mut encoder = zstd::Encoder::new(output, LEVEL)?;
+    encoder.multithread(WORKERS)?;
+    encoder.set_parameter(zstd::zstd_safe::CParameter::JobSize(JOB_BYTES))?;
+    Ok(encoder)
 }
 
 struct LayerContent<'a> {
