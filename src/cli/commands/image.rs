@@ -20,7 +20,7 @@ use crate::{
 /// directory. The image's digest is printed.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  hatpin image --from oci://docker.io/debian@sha256:DIGEST --to agents.tar
+  hatpin image --from oci://bases.example/debian@sha256:DIGEST --to agents.tar
   hatpin image goose,codex --target linux/amd64,linux/arm64 --to oci://registry.example/agents:1")]
 pub struct ImageArgs {
     #[command(flatten)]
