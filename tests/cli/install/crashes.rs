@@ -112,7 +112,7 @@ fn a_hang_up_that_the_caller_ignores_stays_ignored() {
     let project = Project::new();
     let go = project.path("go");
     project.pin("1.0.0", format!("#!/bin/sh\nuntil [ -e {} ]; do sleep 0.02; done\n", go.display()).as_bytes(), "");
-    let mut child = project.call("nohup").args([HATPIN, "install"]).verbose().spawn();
+    let mut child = project.call("sh").args(["-c", "trap '' HUP; exec \"$0\" install", HATPIN]).verbose().spawn();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(log.any(|line| line.unwrap().contains("probing")));
     kill_process(Pid::from_child(&child), Signal::HUP).unwrap();

@@ -29,6 +29,7 @@ fn a_strangers_manifest_above_the_working_directory_is_refused() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "the catalog has goose on npm only for Linux")]
 fn the_catalog_can_be_asked_for_in_any_workspace() {
     let project = Project::new();
     project.write_manifest("not a manifest");

@@ -10,6 +10,7 @@ use std::{
 };
 
 use base64::prelude::*;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 /// Nothing listens on this port.
@@ -108,6 +109,9 @@ impl Server {
     }
 
     fn listen(tls: Option<Arc<ServerConfig>>) -> Self {
+        if cfg!(target_os = "macos") {
+            allow_many_sockets();
+        }
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let server = Self { origin: format!("{scheme}://{}", listener.local_addr().unwrap()), state: Arc::default() };
@@ -218,6 +222,16 @@ impl Server {
             (reply, Some(file)) => write_file(&mut socket, &request, &reply, &file)?,
         }
         socket.flush()
+    }
+}
+
+/// Each server listens until the suite ends, and macOS starts a process with room for 256 open files.
+fn allow_many_sockets() {
+    const WANTED: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        let current = Some(limit.maximum.unwrap_or(WANTED).min(WANTED));
+        setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap();
     }
 }
 

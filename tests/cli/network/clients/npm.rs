@@ -90,7 +90,10 @@ fn finds_the_way(client: fn(&Project) -> Call) {
 #[test]
 fn hatpin_gets_in() {
     gets_in(hatpin);
-    finds_the_way(hatpin);
+    // macOS refuses the test server's certificate, which lasts for centuries and names no purpose.
+    if cfg!(target_os = "linux") {
+        finds_the_way(hatpin);
+    }
 }
 
 #[test]
