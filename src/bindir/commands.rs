@@ -96,7 +96,7 @@ pub(super) fn link_free_names(
         put_back(slot, command, reporter)?;
         files::create_dirs(&slot.dir.join(DISPLACED))?;
         // A hard link leaves the old command working until ours replaces it.
-        fs::hard_link(&path, &saved).or_else(|_| fs::rename(&path, &saved))?;
+        fs::hard_link(&path, &saved).or_else(|_| os::rename(&path, &saved))?;
         os::sync(&slot.dir.join(DISPLACED))?;
         reporter.note(format!("keeping {} as {}", path.display(), saved.display()));
     }
@@ -156,7 +156,7 @@ fn remove_link(slot: &Slot, command: &CommandName) -> io::Result<()> {
 /// Windows lets a running program be renamed, but neither replaced nor removed.
 fn move_aside(slot: &Slot, command: &Path) -> io::Result<()> {
     let aside = files::create_unique(slot.dir.join("running"), |dir| fs::create_dir(dir))?;
-    fs::rename(command, aside.join("command"))
+    os::rename(command, &aside.join("command"))
 }
 
 /// One tool may be giving up a name while another takes it over.
@@ -180,6 +180,12 @@ fn put_back(slot: &Slot, command: &CommandName, reporter: Reporter) -> Result<()
     }
     if os::is_same_entry(&place, &saved)? {
         // A run was cut short before its switch, so the file never left.
+        return Ok(fs::remove_file(saved)?);
+    }
+    if let Some(tool) = tool_behind_link(&saved)?
+        && !slot.bin.slot(&tool).known_commands()?.contains(command)
+    {
+        // It is the link of a tool that has lost this command meanwhile, so it would lead nowhere.
         return Ok(fs::remove_file(saved)?);
     }
     while files::is_present(&place)? {

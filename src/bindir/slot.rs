@@ -112,12 +112,12 @@ impl<'a> Slot<'a> {
 
     /// The name of the current generation's directory.
     pub fn current_name(&self) -> io::Result<Option<String>> {
-        name_of_link_target(&self.dir.join(CURRENT))
+        generation_behind(&self.dir.join(CURRENT), "")
     }
 
     pub(super) fn previous_name(&self) -> io::Result<Option<String>> {
         match self.current_name()? {
-            Some(current) => name_of_link_target(&self.dir.join(current).join(PREVIOUS)),
+            Some(current) => generation_behind(&self.dir.join(current).join(PREVIOUS), ".."),
             None => Ok(None),
         }
     }
@@ -192,6 +192,14 @@ fn version_in_name(name: &str) -> Option<Version> {
     name.rsplit_once('-')?.0.parse().ok()
 }
 
-fn name_of_link_target(link: &Path) -> io::Result<Option<String>> {
-    Ok(os::read_link(link)?.and_then(|target| Some(target.file_name()?.to_str()?.to_owned())))
+/// The name of the generation that `link` leads to. `slot_dir` is the way from the link to the slot. A link to anywhere
+/// else gives `None`, because the files that hatpin checks would not be the ones that run.
+fn generation_behind(link: &Path, slot_dir: &str) -> io::Result<Option<String>> {
+    let Some(target) = os::read_link(link)? else {
+        return Ok(None);
+    };
+    if target.parent() != Some(Path::new(slot_dir)) {
+        return Ok(None);
+    }
+    Ok(target.file_name().and_then(|name| name.to_str()).map(str::to_owned))
 }

@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::{Manifest, Origin, parse::read_one_file};
 use crate::{
-    model::{Result, ToolName, comma_list},
+    model::{Result, ToolName, comma_list, limits},
     sys::{files, os},
 };
 
@@ -78,6 +78,9 @@ impl IncludeReader {
     fn locate(&self, manifest: &Manifest, real_path: &Path, entry: &Spanned<PathBuf>) -> Result<PathBuf> {
         let fault = |message: String| manifest.fault(entry.span(), message);
         let written = real_path.with_file_name(entry.get_ref());
+        if entry.get_ref().as_os_str().len() > limits::PATH_BYTES {
+            return Err(fault(format!("this path is longer than the limit of {} bytes", limits::PATH_BYTES)));
+        }
         if !files::is_file(&written)? {
             return Err(fault(format!("the included file {} does not exist", written.display()))
                 .hint("write the path of a manifest, relative to the file that includes it"));

@@ -27,7 +27,7 @@ pub use pin_set::{PinSet, Selection};
 use toml::Spanned;
 
 use self::include::Includes;
-use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName};
+use crate::model::{Code, Error, Excerpt, Platform, Result, Target, ToolName, shortened};
 
 pub const FILE_NAME: &str = "pins.toml";
 /// A developer's own pins for one project. They are not committed.
@@ -148,7 +148,7 @@ impl Manifest {
         let line = newlines.partition_point(|at| *at < span.start) + 1;
         Error {
             excerpt: Some(Excerpt::new(&self.origin, &self.text, span, line)),
-            ..Code::BadManifest.because(message)
+            ..Code::BadManifest.because(shortened(&message.into()))
         }
     }
 }

@@ -24,7 +24,7 @@ pub enum TreeEntry {
         size: u64,
         executable: bool,
         /// BLAKE3, because it keeps up with the decompressor where SHA-256 does not.
-        #[serde(with = "const_hex")]
+        #[serde(with = "const_hex::serde::no_prefix")]
         blake3: [u8; 32],
     },
     Link(String),

@@ -38,7 +38,7 @@ pub struct Layer {
     /// The digest of the tar before compression, which the image's configuration lists.
     pub(super) diff_id: Digest,
     /// Checks the stored blob several times as fast as its SHA-256 would.
-    #[serde(with = "const_hex")]
+    #[serde(with = "const_hex::serde::no_prefix")]
     blake3: [u8; 32],
 }
 

@@ -145,7 +145,7 @@ impl ShimDir {
         }
         let renamed = fs::rename(&temporary, &shim).or_else(|_| {
             self.move_aside(&shim)?;
-            fs::rename(&temporary, &shim)
+            os::rename(&temporary, &shim)
         });
         // If the shim was already a link to the same file, the rename has done nothing.
         let _ = files::remove(&temporary);
@@ -157,7 +157,8 @@ impl ShimDir {
         let aside = self.root.join(".replaced");
         let _ = files::remove(&aside);
         files::create_dirs(&aside)?;
-        fs::rename(path, files::create_unique(aside.join("shim"), |dir| fs::create_dir(dir))?.join("shim"))
+        let place = files::create_unique(aside.join("shim"), |dir| fs::create_dir(dir))?.join("shim");
+        os::patiently(|| std::fs::rename(path, &place))
     }
 
     fn settings_path(&self) -> PathBuf {
@@ -171,7 +172,7 @@ pub(super) fn copy_executable(from: &Path, to: &Path) -> io::Result<()> {
     let mut copy = fs::File::create_new(to)?.into_parts().0;
     io::copy(&mut source, &mut copy)?;
     copy.set_modified(source.metadata()?.modified()?)?;
-    copy.sync_all()?;
+    os::sync(to)?;
     // Read-only, so that a tool that updates itself through its name on PATH cannot overwrite every shim at once.
     os::set_mode(to, 0o555)
 }

@@ -107,7 +107,7 @@ impl ShimHome {
         let copied = copy_executable(hatpin, &temporary).and_then(|()| {
             fs::rename(&temporary, &copy).or_else(|_| {
                 self.user_shims().move_aside(&copy)?;
-                fs::rename(&temporary, &copy)
+                os::rename(&temporary, &copy)
             })
         });
         let _ = files::remove(&temporary);

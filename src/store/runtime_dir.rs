@@ -12,7 +12,7 @@ use super::{CheckDepth, Drift, Receipt, drift::DriftCheck, receipt::time_for};
 use crate::{
     build::{RUNTIME, TREE, wheels::PYTHON},
     model::{Digest, Runtime, Tree, TreeDigest, Version},
-    sys::os,
+    sys::{files, os},
 };
 
 /// Holds the shared copies, beside the directories of the tools.
@@ -72,6 +72,10 @@ impl<'a> RuntimeDir<'a> {
         let (Some(link_target), Some(store)) = (link_target, generation_dir.ancestors().nth(2)) else {
             return Ok(None);
         };
+        // The link is relative, so it leads into another store if the generation is itself behind a link.
+        if files::real_path(generation_dir)?.ancestors().nth(2) != Some(&files::real_path(store)?) {
+            return Ok(None);
+        }
         let shared = self.shared_in(store);
         if shared.link_target == link_target { Ok(Some(shared)) } else { Ok(None) }
     }

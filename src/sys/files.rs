@@ -159,8 +159,7 @@ pub fn create_atomically(path: &Path, content: &[u8], mode: u32) -> io::Result<(
     file.write_all(content)?;
     os::set_mode(file.path(), mode)?;
     give_to_directory_owner(file.path());
-    file.into_temp_path().persist(path)?;
-    Ok(())
+    os::rename(&file.into_temp_path(), path)
 }
 
 /// When root creates something in a user's directory, gives it to that user, who could otherwise not change it.

@@ -61,7 +61,18 @@ pub fn link_command(target: &Path, path: &Path) -> io::Result<()> {
     io::copy(&mut fs::File::open(std::env::current_exe()?)?, &mut file)?;
     file.write_all(&link_file::trailer(target))?;
     file.as_file().sync_all()?;
-    Ok(file.into_temp_path().persist_noclobber(path)?)
+
+    // A failed attempt hands the temporary file back.
+    let mut waiting = Some(file.into_temp_path());
+    patiently(|| {
+        if let Some(temporary) = waiting.take()
+            && let Err(failure) = temporary.persist_noclobber(path)
+        {
+            waiting = Some(failure.path);
+            return Err(failure.error);
+        }
+        Ok(())
+    })
 }
 
 pub fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
@@ -91,7 +102,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 
 /// A virus scanner, or a command that is just starting, may have the file open. A scan of a large program takes
 /// seconds, so the waits double until they add up to 16 s.
-pub fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+pub fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     const DOUBLINGS: u32 = 14;
 
     let is_busy = |error: &io::Error| {

@@ -94,6 +94,15 @@ fn after_a_failure_its_text_fails_too_and_the_earlier_project_is_gone() {
 }
 
 #[test]
+fn a_path_that_is_not_unicode_is_never_printed_with_replacement_characters() {
+    let project = Project::with_demo();
+    for options in ["--json", "--shell powershell"] {
+        let script = format!(r#"PATH=$PATH:$(printf '/caf\351') hatpin env {options}"#);
+        shell(&project, &script).fails(2, "not Unicode");
+    }
+}
+
+#[test]
 fn the_json_variable_never_makes_a_shell_evaluate_json() {
     let project = Project::with_demo();
     assert_eq!(shell(&project, &format!("{ENTER}; demo")).env("HATPIN_JSON", "1").ok().stdout, "demo 1.0.0\n");

@@ -14,6 +14,14 @@ fn json_is_printed_for_failures_outside_any_tool() {
 }
 
 #[test]
+fn every_spelling_of_the_json_variable_applies_to_a_usage_error() {
+    for value in ["1", "true", "yes", "on"] {
+        let run = Project::new().hatpin("install --nope").env("HATPIN_JSON", value).run();
+        assert_eq!(run.exits(2).json()["error"]["code"], "usage");
+    }
+}
+
+#[test]
 fn variables_stand_in_for_flags_and_empty_ones_are_unset() {
     let project = Project::with_demo();
     project.hatpin("install").env("HATPIN_OFFLINE", "1").fails(5, "offline");

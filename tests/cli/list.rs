@@ -17,3 +17,12 @@ fn list_shows_each_pin_beside_what_is_installed() {
     project.write_manifest("");
     project.hatpin("list").ok().says("not in this manifest: demo");
 }
+
+#[test]
+fn a_tool_without_a_build_for_the_target_is_told_from_a_missing_one() {
+    let project = project_with_two_tools();
+    for (target, available) in [("linux/arm64", true), ("windows-x86_64", false)] {
+        let report = project.hatpin("list --json --target").arg(target).ok().json();
+        assert_eq!(report["tools"][0]["available"], available);
+    }
+}

@@ -26,3 +26,16 @@ fn uninstall_loses_neither_a_replacement_nor_a_displaced_file() {
     let read = |path| fs::read_to_string(project.path(path)).unwrap();
     assert_eq!((read("bin/demo"), read("bin/demo.before-hatpin")), ("replacement".into(), "original".into()));
 }
+
+#[test]
+fn a_tool_that_was_renamed_and_kept_its_command_leaves_nothing() {
+    for order in [["demo", "renamed"], ["renamed", "demo"]] {
+        let project = project_with_demo_installed();
+        project.write_manifest(project.publish("renamed", "1", &release("demo", "1"), "bin = { demo = 'demo' }", ""));
+        project.hatpin("install --force").ok();
+        for tool in order {
+            project.hatpin("uninstall").arg(tool).ok();
+        }
+        assert_eq!(project.names_in("bin"), [""; 0]);
+    }
+}

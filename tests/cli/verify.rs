@@ -191,3 +191,20 @@ fn a_name_that_is_not_utf8_is_removed_after_a_probe_and_is_drift_later() {
     project.hatpin("install").ok().says("repaired");
     project.hatpin("verify").ok();
 }
+
+#[test]
+fn a_link_to_an_edited_copy_of_the_same_name_is_drift() {
+    for link in ["$slot/current", "$slot/$name"] {
+        let project = project_with_demo_installed();
+        let story = format!(
+            r#"slot=../bin/.hatpin/demo; name=$(readlink $slot/current)
+               cp -Rp $slot/$name .; echo 'echo edited' >>$name/tree/demo
+               rm -r {link}; ln -s "$PWD/$name" {link}"#
+        );
+        shell(&project, &story).ok();
+        project.hatpin("verify").fails(1, "changed");
+        assert_eq!(project.hatpin("run demo").ok().stdout, "demo 1.0.0\n");
+        project.hatpin("install").ok().says("repaired demo");
+        assert_eq!(project.version_of("demo"), "demo 1.0.0");
+    }
+}

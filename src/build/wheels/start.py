@@ -87,7 +87,9 @@ def start() -> None:
     restart_with_options(args)
     lib = os.path.dirname(os.path.realpath(__file__))
     # Python puts a script's directory first on the path, except under -I or -P.
-    has_own_directory = bool(LEADING_PATHS) and os.path.realpath(LEADING_PATHS[0]) == lib
+    has_own_directory = (
+        bool(LEADING_PATHS) and os.path.realpath(LEADING_PATHS[0]) == lib
+    )
     pythonpath = LEADING_PATHS[1:] if has_own_directory else LEADING_PATHS
     enter(os.path.dirname(lib), pythonpath)
     run(args, has_own_directory)

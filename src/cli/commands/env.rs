@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::{ToolArgs, read_personal_pins};
 use crate::{
     cli::output::Output,
-    model::{Env, Result, windows::powershell_quoted},
+    model::{Code, Env, Result, windows::powershell_quoted},
     ops::{self, Context},
 };
 
@@ -44,11 +44,18 @@ impl EnvArgs {
     pub fn run(&self, context: &Context, output: &mut Output) -> Result<()> {
         let pins = read_personal_pins(context, output)?;
         let prepared = ops::run::prepare_path(context, &pins, &self.tools.selection())?;
+        let shell = self.shell(context.env);
+        let needs_text = output.is_json() || matches!(shell, Shell::Powershell) || cfg!(windows);
+        if needs_text && prepared.path.to_str().is_none() {
+            return Err(Code::Usage
+                .because("a directory on PATH has a name that is not Unicode, which this output cannot hold")
+                .hint("take it off PATH, or use `hatpin run`"));
+        }
         output.tools(&prepared.reports);
         if prepared.reports.iter().all(|report| report.error.is_none()) {
             output.fields(&serde_json::json!({ "env": { "PATH": prepared.path.to_string_lossy() } }));
         }
-        output.script(self.shell(context.env).assignment(&prepared.path));
+        output.script(shell.assignment(&prepared.path));
         Ok(())
     }
 

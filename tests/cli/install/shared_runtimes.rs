@@ -142,3 +142,13 @@ fn the_option_outranks_the_manifest_and_path() {
 
     project_with_node_tool().hatpin("install --runtime pinned").fails(7, "hatpin add node");
 }
+
+#[test]
+fn a_tool_that_was_moved_beside_another_copy_of_its_runtime_has_drifted() {
+    let project = project_with_two_node_tools("24.0.0");
+    project.hatpin("install --runtime pinned").ok();
+    let story = "cp -Rp ../bin/.hatpin copy; for node in copy/.runtimes/*/bin/node; do echo >>$node; done
+                 rm -r ../bin/.hatpin/demo; ln -s $PWD/copy/demo ../bin/.hatpin/demo";
+    shell(&project, story).ok();
+    project.hatpin("verify demo").fails(1, "changed");
+}

@@ -1,4 +1,4 @@
-//! Seeded property tests: no value of any key in a manifest or a lock makes hatpin panic.
+//! Seeded property tests: no value of any key in a manifest or a lock makes hatpin panic or flood the terminal.
 
 use proptest::{prelude::*, sample::select};
 use serde_json::json;
@@ -138,6 +138,7 @@ fn try_on_every_value(project: &Project, file: &str, change: &Change, line: &str
             project.write(file, &text);
             let run = project.hatpin(line).run();
             assert!([0, 2, 3].contains(&run.code) && !run.stderr.contains("panicked"), "{}\n{text}", run.all());
+            assert!(run.stderr.len() < 5000, "value {position} is quoted whole: {:.300}", run.stderr);
         }
     }
     project.write(file, original);
@@ -185,6 +186,27 @@ package = "js1"
 with = ["a@~1.2"]
 "#
     )
+}
+
+#[test]
+fn a_huge_value_is_shortened_in_every_message() {
+    let project = Project::new();
+    project.write("work/empty.toml", "format = 2");
+    project.write_manifest(format!("include = ['empty.toml']\n{}", manifest_with_every_key()));
+    for change in [Change::Replace("?".repeat(200_000)), Change::Insert(4, "?".repeat(200_000))] {
+        try_on_every_value(&project, "work/pins.toml", &change, "check");
+    }
+
+    project.pin("1.0.0", b"", &format!("env = {{ '{}' = '' }}", "?".repeat(200_000)));
+    set_format_2(&project, "");
+    assert!(project.hatpin("check").fails(2, "`env` cannot set").stderr.len() < 5000);
+}
+
+#[test]
+fn an_age_that_overflows_is_refused_at_its_line() {
+    let project = Project::new();
+    project.write_manifest("format = 2\nmin_age = '18446744073709551615s 1000000000ns'\n");
+    project.hatpin("check").fails(2, "pins.toml:2");
 }
 
 proptest! {
