@@ -13,11 +13,11 @@ START = max((i for i, path in enumerate(sys.path) if path.endswith(ARCHIVE)), de
 LEADING_PATHS = sys.path[:START]
 del sys.path[:START]
 
-import os  # noqa: E402
-import pkgutil  # noqa: E402
-import runpy  # noqa: E402
-import site  # noqa: E402
-import types  # noqa: E402
+import os
+import pkgutil
+import runpy
+import site
+import types
 
 
 def restart_with_options(args: list[str]) -> None:
