@@ -93,8 +93,9 @@ pub fn demo_after(members: &[Vec<u8>]) -> Vec<u8> {
     [members.concat(), tar(&[("demo", 0o755, &script("demo", "1.0.0"))])].concat()
 }
 
+/// A little earlier than that, so that the age is the same whole number of days however soon it is read.
 pub fn days_ago(days: u64) -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_secs(days * 86_400)).to_string()
+    humantime::format_rfc3339_seconds(SystemTime::now() - Duration::from_secs(days * 86_400 + 2)).to_string()
 }
 
 pub fn seeded_config(cases: u32) -> ProptestConfig {
