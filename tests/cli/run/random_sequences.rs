@@ -244,7 +244,9 @@ impl World {
     fn end_a_running_tool(&mut self) {
         if !self.running.is_empty() {
             let (child, expected) = self.running.remove(0);
-            assert_eq!(Run::of(child).all(), expected, "{}", self.history.join("\n"));
+            // Its stderr may tell of a repair that came before the start.
+            let run = Run::of(child);
+            assert_eq!((run.code, run.stdout), (0, expected), "{}\n{}", self.history.join("\n"), run.stderr);
         }
     }
 
