@@ -16,6 +16,7 @@ use super::{
     hashing::{BUFFER_BYTES, file_has_digest},
     image::JsonBlob,
     layer::new_header,
+    login::HUB_NAME,
     media_type,
 };
 use crate::{
@@ -157,7 +158,7 @@ pub fn write_archive(image: &Image, path: &Path) -> Result<()> {
 
     let name = format!("{}:{TAG}", repository_name(path));
     let mut entry = tagged_entry(image);
-    entry["annotations"]["io.containerd.image.name"] = json!(format!("docker.io/library/{name}"));
+    entry["annotations"]["io.containerd.image.name"] = json!(format!("{HUB_NAME}/library/{name}"));
     append_bytes(&mut tar, MARKER, MARKER_CONTENT.as_bytes())?;
     append_bytes(&mut tar, INDEX, &index_of(vec![entry]))?;
     append_bytes(&mut tar, "manifest.json", docker_manifest(image, &name)?.to_string().as_bytes())?;

@@ -17,6 +17,8 @@ use crate::{
     sys::{interrupt, program},
 };
 
+/// Docker Hub, as it is written in an image's name.
+pub const HUB_NAME: &str = "docker.io";
 /// The host that serves Docker Hub's API.
 pub const HUB_HOST: &str = "registry-1.docker.io";
 /// The name under which Docker stores the login for Docker Hub.
@@ -65,7 +67,7 @@ impl StoredLogin {
 pub fn canonical_host(name: &str) -> &str {
     let without_scheme = name.split_once("://").map_or(name, |(_, rest)| rest);
     match without_scheme.split('/').next().unwrap_or(name) {
-        "docker.io" | "index.docker.io" => HUB_HOST,
+        HUB_NAME | "index.docker.io" => HUB_HOST,
         host => host,
     }
 }

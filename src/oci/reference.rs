@@ -122,9 +122,11 @@ mod tests {
 
     #[test]
     fn an_address_gives_the_api_the_repository_and_the_tag() {
+        let hub = format!("oci://{}", login::HUB_NAME);
+        let hub_api = format!("https://{}/v2/", login::HUB_HOST);
         for (text, api, name, tag) in [
-            ("oci://docker.io/debian:13-slim", "https://registry-1.docker.io/v2/", "library/debian", "13-slim"),
-            ("oci://docker.io/team/agents", "https://registry-1.docker.io/v2/", "team/agents", "latest"),
+            (format!("{hub}/debian:13-slim").as_str(), hub_api.as_str(), "library/debian", "13-slim"),
+            (format!("{hub}/team/agents").as_str(), hub_api.as_str(), "team/agents", "latest"),
             ("oci://localhost:5000/agents:V1.0", "http://localhost:5000/v2/", "agents", "V1.0"),
             ("oci://[::1]:5000/a/b/c:_", "http://[::1]:5000/v2/", "a/b/c", "_"),
             ("oci+http://images.example/agents:1", "http://images.example/v2/", "agents", "1"),
