@@ -114,7 +114,9 @@ impl CommonOptions {
     pub fn named_manifest(&self, env: &Env) -> Result<Option<PathBuf>> {
         if self.global {
             let missing_home = || {
-                Code::Usage.because("the global manifest is in the home directory, and there is none").hint("set HOME")
+                Code::Usage
+                    .because("the global manifest is in the home directory, and there is none")
+                    .hint(format!("set {}", Env::HOME_VARIABLE))
             };
             return global_manifest(env).ok_or_else(missing_home).map(Some);
         }

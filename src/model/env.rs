@@ -14,6 +14,18 @@ pub struct Env {
 }
 
 impl Env {
+    /// The variable that names the home directory on this system.
+    pub const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+
+    /// The variable that moves the directory for shims on this system. macOS has none but the home directory's.
+    pub const DATA_DIR_VARIABLE: &str = if cfg!(windows) {
+        "LOCALAPPDATA"
+    } else if cfg!(target_os = "macos") {
+        Self::HOME_VARIABLE
+    } else {
+        "XDG_DATA_HOME"
+    };
+
     /// The value of a variable. An empty value counts as unset, because that is how Docker's `ARG` leaves one.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
         let value = match self.vars.get(OsStr::new(name)) {
@@ -38,8 +50,7 @@ impl Env {
 
     /// The home directory, if it is an absolute path and exists.
     pub fn home(&self) -> Option<&Path> {
-        let variable = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
-        let home = Path::new(self.var_os(variable)?);
+        let home = Path::new(self.var_os(Self::HOME_VARIABLE)?);
         let is_usable = home.is_absolute() && home.metadata().is_ok_and(|metadata| metadata.is_dir());
         if is_usable { Some(home) } else { None }
     }

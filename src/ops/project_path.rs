@@ -63,7 +63,7 @@ pub(super) fn project_path(context: &Context, pins: &PinSet, tools: &ShimmedTool
     std::env::join_paths(dirs.iter().cloned().chain(env.path_dirs())).map_err(|error| {
         Code::Usage
             .because(format!("{} cannot be on PATH: {error}", dirs[0].display()))
-            .hint("set XDG_DATA_HOME and HATPIN_CACHE_DIR to directories with plain names")
+            .hint(format!("set {} and HATPIN_CACHE_DIR to directories with plain names", Env::DATA_DIR_VARIABLE))
     })
 }
 
@@ -139,8 +139,9 @@ fn dirs_of_ready_tools(context: &Context, pins: &[Pin], env: &Env) -> Result<Vec
         match found {
             Some(tool) => dirs.push(tool.generation.dir.join(BIN)),
             None => context.reporter.warn(format!(
-                "{} is not on PATH, because there is no writable directory for its shim; set XDG_DATA_HOME to one",
-                planned.pin.name
+                "{} is not on PATH, because there is no writable directory for its shim; set {} to one",
+                planned.pin.name,
+                Env::DATA_DIR_VARIABLE
             )),
         }
     }

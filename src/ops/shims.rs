@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     manifest::{FILE_NAME, PinSet, ProjectFiles},
-    model::{Code, CommandName, Result, ToolName},
+    model::{Code, CommandName, Env, Result, ToolName},
     shims::{Scope, Shim, ShimDir, ShimHome, ShimSettings},
     sys::{files, os},
 };
@@ -134,7 +134,7 @@ pub fn refresh_user_shims(context: &Context, named: &[ToolName]) -> Result<PathB
     if os::is_mounted_noexec(home.dir()) {
         return Err(Code::NoBinDir
             .because(format!("{} is on a filesystem that is mounted noexec", home.dir().display()))
-            .hint("set XDG_DATA_HOME to a directory where programs may run"));
+            .hint(format!("set {} to a directory where programs may run", Env::DATA_DIR_VARIABLE)));
     }
 
     let mut tools = ShimmedTools {
@@ -248,7 +248,7 @@ fn user_home(context: &Context) -> Result<ShimHome> {
         Some(dir) => Ok(ShimHome::at(dir.clone())),
         None => Err(Code::NoBinDir
             .because("shims are kept in the home directory, and there is none")
-            .hint("set HOME, or XDG_DATA_HOME")),
+            .hint(format!("set {} to a directory that can hold them", Env::DATA_DIR_VARIABLE))),
     }
 }
 
