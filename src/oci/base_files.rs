@@ -41,7 +41,8 @@ pub struct Directory {
 
 enum Node {
     Directory(Directory),
-    Link(String),
+    /// With its target, which need not be text.
+    Link(Vec<u8>),
     File,
 }
 
@@ -101,7 +102,7 @@ impl Filesystem {
         for entry in tar::Archive::new(tar).entries()? {
             interrupt::check()?;
             let entry = entry?;
-            // A name that is not text cannot lie on the way to the bin directory.
+            // Only a link can lead to a name that is not text, and `resolve` refuses such a link.
             let Ok(path) = String::from_utf8(entry.path_bytes().into_owned()) else {
                 continue;
             };
@@ -126,7 +127,7 @@ impl Filesystem {
                 self.remove(&path);
                 if entry.header().entry_type().is_symlink() {
                     let target = entry.link_name_bytes().unwrap_or_default();
-                    added.push((path, Node::Link(String::from_utf8_lossy(&target).into_owned())));
+                    added.push((path, Node::Link(target.into_owned())));
                 } else if name == "sh" || name.starts_with("ld-") || components(bin_dir.as_str()).any(|c| c == name) {
                     added.push((path, Node::File));
                 }
@@ -155,7 +156,7 @@ impl Filesystem {
                 .because(format!("the base cannot have the directory /{bin_dir}: {why}"))
                 .hint("choose another --bin-dir")
         };
-        let names = self.resolve(bin_dir.as_str()).ok_or_else(|| in_the_way("its links form a loop".to_owned()))?;
+        let names = self.resolve(bin_dir.as_str()).map_err(in_the_way)?;
 
         let mut directories = Vec::new();
         for depth in 1..=names.len() {
@@ -171,14 +172,14 @@ impl Filesystem {
         let shell = self.resolve("bin").map(|bin| format!("{}/sh", bin.join("/")));
         Ok(BaseFiles {
             directories,
-            has_shell: shell.is_some_and(|shell| self.0.contains_key(&shell)),
+            has_shell: shell.is_ok_and(|shell| self.0.contains_key(&shell)),
             has_glibc: has_loader("ld-linux"),
             has_musl: has_loader("ld-musl"),
         })
     }
 
-    /// The components of `path` once every link is followed, or `None` if the links form a loop.
-    fn resolve<'p>(&'p self, path: &'p str) -> Option<Vec<&'p str>> {
+    /// The components of `path` once every link is followed, or the reason why the links cannot be followed.
+    fn resolve<'p>(&'p self, path: &'p str) -> Result<Vec<&'p str>, String> {
         const MAX_LINKS: usize = 40;
 
         let mut resolved = Vec::new();
@@ -193,8 +194,11 @@ impl Filesystem {
             if let Some(Node::Link(target)) = self.0.get(&resolved.join("/")) {
                 links_followed += 1;
                 if links_followed > MAX_LINKS {
-                    return None;
+                    return Err("its links form a loop".to_owned());
                 }
+                let Ok(target) = str::from_utf8(target) else {
+                    return Err(format!("/{} is a link to a name that is not UTF-8", resolved.join("/")));
+                };
                 resolved.pop();
                 if target.starts_with('/') {
                     resolved.clear();
@@ -202,7 +206,7 @@ impl Filesystem {
                 pending.extend(components(target).rev());
             }
         }
-        Some(resolved)
+        Ok(resolved)
     }
 }
 

@@ -75,6 +75,15 @@ fn a_file_or_a_loop_in_the_way_of_the_bin_directory_is_refused() {
 }
 
 #[test]
+fn a_link_to_a_name_that_is_not_utf_8_is_refused_only_on_the_way_to_the_bin_directory() {
+    let project = Project::with_demo();
+    let base = serve_layers(&project, &[&[("opt", Latin1Link)]]);
+    project.hatpin(&format!("image --to out --from {base} --bin-dir /opt/bin")).fails(7, "/opt is a link to a name");
+    project.hatpin(&format!("image --to out --from {base} --bin-dir /srv")).ok();
+    assert_eq!(parents_in_top_layer(&project), ["srv 755 0:0"]);
+}
+
+#[test]
 fn a_tag_alone_is_refused_with_the_address_that_pins_it() {
     let project = Project::with_demo();
     let digest = serve_layers(&project, &[&[("bin/sh", File)]]).split_once('@').unwrap().1.to_owned();

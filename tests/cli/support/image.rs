@@ -97,6 +97,8 @@ pub enum BaseEntry {
     /// With its mode and its group.
     Dir(u32, u64),
     Link(&'static str),
+    /// A link to `/café` in Latin-1, which is not UTF-8.
+    Latin1Link,
     File,
 }
 
@@ -117,6 +119,10 @@ pub fn base_layer(entries: &[(&str, BaseEntry)]) -> Vec<u8> {
             BaseEntry::Link(target) => {
                 header.set_entry_type(tar::EntryType::Symlink);
                 header.set_link_name(target).unwrap();
+            }
+            BaseEntry::Latin1Link => {
+                header.set_entry_type(tar::EntryType::Symlink);
+                header.set_link_name_literal(b"/caf\xe9").unwrap();
             }
             BaseEntry::File => {}
         }
