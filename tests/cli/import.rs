@@ -90,6 +90,23 @@ fn no_entry_is_lost_without_a_word() {
 }
 
 #[test]
+fn a_package_that_the_catalog_has_gets_the_catalogs_settings() {
+    let project = Project::new();
+    let (wrapper, build) = ("@anthropic-ai/claude-code", real::CLAUDE);
+    let executable = tar_gz(&[("package/claude", 0o755, &script("claude", "9.0.0"))]);
+    let platform = json!({ "os": ["linux"], "cpu": ["x64"] });
+    serve_npm_versions(&project, build, "9.0.0", &[npm_version(&project, build, "9.0.0", &executable, platform)]);
+    let fields = json!({ "bin": { "claude": "index.js" }, "optionalDependencies": { build: "9.0.0" } });
+    let launcher = Tarball::new(wrapper, "9.0.0", fields.clone()).bytes;
+    serve_npm_versions(&project, wrapper, "9.0.0", &[npm_version(&project, wrapper, "9.0.0", &launcher, fields)]);
+
+    let key = format!("npm:{wrapper}");
+    project.write("work/mise.lock", entry(&key, "9.0.0", &key));
+    project.hatpin("import mise.lock").ok();
+    assert_eq!(manifest_json(&project)["tools"]["claude-code"]["env"]["DISABLE_AUTOUPDATER"], "1");
+}
+
+#[test]
 fn a_file_that_is_no_lock_of_mise_changes_nothing() {
     let project = Project::new();
     project.hatpin("import mise.lock").fails(2, "pass the path of a mise.lock");

@@ -90,6 +90,18 @@ fn prettier_is_locked_with_a_plugin() {
 
 #[test]
 #[ignore = "needs Node and npm"]
+fn the_tool_keeps_a_command_that_a_with_package_has_too() {
+    let project = Project::new();
+    // The companion's name sorts first, so an order by name would give it the command.
+    let companion = Tarball::new("addon", "2.0.0", json!({ "bin": { "demo": "index.js" } }));
+    serve_tarballs(&project.server, &[Tarball::demo("1.0.0", json!({})), companion]);
+    project.hatpin("add npm:demo --with addon").ok();
+    project.hatpin("install").ok();
+    assert_eq!(project.version_of("demo"), "demo 1.0.0");
+}
+
+#[test]
+#[ignore = "needs Node and npm"]
 fn a_tarball_at_a_url_gets_locked_dependencies_and_its_binding_as_a_part() {
     let project = Project::new();
     let demo = |version| Tarball::demo(version, json!({ "helper": "1" })).bytes;
