@@ -21,6 +21,7 @@ mod prune;
 mod python;
 mod real_agents;
 mod reproducible;
+mod self_updates;
 mod shared_runtimes;
 mod tool_env;
 mod tree_digest;

@@ -105,7 +105,7 @@ fn hermes_needs_no_uv_and_gets_the_files_that_uv_would_install() {
 #[ignore = "needs real packages and Node"]
 fn gemini_installs_again_offline_and_outlasts_an_altered_tarball() {
     let project = Project::new();
-    real::serve_gemini(&project);
+    real::serve_node_tool(&project, "gemini");
     let pty = ("/@lydell/node-pty/-/node-pty-1.1.0.tgz".to_owned(), real::tarball("@lydell/node-pty", "1.1.0"));
     assert_eq!(exercise(&project, "gemini", pty), "0.58.0");
 }

@@ -67,9 +67,9 @@ pub fn serve_hermes(project: &Project) -> Vec<Wheel> {
     serve_wheels_in(project, "wheels/hermes", "")
 }
 
-/// Serves the packages of the catalog's lock for Gemini CLI.
-pub fn serve_gemini(project: &Project) {
-    let sbom = project.hatpin("sbom --catalog gemini").ok().json();
+/// Serves the packages of the catalog's lock for a Node tool.
+pub fn serve_node_tool(project: &Project, tool: &str) {
+    let sbom = project.hatpin("sbom --catalog").arg(tool).ok().json();
     for package in sbom["components"].as_array().unwrap().iter().filter(|component| component["type"] != "platform") {
         let purl = package["purl"].as_str().unwrap().trim_start_matches("pkg:npm/").replace("%40", "@");
         let (name, version) = purl.rsplit_once('@').unwrap();
@@ -83,5 +83,5 @@ pub fn serve_five_agents(project: &Project) {
     serve(&project.server, CLAUDE, "2.1.280");
     serve(&project.server, "@openai/codex", "0.154.0-linux-x64");
     serve_hermes(project);
-    serve_gemini(project);
+    serve_node_tool(project, "gemini");
 }
