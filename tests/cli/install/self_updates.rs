@@ -1,6 +1,6 @@
 //! The catalog's variables keep a real agent from updating itself past its pin.
 
-use std::{fs, process::Stdio};
+use std::{fs, path::Path, process::Stdio};
 
 use serde_json::json;
 
@@ -18,27 +18,14 @@ fn newer_qwen() -> Tarball {
     ]))
 }
 
-/// An interactive session on a pseudo-terminal, which ends when this is dropped.
-struct Session(std::process::Child);
-
-impl Session {
-    /// Returns once Qwen Code has drawn its banner, which is when it would look for an update.
-    fn start(project: &Project, script: Call, transcript: &str) -> Self {
-        let transcript = project.path(transcript);
-        let mut script = script.args(["--quiet", "--flush", "--command", "stty cols 120 rows 40; exec qwen"]);
-        script.0.arg(&transcript).stdin(Stdio::piped()).stdout(Stdio::null());
-        let session = Self(script.env("TERM", "xterm").spawn());
-        wait_until(|| fs::read_to_string(&transcript).is_ok_and(|text| text.contains("Qwen Code")));
-        session
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        // The terminal closes with `script`, and that hangs up on Qwen Code.
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
+/// Starts Qwen Code on a pseudo-terminal from script(1), and waits for its banner, which is when it would look for an
+/// update. Killing `script` closes the terminal, and that ends Qwen Code too.
+fn start_session(script: Call, transcript: &Path) -> KillOnDrop {
+    let mut script = script.args(["--quiet", "--flush", "--command", "stty cols 120 rows 40; exec qwen"]);
+    script.0.arg(transcript).stdin(Stdio::piped()).stdout(Stdio::null());
+    let session = KillOnDrop(script.env("TERM", "xterm").spawn());
+    wait_until(|| fs::read_to_string(transcript).is_ok_and(|text| text.contains("Qwen Code")));
+    session
 }
 
 /// Left alone, Qwen Code installs a later release into the home directory, and its pinned launcher then starts that.
@@ -58,13 +45,13 @@ fn qwen_stays_at_its_pin_when_a_later_release_is_out() {
     };
     let version_for = |user: &str| call_as(user, "qwen").arg("--version").ok().stdout;
 
-    // The second session lifts the catalog's variable. It starts later, so once it has updated, the first has had
-    // longer to do the same.
-    let _held = Session::start(&project, call_as("held", "script"), "held.log");
-    let lifted = call_as("lifted", "script").env("QWEN_CODE_SKIP_UPDATE_CHECK_ONCE", "false");
-    let _lifted = Session::start(&project, lifted, "lifted.log");
-    wait_until(|| version_for("lifted") == "99.0.0\n");
+    // The control session overrides the catalog's variable, and so updates itself. The pinned session starts first,
+    // so by then it would have updated too.
+    let _pinned = start_session(call_as("pinned", "script"), &project.path("pinned.log"));
+    let control = call_as("control", "script").env("QWEN_CODE_SKIP_UPDATE_CHECK_ONCE", "false");
+    let _control = start_session(control, &project.path("control.log"));
+    wait_until(|| version_for("control") == "99.0.0\n");
 
-    assert!(!project.path("held/.qwen/updates").exists());
-    assert_eq!(version_for("held"), "0.24.4\n");
+    assert!(!project.path("pinned/.qwen/updates").exists());
+    assert_eq!(version_for("pinned"), "0.24.4\n");
 }

@@ -76,6 +76,16 @@ impl Call {
     }
 }
 
+/// A background process that ends with the test, even if the test panics.
+pub struct KillOnDrop(pub Child);
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
 pub struct Run {
     /// -1 after a signal.
     pub code: i32,

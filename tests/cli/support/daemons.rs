@@ -4,7 +4,7 @@ use std::{
     fs,
     net::{TcpListener, TcpStream},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     sync::atomic::{AtomicU16, Ordering},
     time::{SystemTime, UNIX_EPOCH},
 };
@@ -14,14 +14,14 @@ use rcgen::SigningKey;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Reply, Server, wait_until};
+use super::{KillOnDrop, Reply, Server, wait_until};
 
 pub const USER: &str = "fleet";
 
 pub const PASSWORD: &str = "open:sesame@1";
 
 pub struct Daemon {
-    child: Child,
+    child: KillOnDrop,
     pub host: String,
     dir: TempDir,
 }
@@ -36,20 +36,13 @@ impl Daemon {
         let dir = tempfile::tempdir().unwrap();
         let log = fs::File::create(dir.path().join("log")).unwrap();
         let child = configure(dir.path(), &host).stdout(Stdio::null()).stderr(log).spawn().unwrap();
-        let mut daemon = Self { child, host, dir };
+        let mut daemon = Self { child: KillOnDrop(child), host, dir };
         wait_until(|| {
             let log = daemon.dir.path().join("log");
-            assert!(daemon.child.try_wait().unwrap().is_none(), "{}", fs::read_to_string(log).unwrap());
+            assert!(daemon.child.0.try_wait().unwrap().is_none(), "{}", fs::read_to_string(log).unwrap());
             TcpStream::connect(&daemon.host).is_ok()
         });
         daemon
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 
