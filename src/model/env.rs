@@ -17,7 +17,7 @@ impl Env {
     /// The variable that names the home directory on this system.
     pub const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
 
-    /// The variable that moves the directory for shims on this system. macOS has none but the home directory's.
+    /// The variable that moves the directory for shims on this system. On macOS, it moves only with `HOME`.
     pub const DATA_DIR_VARIABLE: &str = if cfg!(windows) {
         "LOCALAPPDATA"
     } else if cfg!(target_os = "macos") {

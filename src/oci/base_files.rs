@@ -41,7 +41,7 @@ pub struct Directory {
 
 enum Node {
     Directory(Directory),
-    /// With its target, which need not be text.
+    /// Holds the link's target as bytes, because it may not be UTF-8.
     Link(Vec<u8>),
     File,
 }
